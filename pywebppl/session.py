@@ -1,0 +1,84 @@
+"""Joins the transpiler to the runtime: one compiler, one Python module and one run."""
+
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any
+
+from pywebppl.runtime import emitted, registry
+from pywebppl.runtime.errors import PROGRAM, Position, WebPPLError
+from pywebppl.runtime.inference.remember import Memory
+from pywebppl.runtime.run import ACTIVE, Output, Run
+from pywebppl.runtime.values.types import Value
+from pywebppl.stack import on_deep_stack
+from pywebppl.transpiler.compiler import MAIN, Compiler, Mode
+from pywebppl.transpiler.source import Source, SourceError
+
+
+class _Staged:
+    """Stands for `_staged` in emitted code until staging is first used."""
+
+    def __init__(self, namespace: dict[str, Any]) -> None:
+        self.namespace = namespace
+
+    def __getattr__(self, name: str) -> Any:
+        operations = self.namespace["_staged"] = import_module(
+            "pywebppl.runtime.staging.operations"
+        )
+        return getattr(operations, name)
+
+
+class Session:
+    def __init__(
+        self,
+        seed: int | None = None,
+        output: Output | None = None,
+        staging: bool = True,
+        explain: bool = False,
+        mode: Mode = "closed",
+    ) -> None:
+        self.run = Run(seed, output)
+        self.run.staging, self.run.explain, self.run.compile = staging, explain, self._evaluate
+        self.compiler = Compiler(registry, emitted.__all__, mode)
+        self.sources: list[Source] = []
+        self.namespace: dict[str, Any] = {name: getattr(emitted, name) for name in emitted.__all__}
+        self.namespace.update({"__builtins__": {}, PROGRAM: self.compiler})
+        self.namespace["_staged"] = _Staged(self.namespace)
+
+    def define(self, name: str, value: Value) -> None:
+        self.namespace[self.compiler.declare(name)] = value
+
+    def lookup(self, name: str) -> Value:
+        """A top-level variable, unless the mode is "closed"."""
+        return self.namespace[self.compiler.environment.defined[name].python]
+
+    def execute(self, source: Source) -> Value:
+        self.run.part(Memory).results.clear()  # it may redefine what those were computed from
+        return self.call(lambda: self._evaluate(source.text, source.file, source=source))
+
+    def call(self, action: Callable[[], Value]) -> Value:
+        """Runs anything that calls into the program or the library."""
+
+        def activated() -> Value:
+            ACTIVE.set(self.run)
+            return action()
+
+        return on_deep_stack(activated)
+
+    def _evaluate(
+        self, text: str, file: str, language: str = "webppl", source: Source | None = None
+    ) -> Value:
+        source = source or Source(text, file, language)
+        self.sources.append(source)
+        try:
+            unit = self.compiler.compile(source)
+        except SourceError as error:
+            position = Position(source.file, *source.locate(error.span))
+            raise WebPPLError(error.message, error.hint, position) from None
+        for message, span in unit.warnings:
+            self.run.warn(message, Position(source.file, *source.locate(span)))
+        for python_name, name in unit.needs.items():
+            if (value := registry.lookup(name)) is not None:
+                self.namespace[python_name] = value
+        self.run.may_mutate |= unit.may_mutate
+        exec(unit.code, self.namespace)
+        return self.namespace[MAIN]()

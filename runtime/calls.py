@@ -1,0 +1,216 @@
+"""Calling a function in continuation-passing style, and higher-order functions written once.
+
+The CPS version of `f(x)` is `cps(f)(k, a, x)`, where `k` is the continuation and `a` the address.
+It returns a paused state, or a tuple `(function, arguments)` to be called from a shallow stack.
+
+A higher-order library function returns a `Plan` of the calls that it needs, from which its direct,
+CPS and staged forms all follow.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import wraps
+from itertools import cycle
+from types import FunctionType
+from typing import Any
+
+from pywebppl.runtime.errors import PROGRAM, WebPPLError
+from pywebppl.runtime.values.convert import truthy
+from pywebppl.runtime.values.members import find_method
+from pywebppl.runtime.values.types import Value
+
+Function = Callable[..., Value]
+Continuation = Callable[[Value], Any]
+Address = Any
+
+_stack_is_shallow = cycle([True] * 63 + [False]).__next__
+
+
+def version(function: Function, style: str) -> Function | None:
+    """A compiled function in another style, over the same captured variables, if it has one."""
+    program = getattr(function, "__globals__", {}).get(PROGRAM)
+    found = program and program.version(function.__code__, style)
+    if not found:
+        return None
+    code, defaults, positions = found
+    cells = function.__closure__
+    if positions is not None and cells:
+        cells = tuple([cells[position] for position in positions])
+    return FunctionType(code, function.__globals__, None, defaults, cells)
+
+
+def _as_cps(function: Function) -> Function:
+    """For a function not expected to sample. If it does, the execution is replayed."""
+    return lambda k, a, *args: k(function(*args))
+
+
+def cps(function: Function) -> Function:
+    found = getattr(function, "cps", None)
+    if found is None:
+        found = version(function, "cps")
+        if found is None:
+            return _as_cps(expect_function(function))
+        function.cps = found  # type: ignore[attr-defined]
+    return found if _stack_is_shallow() else lambda *args: (found, args)
+
+
+def cps_invoke(k: Continuation, a: Address, target: Value, name: str, *args: Value) -> Any:
+    function, receiver = find_method(target, name)
+    return cps(function)(k, a, *receiver, *args)
+
+
+def expect_function(value: Value, user: str = "") -> Function:
+    if not callable(value):
+        from pywebppl.runtime.values.inspect import describe
+
+        problem = f"{user} needs a function, but got" if user else "a function is needed here, not"
+        raise WebPPLError(f"{problem} {describe(value)}")
+    return value  # type: ignore[no-any-return]
+
+
+class Plan:
+    __slots__ = ("function",)
+    function: Function
+
+    def direct(self) -> Value:
+        raise NotImplementedError
+
+    def cps(self, k: Continuation, a: Address, function: Function) -> Any:
+        raise NotImplementedError
+
+
+class Calls(Plan):
+    """Calls a function on each row of `columns` in order, then hands `finish` the results.
+
+    With no columns it makes `count` calls without arguments.
+    """
+
+    __slots__ = ("columns", "count", "finish")
+
+    def __init__(
+        self,
+        function: Function,
+        *columns: Sequence[Value],
+        finish: Callable[[list[Value]], Value] | None = None,
+        count: int = 1,
+    ) -> None:
+        self.function, self.columns, self.finish = function, columns, finish
+        self.count = len(columns[0]) if columns else count
+
+    def direct(self) -> Value:
+        function, columns = self.function, self.columns
+        if len(columns) == 1:
+            results = [function(x) for x in columns[0]]
+        elif len(columns) == 2:
+            results = [function(x, y) for x, y in zip(*columns, strict=False)]
+        elif columns:
+            results = [function(*row) for row in zip(*columns, strict=False)]
+        else:
+            results = [function() for _ in range(self.count)]
+        return results if self.finish is None else self.finish(results)
+
+    def cps(self, k: Continuation, a: Address, function: Function) -> Any:
+        count, finish = self.count, self.finish
+        rows = list(zip(*self.columns, strict=False)) if self.columns else [()] * count
+
+        def step(i: int, done: Any) -> Any:
+            # `done` is a linked list, which paths that fork here can share.
+            if i < count:
+                call = (lambda result: step(i + 1, (result, done)), a[i], *rows[i])
+                return function(*call) if ~i & 15 else (function, call)
+            results = [None] * count
+            while done:
+                i -= 1
+                results[i], done = done
+            return k(results if finish is None else finish(results))
+
+        return step(0, None)
+
+
+class Fold(Plan):
+    """Threads a total through `function(*arguments(total, i))`, for each i below `count`."""
+
+    __slots__ = ("arguments", "count", "start")
+
+    def __init__(
+        self,
+        function: Function,
+        start: Value,
+        count: int,
+        arguments: Callable[[Value, int], tuple[Value, ...]],
+    ) -> None:
+        self.function, self.start, self.count, self.arguments = function, start, count, arguments
+
+    def direct(self) -> Value:
+        function, total, arguments = self.function, self.start, self.arguments
+        for i in range(self.count):
+            total = function(*arguments(total, i))
+        return total
+
+    def cps(self, k: Continuation, a: Address, function: Function) -> Any:
+        def step(i: int, total: Value) -> Any:
+            if i == self.count:
+                return k(total)
+            return function, (lambda new: step(i + 1, new), a[i], *self.arguments(total, i))
+
+        return step(0, self.start)
+
+
+class Search(Plan):
+    """Calls a function on each row of `columns` until the truth of a result is `until`.
+
+    It gives `finish(i, result)`, where i is None if no result was; `result` is then the last one,
+    or `not until` if there were no rows.
+    """
+
+    __slots__ = ("finish", "rows", "until")
+
+    def __init__(
+        self,
+        function: Function,
+        *columns: Sequence[Value],
+        until: bool,
+        finish: Callable[[int | None, Value], Value],
+    ) -> None:
+        self.function, self.until, self.finish = function, until, finish
+        self.rows = list(zip(*columns, strict=False))
+
+    def direct(self) -> Value:
+        function, until = self.function, self.until
+        result = not until
+        for i, row in enumerate(self.rows):
+            result = function(*row)
+            if truthy(result) is until:
+                return self.finish(i, result)
+        return self.finish(None, result)
+
+    def cps(self, k: Continuation, a: Address, function: Function) -> Any:
+        def step(i: int, result: Value) -> Any:
+            if truthy(result) is self.until:
+                return k(self.finish(i - 1, result))
+            if i == len(self.rows):
+                return k(self.finish(None, result))
+            return function, (lambda new: step(i + 1, new), a[i], *self.rows[i])
+
+        return step(0, not self.until)
+
+
+def planned(plan: Callable[..., Plan]) -> Function:
+    """Makes a library function from one that returns its `Plan`. Declare it with `calls=`."""
+
+    @wraps(plan)
+    def direct(*args: Value) -> Value:
+        return plan(*args).direct()
+
+    def in_cps(k: Continuation, a: Address, *args: Value) -> Any:
+        made = plan(*args)
+        cps(made.function)
+        function = getattr(made.function, "cps", None)
+        return k(made.direct()) if function is None else made.cps(k, a, function)
+
+    vars(direct).update(plan=plan, cps=in_cps)
+    return direct
+
+
+def attach_cps(function: Function, in_cps: Function) -> Function:
+    function.cps = in_cps  # type: ignore[attr-defined]
+    return function

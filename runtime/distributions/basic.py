@@ -1,0 +1,71 @@
+"""The distributions that nearly every program uses."""
+
+from math import inf, pi
+
+from pywebppl.runtime.distributions.base import (
+    POSITIVE,
+    POSITIVE_COUNT,
+    PROBABILITY,
+    REAL,
+    Distribution,
+    Parameter,
+)
+from pywebppl.runtime.numeric.noise import Noise
+from pywebppl.runtime.numeric.primitives import Number, floor, is_whole, log, where
+from pywebppl.runtime.values.types import Value
+
+HALF_LOG_2PI = 0.5 * log(2.0 * pi)
+
+
+class Bernoulli(Distribution):
+    """`true` with probability `p`, else `false`."""
+
+    parameters = (Parameter("p", PROBABILITY, "probability of true"),)
+    gives, finite = bool, True
+    p: Number
+
+    def draw(self, noise: Noise) -> Value:
+        return noise.uniform() < self.p
+
+    def density(self, value: Value) -> Number:
+        return log(where(value, self.p, 1.0 - self.p))
+
+    def support(self) -> list[Value]:
+        return [True, False]
+
+
+class RandomInteger(Distribution):
+    """Each of 0, 1, ..., `n` - 1 with the same probability."""
+
+    parameters = (Parameter("n", POSITIVE_COUNT, "number of values"),)
+    finite = True
+    n: Number
+
+    def draw(self, noise: Noise) -> Value:
+        return floor(noise.uniform() * self.n)
+
+    def density(self, value: Value) -> Number:
+        return where((value >= 0.0) & (value < self.n) & is_whole(value), -log(self.n), -inf)
+
+    def support(self) -> list[Value]:
+        return list(map(float, range(int(self.n))))
+
+    def outcomes(self) -> list[tuple[Value, Number]]:
+        score = -log(self.n)
+        return [(value, score) for value in self.support()]
+
+
+class Gaussian(Distribution):
+    """The normal distribution."""
+
+    parameters = (Parameter("mu", REAL, "mean"), Parameter("sigma", POSITIVE, "standard deviation"))
+    continuous = True
+    mu: Number
+    sigma: Number
+
+    def draw(self, noise: Noise) -> Value:
+        return self.mu + self.sigma * noise.normal()
+
+    def density(self, value: Value) -> Number:
+        z = (value - self.mu) / self.sigma
+        return -0.5 * z * z - (log(self.sigma) + HALF_LOG_2PI)

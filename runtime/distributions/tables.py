@@ -1,0 +1,280 @@
+"""Finite distributions over arbitrary values: `Categorical`, and the results of inference."""
+
+from bisect import bisect_right
+from collections.abc import Hashable, Iterable
+from functools import cached_property
+from itertools import accumulate, chain, repeat
+from math import inf
+
+from pywebppl.runtime.distributions.base import NON_NEGATIVE, Distribution, Domain, Parameter
+from pywebppl.runtime.errors import WebPPLError
+from pywebppl.runtime.numeric.noise import Noise
+from pywebppl.runtime.numeric.primitives import Number, log, require
+from pywebppl.runtime.run import current
+from pywebppl.runtime.values.convert import plain, to_string
+from pywebppl.runtime.values.inspect import describe
+from pywebppl.runtime.values.keys import key, snapshot
+from pywebppl.runtime.values.tensor import Tensor
+from pywebppl.runtime.values.types import Value
+
+Entries = dict[Hashable, list[Value]]
+"""For each value's key, the value and its probability."""
+
+
+def is_listed_first(value_key: Hashable) -> bool:
+    """WebPPL keeps a support in an object, which lists keys like array indices first, sorted."""
+    return type(value_key) is float and 0.0 <= value_key < 2**32 - 1 and value_key.is_integer()
+
+
+def in_support_order(entries: Entries) -> Entries:
+    first: list[Value] = [k for k in entries if type(k) is float and is_listed_first(k)]
+    return {**dict.fromkeys(sorted(first), []), **entries} if first else entries
+
+
+def tally(values: Iterable[Value], weights: Iterable[Number], total: Number = 1.0) -> Entries:
+    entries: Entries = {}
+    for value, weight in zip(values, weights, strict=False):
+        value_key = value if type(value) is str else key(value)
+        if value_key in entries:
+            entries[value_key][1] += weight
+        else:
+            entries[value_key] = [value, weight]
+    if type(total) is not float or total != 1.0:
+        for entry in entries.values():
+            entry[1] = entry[1] / total
+    return entries
+
+
+class Originals:
+    """Keeps recorded values as they were, in a program that may later mutate them.
+
+    The list holds the very objects that were recorded for as long as they are unchanged.
+    """
+
+    def __init__(self) -> None:
+        self.run = current()
+        self.seen = self.run.mutations
+        self.copies: list[Value] = []
+
+    def restore(self, values: list[Value]) -> list[Value]:
+        if self.seen != self.run.mutations:
+            self.seen = self.run.mutations
+            for i, copy in enumerate(self.copies):
+                if type(copy) in (list, dict) and key(values[i]) != key(copy):
+                    values[i] = snapshot(copy)
+        return values
+
+
+class Table(Distribution):
+    gives, finite = None, True
+    _entries: Entries | None = None
+    _rows: tuple[list[Value], list[Number]] | None = None
+    _outcomes: list[tuple[Value, Number]] | None = None
+    originals: Originals | None = None
+
+    def tabulate(self) -> Entries:
+        raise NotImplementedError
+
+    def entries(self) -> Entries:
+        if self._entries is None:
+            self._entries = self.tabulate()
+        return self._entries
+
+    def rows(self) -> tuple[list[Value], list[Number]]:
+        """The support and its probabilities."""
+        if self._rows is None:
+            rows = in_support_order(self.entries()).values()
+            self._rows = [row[0] for row in rows], [row[1] for row in rows]
+        return self._rows
+
+    def weighted(self) -> tuple[list[Value], list[Number]]:
+        """Like `rows`, but a value may be listed more than once."""
+        return self.rows()
+
+    def support(self) -> list[Value]:
+        return self.rows()[0]
+
+    def outcomes(self) -> list[tuple[Value, Number]]:
+        if self._outcomes is None or self.originals:
+            values, probabilities = self.rows()
+            self._outcomes = list(zip(values, map(log, probabilities), strict=True))
+        return self._outcomes
+
+    @cached_property
+    def _cumulative(self) -> list[float]:
+        return list(accumulate(map(plain, self.weighted()[1])))
+
+    def draw(self, noise: Noise) -> Value:
+        cumulative = self._cumulative
+        return self.weighted()[0][bisect_right(cumulative, noise.uniform() * cumulative[-1])]
+
+    def density(self, value: Value) -> Number:
+        entry = (self._entries or self.entries()).get(value if type(value) is str else key(value))
+        return -inf if entry is None else log(entry[1])
+
+    score = density
+
+
+class Weights(Domain):
+    description = "an array or vector of numbers that are not negative"
+    quick_test = "type({0}) is list and all([type(x) is float and 0.0 <= x < inf for x in {0}])"
+
+    def holds(self, value: Value) -> Number:
+        if type(value) is not list and type(value) is not Tensor:
+            return False
+        result = True
+        for weight in weights_in(value):
+            result = result & NON_NEGATIVE.holds(weight)
+        return result
+
+
+class Items(Domain):
+    description, quick_test = "an array", "type({0}) is list"
+
+    def holds(self, value: Value) -> Number:
+        return type(value) is list
+
+
+WEIGHTS, ITEMS = Weights(), Items()
+
+
+def weights_in(value: Value) -> list[Number]:
+    return value if type(value) is list else value.entries  # type: ignore[no-any-return]
+
+
+def total_weight(owner: Distribution, weights: list[Number]) -> Number:
+    total = sum(weights, 0.0)
+    if not require(total > 0.0):
+        raise WebPPLError(f"{owner.name}'s weights `ps` sum to zero: {describe(weights)}")
+    return total
+
+
+class Categorical(Table):
+    """An element of `vs`, in proportion to its weight in `ps`, or uniformly without `ps`."""
+
+    parameters = (
+        Parameter("ps", WEIGHTS, "weights, which need not sum to 1", optional=True),
+        Parameter("vs", ITEMS, "values"),
+    )
+    ps: Value
+    vs: list[Value]
+
+    def prepare(self) -> None:
+        if self.ps is None:
+            self.ps = [1.0] * len(self.vs)
+        self.weights = weights_in(self.ps)
+        if len(self.weights) != len(self.vs) or not self.vs:
+            raise WebPPLError(
+                "Categorical's `ps` and `vs` must have the same length, above zero, "
+                f"but have {len(self.weights)} and {len(self.vs)}"
+            )
+        self.total = total_weight(self, self.weights)
+
+    def tabulate(self) -> Entries:
+        return tally(self.vs, self.weights, self.total)
+
+    def draw(self, noise: Noise) -> Value:
+        if len(self.vs) > 16:
+            return super().draw(noise)
+        return self.vs[int(noise.index(self.weights, self.total))]
+
+    def weighted(self) -> tuple[list[Value], list[Number]]:
+        return (self.vs, self.weights) if self.total == 1.0 else self.rows()
+
+
+class Marginal(Table):
+    """The result of exact inference."""
+
+    def __init__(self, entries: Entries, copies: dict[Hashable, Value] | None = None) -> None:
+        """`copies` has a snapshot of each value, if the program may mutate them."""
+        self._entries = entries
+        if copies:
+            self.originals = Originals()
+            self.originals.seen = -1
+            self.originals.copies = [copies.get(k) for k in in_support_order(entries)]
+
+    def rows(self) -> tuple[list[Value], list[Number]]:
+        rows = self._rows or super().rows()
+        if self.originals:
+            self.originals.restore(rows[0])
+        return rows
+
+    def table(self) -> dict[str, Value]:
+        """What `getDist` gives: for each value's JSON, the value and its probability."""
+        rows = zip(*self.rows(), strict=True)
+        return {label(value): {"val": value, "prob": probability} for value, probability in rows}
+
+    def params(self) -> dict[str, Value]:
+        return {"dist": self.table()}
+
+    def text(self) -> str:
+        rows = sorted(zip(*self.rows(), strict=True), key=lambda row: -plain(row[1]))
+        lines = [f"    {label(value)} : {to_string(probability)}" for value, probability in rows]
+        return "\n".join(["Marginal:", *lines])
+
+    @cached_property
+    def _key(self) -> Hashable:
+        return frozenset([(k, plain(entry[1])) for k, entry in self.entries().items()])
+
+    def key(self) -> Hashable:
+        return b"Marginal", self._key
+
+
+class SampleBasedMarginal(Marginal):
+    """The result of a sampling method: its draws in order, with repeats stored once and counted."""
+
+    chains = 1  # how many chains of equal length the draws are, end to end
+
+    def __init__(
+        self,
+        values: list[Value],
+        counts: list[int] | None = None,
+        scores: list[float] | None = None,
+        originals: Originals | None = None,
+    ) -> None:
+        self._values, self.counts, self.scores = values, counts or [1] * len(values), scores
+        self._originals = originals
+        self.size = sum(self.counts)
+
+    def values(self) -> list[Value]:
+        return self._originals.restore(self._values) if self._originals else self._values
+
+    def _repeated(self, items: Iterable[Value]) -> list[Value]:
+        return list(chain.from_iterable(map(repeat, items, self.counts)))
+
+    def draws(self) -> list[Value]:
+        return self._repeated(self.values())
+
+    def tabulate(self) -> Entries:
+        return tally(self.values(), self.counts, float(self.size))
+
+    def rows(self) -> tuple[list[Value], list[Number]]:
+        if self._originals and self._originals.seen != self._originals.run.mutations:
+            self._entries = self._rows = self._outcomes = None
+        return super().rows()
+
+    @cached_property
+    def _shares(self) -> list[float]:
+        return [count / self.size for count in self.counts]
+
+    def weighted(self) -> tuple[list[Value], list[Number]]:
+        return self.values(), self._shares
+
+    @cached_property
+    def samples(self) -> list[Value]:
+        if self.scores is None:
+            return self._repeated({"value": value} for value in self.values())
+        pairs = zip(self.values(), self.scores, strict=True)
+        return self._repeated({"value": value, "score": score} for value, score in pairs)
+
+    def params(self) -> dict[str, Value]:
+        return {"samples": self.samples, "numSamples": float(self.size)}
+
+    def member(self, name: str) -> Value:
+        return self.samples if name == "samples" else super().member(name)
+
+
+def label(value: Value) -> str:
+    from pywebppl.runtime.values.json import serialize
+
+    return serialize(value)

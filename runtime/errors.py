@@ -1,0 +1,65 @@
+"""The errors that a program can meet, and where in its source they arose."""
+
+import sys
+from collections.abc import Iterable
+from itertools import islice
+from types import CodeType, FrameType
+from typing import NamedTuple
+
+PROGRAM = "__program__"
+"""The global by which emitted code is told from the runtime's own."""
+
+
+class Position(NamedTuple):
+    """A span of a model's source. Lines count from 1, columns from 0."""
+
+    file: str
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+
+
+class WebPPLError(Exception):
+    """A fault of the user's program. Its position is filled in on the way out if not given."""
+
+    def __init__(
+        self, message: str, hint: str | None = None, position: Position | None = None
+    ) -> None:
+        super().__init__(message)
+        self.message = message
+        self.hint = hint
+        self.position = position
+
+
+class Unstageable(Exception):
+    """Staging met something that it cannot express; the general path takes over."""
+
+
+def position_in(code: CodeType, instruction: int) -> Position:
+    """Emitted code carries the model's positions, so Python's own line table gives them back."""
+    line, end_line, column, end_column = next(islice(code.co_positions(), instruction // 2, None))
+    line = line or code.co_firstlineno
+    return Position(code.co_filename, line, column or 0, end_line or line, end_column or 0)
+
+
+def current_position() -> Position | None:
+    """The innermost place in the model that is running now."""
+    frame: FrameType | None = sys._getframe(1)
+    while frame is not None and PROGRAM not in frame.f_globals:
+        frame = frame.f_back
+    return None if frame is None else position_in(frame.f_code, frame.f_lasti)
+
+
+def closest(word: str, candidates: Iterable[str]) -> str | None:
+    """The candidate that `word` is most likely a misspelling of."""
+    from difflib import get_close_matches
+
+    by_lower_case = {candidate.lower(): candidate for candidate in candidates}
+    matches = get_close_matches(word.lower(), by_lower_case, n=1, cutoff=0.75)
+    return by_lower_case[matches[0]] if matches else None
+
+
+def did_you_mean(word: str, candidates: Iterable[str]) -> str | None:
+    match = closest(word, candidates)
+    return None if match is None else f"Did you mean `{match}`?"

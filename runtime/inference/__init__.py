@@ -1,0 +1,1 @@
+"""General inference: it runs any model, one execution at a time."""

@@ -1,0 +1,86 @@
+"""Gives each execution its own view of the objects that the model makes and then mutates.
+
+Executions that fork at a choice share what was made before it. So each pause records the contents
+of the objects changed so far, and resuming puts those back. Objects made outside stay shared.
+"""
+
+from types import CellType, FunctionType
+from typing import Any
+
+from pywebppl.runtime.errors import PROGRAM
+from pywebppl.runtime.run import World, current
+from pywebppl.runtime.values.types import Host, Value
+
+Edits = dict[int, tuple[Value, Value, Value]]
+"""By identity: an object, its contents when it was made, and its contents at a pause."""
+
+
+def _contents(target: Value) -> Value:
+    return target.cell_contents if type(target) is CellType else target.copy()
+
+
+def _fill(target: Value, contents: Value) -> None:
+    if type(target) is CellType:
+        target.cell_contents = contents
+    elif type(target) is list:
+        target[:] = contents
+    else:
+        target.clear()
+        target.update(contents)
+
+
+def reachable(roots: list[Any]) -> dict[int, Any]:
+    found: dict[int, Any] = {}
+    while roots:
+        item = roots.pop()
+        kind = type(item)
+        if kind is float or kind is str or id(item) in found:
+            continue
+        found[id(item)] = item
+        if kind is list or kind is tuple:
+            roots += item
+        elif kind is dict:
+            roots += item.values()
+        elif kind is FunctionType:
+            roots += item.__closure__ or ()
+            if PROGRAM in item.__globals__:
+                roots.append(item.__globals__)
+        elif kind is CellType and item != CellType():
+            roots.append(item.cell_contents)
+        elif isinstance(item, Host):
+            roots += getattr(item, "__dict__", {}).values()
+    return found
+
+
+class Trail:
+    def __init__(self, model: Value, world: World) -> None:
+        self.outside = reachable([model, world.store, world.memo])
+        self.edits: Edits | None = None
+        self.changed: dict[int, tuple[Value, Value]] = {}  # since the last pause
+
+    def owns(self, target: Value) -> bool:
+        kind = type(target)
+        return kind is CellType or (kind in (list, dict) and id(target) not in self.outside)
+
+    def note(self, target: Value) -> None:
+        if id(target) not in self.changed:
+            earlier = self.edits and self.edits.get(id(target))
+            self.changed[id(target)] = target, earlier[1] if earlier else _contents(target)
+
+    def freeze(self) -> Edits | None:
+        if self.changed:
+            now = {i: (item, first, _contents(item)) for i, (item, first) in self.changed.items()}
+            self.edits, self.changed = {**(self.edits or {}), **now}, {}
+        return self.edits
+
+    def restore(self, wanted: Edits | None) -> None:
+        if self.freeze() is wanted:
+            return
+        current().mutations += 1
+        for i, (target, first, _) in (self.edits or {}).items():
+            if i not in (wanted or ()) and type(target) is not CellType:
+                _fill(target, first)
+        for i, edit in (wanted or {}).items():
+            if edit is not (self.edits or {}).get(i):
+                _fill(edit[0], edit[2])
+        self.edits = wanted

@@ -1,0 +1,102 @@
+"""`Infer`: finds the method, reads its options, and runs it apart from the calling execution.
+
+A method is a module with a docstring, `OPTIONS`, and `infer(run, model, options)`.
+"""
+
+from collections.abc import Callable
+from functools import cache
+from importlib import import_module
+from types import ModuleType
+from typing import Any
+
+from pywebppl.runtime.errors import WebPPLError, did_you_mean
+from pywebppl.runtime.inference.options import read_options
+from pywebppl.runtime.inference.paths import Paths, review
+from pywebppl.runtime.inference.remember import remembered
+from pywebppl.runtime.run import Run, current
+from pywebppl.runtime.values.inspect import describe
+from pywebppl.runtime.values.types import Value
+
+AUTOMATIC = "defaultInfer"
+METHODS = {
+    "enumerate": "enumeration",
+    "rejection": "rejection",
+    "forward": "forward",
+    "MCMC": "mcmc",
+    "incrementalMH": "mcmc",
+    AUTOMATIC: "automatic",
+}
+EXACT = ("enumerate", AUTOMATIC)
+
+
+@cache
+def method_module(name: str) -> ModuleType:
+    return import_module(f"{__package__}.methods.{METHODS[name]}")
+
+
+def parse_call(first: Value, second: Value) -> tuple[str, Value, dict[str, Value]]:
+    """The method, the model and the other options, from `Infer`'s arguments in either order."""
+    given, model = (second, first) if callable(first) else (first, second)
+    if given is not None and type(given) is not dict:
+        raise WebPPLError(f"Infer takes an object of options and a model, not {describe(given)}")
+    options = dict(given or ())
+    named, name = options.pop("model", None), options.pop("method", None) or AUTOMATIC
+    if type(name) is not str or name not in METHODS:
+        listed = ", ".join(other for other in METHODS if other != AUTOMATIC)
+        raise WebPPLError(
+            f"Infer has no method {describe(name)}; it has {listed}",
+            did_you_mean(name, METHODS) if type(name) is str else None,
+        )
+    return name, named if model is None else model, options
+
+
+def apart(run: Run, action: Callable[..., Any], *args: Value) -> Any:
+    """Runs an inference. The caller's handler, store and `mem` entries are as before afterwards."""
+    handler, world = run.handler, run.world
+    world.frozen = True
+    run.depth += 1
+    try:
+        return action(run, *args)
+    finally:
+        run.handler, run.world = handler, world
+        run.depth -= 1
+
+
+def infer(name: str, model: Value, given: Value) -> Value:
+    if not callable(model):
+        raise WebPPLError(
+            f"Infer needs a model, which is a function, but got {describe(model)}",
+            "Pass the function itself, without calling it: Infer({method: ...}, model).",
+        )
+    run, method = current(), method_module(name)
+    if run.work > run.next_review:
+        review(run)
+
+    def compute() -> Value:
+        options = read_options("Infer" if name == AUTOMATIC else name, method.OPTIONS, given)
+        if run.explain:
+            return _explained(run, name, lambda: apart(run, method.infer, model, options))
+        return apart(run, method.infer, model, options)
+
+    if name not in EXACT and (run.chains > 1 or (type(given) is dict and "chains" in given)):
+        chains = import_module(f"{__package__}.chains")
+        if chains.applies(run, name, given):
+            return chains.infer(run, name, model, given)
+        given = {option: value for option, value in (given or {}).items() if option != "chains"}
+    if name in EXACT:
+        return remembered(run, model, given, compute)
+    run.effect("a sampling Infer")
+    return compute()
+
+
+def _explained(run: Run, name: str, action: Callable[[], Value]) -> Value:
+    paths: Paths = run.part(Paths)
+    outer, paths.outcome = paths.outcome, None
+    try:
+        result = action()
+        why = "too little work to repay staging" if run.staging else "staging is off"
+        label = "Infer" if name == AUTOMATIC else name
+        run.note(f"{label}: {paths.outcome or f'general path ({why})'}", "explain")
+        return result
+    finally:
+        paths.outcome = outer

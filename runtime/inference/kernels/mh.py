@@ -1,0 +1,110 @@
+"""Single-site Metropolis-Hastings: changes one choice, and keeps the later ones where it can."""
+
+from math import inf
+
+from pywebppl.runtime.distributions.base import Distribution, expect_distribution
+from pywebppl.runtime.inference.kernels import Move
+from pywebppl.runtime.inference.options import Option, Options, flag
+from pywebppl.runtime.inference.sealed import sealed_call
+from pywebppl.runtime.inference.trace import Trace, Tracer
+from pywebppl.runtime.numeric.primitives import log
+from pywebppl.runtime.values.types import Value
+
+OPTIONS = {
+    "discreteOnly": Option(False, "leave continuous choices alone", flag),
+    "permissive": Option(True, "accepted as in WebPPL, and always so", flag),
+}
+
+
+def make(options: Options) -> Move:
+    if options["discreteOnly"]:
+        return lambda tracer, trace, fixed: move(tracer, trace, fixed, True)
+    return move
+
+
+def _movable(trace: Trace, fixed: int) -> list[int]:
+    choices = trace.choices
+    return [i for i in range(fixed, len(choices)) if not choices[i][0].dist.continuous]
+
+
+def _drift(tracer: Tracer, kernel: Value, value: Value) -> Distribution:
+    proposal = sealed_call(tracer.run, "a drift kernel", kernel, value)
+    return expect_distribution(proposal, "driftKernel")
+
+
+def move(tracer: Tracer, trace: Trace, fixed: int = 0, discrete_only: bool = False) -> Trace:
+    """Accepts with probability min(1, exp(r)), where r sums:
+
+    - the change in the factors, and in the log probability of each choice that is kept;
+    - log(sites before / sites after);
+    - with a drift kernel q, log(p(new) q(old | new) / (p(old) q(new | old))) at the site.
+
+    Choices drawn from their prior, in either direction, cancel.
+    """
+    choices, noise = trace.choices, tracer.run.noise
+    sites = _movable(trace, fixed) if discrete_only else range(fixed, len(choices))
+    if not sites:
+        return trace
+    site = sites[int(noise.uniform() * len(sites))]
+    state, old, old_prior = choices[site]
+    dist, kernel = state.dist, state.options and state.options.get("driftKernel")
+    proposal = _drift(tracer, kernel, old) if kernel else dist
+    value = proposal.draw(noise)
+    if value is old or (type(value) is float and value == old):
+        return trace
+    prior, ratio = dist.score(value) if kernel else dist.density(value), 0.0
+    if prior == -inf:
+        return trace
+    if kernel:
+        back = _drift(tracer, kernel, value).score(old)
+        ratio = prior - old_prior + back - proposal.density(value)
+
+    new, earlier, step = choices[:site], trace.by_address(), tracer.step
+    while True:
+        new.append((state, value, prior))
+        after = step(state, value)
+        if after is None:
+            tracer.met_impossible = True
+            return trace
+        state, dist = after, after.dist
+        if dist is None:
+            break
+        kept = earlier.get(state.address)
+        if kept is not None and type(kept[0].dist) is type(dist):
+            value = kept[1]
+            if kept[0].dist is dist:
+                prior = kept[2]
+                continue
+            prior = dist.density(value)
+            if prior != -inf:
+                ratio += prior - kept[2]
+                continue
+            if not callable(value):  # each execution makes its own functions, so none can be kept
+                tracer.met_impossible = True
+                return trace
+        value = dist.draw(noise)
+        prior = dist.density(value)
+
+    proposed = Trace(new, state)
+    sites_after = len(_movable(proposed, fixed)) if discrete_only else len(new) - fixed
+    ratio += state.score - trace.end.score
+    if sites_after != len(sites):
+        ratio += log(len(sites) / sites_after)
+    return proposed if ratio >= 0.0 or log(noise.uniform()) < ratio else trace
+
+
+def restart(tracer: Tracer, trace: Trace) -> Trace:
+    """Proposes a whole new execution from the prior, so only the factors decide.
+
+    Hard conditions can split the posterior into parts that no single change connects.
+    """
+    proposed = tracer.from_prior()
+    if proposed is None:
+        return trace
+    ratio = proposed.end.score - trace.end.score
+    return proposed if log(tracer.run.noise.uniform()) < ratio else trace
+
+
+def restart_interval(sites: int) -> int:
+    """Steps between restarts, such that they add little to the cost of a chain."""
+    return max(8, 2 * sites)

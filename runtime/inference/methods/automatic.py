@@ -1,0 +1,63 @@
+"""With no method named: enumeration if the model is small enough, else 1,000 samples by rejection
+if at least one execution in 1,000 is accepted, else by SMC if choices follow factors, else by MCMC.
+"""
+
+from math import inf
+
+from pywebppl.runtime.distributions.tables import Marginal
+from pywebppl.runtime.inference.infer import apart, method_module
+from pywebppl.runtime.inference.methods import enumeration
+from pywebppl.runtime.inference.methods.enumeration import Enumeration, NotEnumerable
+from pywebppl.runtime.inference.options import Option, Options, read_options
+from pywebppl.runtime.inference.stepper import Model
+from pywebppl.runtime.run import Run
+
+OPTIONS: dict[str, Option] = {}
+MAX_TREE, MAX_EXECUTIONS, MIN_RATE, SAMPLES = 200_000, 500_000, 1e-3, 1000.0
+_UNLIMITED = {"maxExecutions": inf, "strategy": None}
+
+
+class _BoundedEnumeration(Enumeration):
+    def check_growth(self, share: float, depth: int) -> None:
+        too_wide = share * MAX_TREE < 1.0 if not self.executions else False
+        if too_wide or self.executions > MAX_EXECUTIONS or depth > enumeration.SUSPICIOUS_DEPTH:
+            self.stage(MAX_EXECUTIONS)
+            raise NotEnumerable("there are too many executions to enumerate", owner=self)
+
+
+def _sampled(run: Run, name: str, model: Model, why: str, **given: float) -> Marginal:
+    run.note(f"Infer uses {name}, since {why}")
+    method = method_module(name)
+    return apart(run, method.infer, model, read_options(name, method.OPTIONS, given))  # type: ignore[no-any-return]
+
+
+def infer(run: Run, model: Model, _: Options) -> Marginal:
+    handler, world = run.handler, run.world
+    search = _BoundedEnumeration(run, model, _UNLIMITED)
+    try:
+        return search.marginal()
+    except NotEnumerable as error:
+        if error.owner is not search:
+            raise
+        why = error.message.replace("cannot", "it cannot")
+    from pywebppl.runtime.inference.methods.rejection import OPTIONS, Rejection, Unsuited
+
+    run.effect("a sampling Infer")
+    run.handler, run.world = handler, world
+    options = {**read_options("rejection", OPTIONS, {"samples": SAMPLES}), "minRate": MIN_RATE}
+    rejection = Rejection(run, options)
+    try:
+        marginal = rejection.marginal(model, options)
+        run.note(f"Infer uses rejection, since {why}")
+        return marginal
+    except Unsuited as error:
+        why = f"{why}, and {error.message}"
+    run.handler, run.world = handler, world
+    if rejection.interleaved:
+        from pywebppl.runtime.inference.evidence import Extinct
+
+        try:
+            return _sampled(run, "SMC", model, why, particles=SAMPLES)
+        except Extinct as error:
+            why = error.message
+    return _sampled(run, "MCMC", model, why, samples=SAMPLES)

@@ -1,0 +1,73 @@
+"""Samples from a Markov chain. `incrementalMH` is the same method: each step redoes only what the
+changed choice can affect, as far as the path allows."""
+
+from pywebppl.runtime.distributions.tables import Marginal
+from pywebppl.runtime.inference import evidence, paths
+from pywebppl.runtime.inference.kernels import mh, read_kernel
+from pywebppl.runtime.inference.options import Option, Options, count
+from pywebppl.runtime.inference.samples import CALLBACKS, ONLY_MAP, SAMPLES, VERBOSE, Samples
+from pywebppl.runtime.inference.stepper import Model
+from pywebppl.runtime.inference.trace import Trace, Tracer
+from pywebppl.runtime.run import Run
+from pywebppl.runtime.values.types import Value
+
+OPTIONS = {
+    "samples": SAMPLES,
+    "lag": Option(0, "extra steps between two samples", count(0)),
+    "burn": Option(0, "steps before the first sample", count(0)),
+    "kernel": Option(read_kernel("kernel", "MH"), "MH or HMC, with its options", read_kernel),
+    "onlyMAP": ONLY_MAP,
+    "maxTries": evidence.MAX_TRIES,
+    "verbose": VERBOSE,
+    "callbacks": CALLBACKS,
+}
+
+
+def step_count(options: Options) -> int:
+    return int(options["burn"] + options["samples"] * (options["lag"] + 1))
+
+
+def report_mixing(run: Run, options: Options, moves: int, constrained: bool) -> None:
+    steps = step_count(options)
+    if options["verbose"]:
+        run.note(f"the chain moved in {moves} of {steps} steps")
+    if not moves and constrained and steps >= 100:
+        run.warn(
+            "the chain never left its first state: every change of one choice, and every fresh "
+            "execution, was rejected. Unless only one state is possible, soften the conditions, "
+            "or use enumerate or rejection"
+        )
+
+
+def _described(trace: Trace, moves: int, steps: int) -> dict[str, Value]:
+    info = {"accepted": float(moves), "total": float(steps)}
+    return {"value": trace.end.value, "score": trace.score(), "info": info}
+
+
+def infer(run: Run, model: Model, options: Options) -> Marginal:
+    samples, steps, world = Samples(run, options), step_count(options), run.world
+    kernel, burn, period = options["kernel"], options["burn"], options["lag"] + 1
+    samples.tell("setup", float(steps))
+    samples.tell("initialize")
+    tracer, first_work = Tracer(run, model), run.work
+    trace = tracer.from_prior()
+    work = run.work - first_work + tracer.factors
+    work *= steps * (1 + 4 * kernel.options.get("steps", 0))
+    if staged := paths.try_staged(run, "MCMC", model, options, world, work):
+        return staged  # type: ignore[no-any-return]
+    trace = trace or tracer.first_trace(options["maxTries"] or evidence.GENERAL_TRIES, 1)
+    move, interval, moves = kernel.move, mh.restart_interval(len(trace.choices)), 0
+    for step in range(1, steps + 1):
+        moved = move(tracer, trace, 0)
+        if tracer.met_impossible and not step % interval:
+            moved = mh.restart(tracer, moved)
+        if moved is not trace:
+            trace, moves = moved, moves + 1
+        if samples.callbacks:
+            samples.tell("iteration", _described(trace, moves, step))
+        if step > burn and not (step - burn) % period:
+            samples.add(trace.end.value, trace.score())
+        if not step & 63 or step == steps:
+            paths.report_progress(run, "MCMC", step, steps)
+    report_mixing(run, options, moves, tracer.met_impossible)
+    return samples.marginal(_described(trace, moves, steps))

@@ -1,0 +1,108 @@
+"""Independent samples, by running the model until an execution is accepted."""
+
+from math import inf
+
+from pywebppl.runtime.distributions.base import Distribution
+from pywebppl.runtime.distributions.tables import Marginal
+from pywebppl.runtime.errors import WebPPLError
+from pywebppl.runtime.inference import evidence, paths
+from pywebppl.runtime.inference.options import Option, Options, flag, number
+from pywebppl.runtime.inference.samples import CALLBACKS, SAMPLES, Samples
+from pywebppl.runtime.inference.stepper import Model, Rejected
+from pywebppl.runtime.numeric.primitives import Number, log
+from pywebppl.runtime.run import Handler, Run
+from pywebppl.runtime.values.convert import to_string
+from pywebppl.runtime.values.types import Value
+
+OPTIONS = {
+    "samples": SAMPLES,
+    "maxScore": Option(0.0, "an upper bound on the sum of an execution's factors", number),
+    "incremental": Option(False, "reject early; every factor must then be at most 0", flag),
+    "maxTries": evidence.MAX_TRIES,
+    "callbacks": CALLBACKS,
+}
+
+
+class Unsuited(WebPPLError):
+    """Rejection cannot serve this model, though another method may."""
+
+
+def exceeds_bound(score: float, bound: float) -> Unsuited:
+    return Unsuited(
+        f"the score {to_string(score)} exceeds the upper bound {to_string(bound)} of rejection",
+        "Raise `maxScore`, or use MCMC or SMC.",
+    )
+
+
+def check_rate(accepted: int, tries: int, options: Options) -> None:
+    """`minRate` is set only when `Infer` is choosing a method."""
+    if (accepted + 5) < tries * options.get("minRate", 0.0):
+        raise Unsuited("too few executions are accepted")
+
+
+class Rejection(Handler):
+    def __init__(self, run: Run, options: Options) -> None:
+        super().__init__(run, run.handler)
+        self.incremental: bool = options["incremental"]
+        self.score: Number = 0.0
+        self.needed = 0.0
+        self.factored = self.interleaved = False
+
+    def sample(self, dist: Distribution, options: Options | None) -> Value:
+        run = self.run
+        run.work += 1
+        if self.factored:
+            self.interleaved = True
+        return dist.draw(run.noise)
+
+    def factor(self, score: Number) -> None:
+        self.run.work += 1
+        if score == -inf:
+            raise Rejected
+        self.score += score
+        self.factored = True
+        if self.incremental:
+            if score > 0.0:
+                raise exceeds_bound(score, 0.0)
+            if self.score <= self.needed:
+                raise Rejected
+
+    def marginal(self, model: Model, options: Options) -> Marginal:
+        run, wanted, bound = self.run, options["samples"], options["maxScore"]
+        samples, world, uniform = Samples(run, options), run.world, run.noise.uniform
+        limit = options["maxTries"] or evidence.GENERAL_TRIES
+        first_work, accepted, tries, piloting = run.work, 0, 0, True
+        run.handler = self
+        while accepted < wanted:
+            tries += 1
+            run.world, self.score, self.factored = world, 0.0, False
+            if self.incremental:
+                self.needed = bound + log(uniform())
+            try:
+                value = model()
+            except Rejected:
+                pass
+            else:
+                if self.score > bound:
+                    raise exceeds_bound(self.score, bound)
+                if self.incremental or self.score == bound or self.score > bound + log(uniform()):
+                    samples.add(value)
+                    accepted += 1
+            if piloting and (work := run.work - first_work) > paths.PILOT:
+                left = work * (wanted - accepted) / max(accepted, 0.5)
+                piloting = left < paths.threshold(run)
+                if staged := paths.try_staged(run, "rejection", model, options, world, left):
+                    return staged  # type: ignore[no-any-return]
+            if not accepted and tries >= limit:
+                raise evidence.never_satisfied(run, model, world, tries)
+            if not tries & 63:
+                check_rate(accepted, tries, options)
+                paths.report_progress(run, "rejection", accepted, wanted)
+                if not accepted and tries == evidence.NOTE_AFTER:
+                    evidence.note_search(run, tries)
+        paths.report_progress(run, "rejection", wanted, wanted)
+        return samples.marginal()
+
+
+def infer(run: Run, model: Model, options: Options) -> Marginal:
+    return Rejection(run, options).marginal(model, options)

@@ -1,0 +1,69 @@
+"""The options of inference methods: declared once, for the checks and the reference page alike."""
+
+from collections.abc import Callable
+from math import inf
+from typing import NamedTuple
+
+from pywebppl.runtime.errors import WebPPLError, closest, did_you_mean
+from pywebppl.runtime.run import current
+from pywebppl.runtime.values.convert import truthy
+from pywebppl.runtime.values.inspect import describe
+from pywebppl.runtime.values.types import Value
+
+Options = dict[str, Value]
+
+
+class Option(NamedTuple):
+    """`read` takes the option's name and value, checks it, and gives what the method works with."""
+
+    default: Value
+    meaning: str
+    read: Callable[[str, Value], Value] = lambda name, value: value
+
+
+def count(least: int) -> Callable[[str, Value], Value]:
+    def read(name: str, value: Value) -> Value:
+        if type(value) is not float or not value >= least:
+            raise WebPPLError(f"`{name}` must be a number, at least {least}, not {describe(value)}")
+        if value == inf and not name.startswith("max"):
+            raise WebPPLError(f"`{name}` must be finite")
+        return value if value == inf else -int(-value // 1)
+
+    return read
+
+
+def number(name: str, value: Value) -> Value:
+    if type(value) is not float or value != value:
+        raise WebPPLError(f"`{name}` must be a number, not {describe(value)}")
+    return value
+
+
+def flag(_: str, value: Value) -> bool:
+    return truthy(value)
+
+
+def one_of(*choices: str) -> Callable[[str, Value], Value]:
+    def read(name: str, value: Value) -> Value:
+        if value not in choices:
+            raise WebPPLError(
+                f"`{name}` must be one of {', '.join(choices)}, not {describe(value)}",
+                did_you_mean(value, choices) if type(value) is str else None,
+            )
+        return value
+
+    return read
+
+
+def read_options(owner: str, declared: dict[str, Option], given: Value) -> Options:
+    if given is not None and type(given) is not dict:
+        raise WebPPLError(f"the options of {owner} must be an object, not {describe(given)}")
+    options = {name: option.default for name, option in declared.items()}
+    for name, value in (given or {}).items():
+        if name in declared:
+            if value is not None:
+                options[name] = declared[name].read(name, value)
+        elif meant := closest(name, [other for other in declared if other not in given]):
+            raise WebPPLError(f"{owner} has no option `{name}`", f"Did you mean `{meant}`?")
+        else:
+            current().warn(f"{owner} does not use the option `{name}`")
+    return options

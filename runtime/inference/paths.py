@@ -1,0 +1,53 @@
+"""Chooses between the general and the staged path, by counts of work and never by the clock."""
+
+from importlib import import_module
+from typing import Any
+
+from pywebppl.runtime.errors import Position
+from pywebppl.runtime.inference.options import Options
+from pywebppl.runtime.run import Handler, Run, World
+
+PILOT = 1000
+"""The choices and factors that the general path gets through before it estimates what is left."""
+
+# What staging must save, in choices and factors. The first time it has imports to pay for.
+FIRST_THRESHOLD, THRESHOLD = 15_000, 2_500
+
+
+class Paths:
+    def __init__(self) -> None:
+        self.warm = False
+        self.failures: dict[Any, tuple[int, str, Position | None]] = {}
+        self.outcome: str | None = None  # of the innermost inference, for --explain
+
+
+def threshold(run: Run) -> int:
+    return THRESHOLD if run.part(Paths).warm or run.work > 4 * FIRST_THRESHOLD else FIRST_THRESHOLD
+
+
+def try_staged(
+    run: Run, method: str, model: Any, options: Options, world: World, work: float
+) -> Any:
+    """The staged result; None if that is not to be had, or would not save `work`."""
+    if not run.staging or work < threshold(run) or options.get("callbacks"):
+        return None
+    return import_module("pywebppl.runtime.staging.attempt").attempt(
+        run, method, model, options, world, work
+    )
+
+
+def review(run: Run) -> None:
+    """Lets each inference under way, outermost first, hand itself over to staging."""
+    run.next_review = run.work + PILOT
+    handlers: list[Handler] = []
+    handler: Handler | None = run.handler
+    while handler is not None and len(handlers) < 1000:
+        handlers.append(handler)
+        handler = handler.parent
+    for handler in reversed(handlers):
+        handler.review()
+
+
+def report_progress(run: Run, label: str, done: float, total: float | None) -> None:
+    if run.depth == 1:
+        run.output.progress(label, done, total)

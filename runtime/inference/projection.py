@@ -1,0 +1,36 @@
+"""`marginalize`: the distribution of a function of another distribution's values."""
+
+from collections.abc import Callable
+from typing import Any
+
+from pywebppl.runtime.calls import Address, Continuation, attach_cps, cps
+from pywebppl.runtime.distributions.base import Distribution
+from pywebppl.runtime.distributions.tables import Marginal, Table, tally
+from pywebppl.runtime.inference.infer import AUTOMATIC, infer
+from pywebppl.runtime.inference.sealed import MadeChoice, sealed_call
+from pywebppl.runtime.inference.stepper import State
+from pywebppl.runtime.run import current
+from pywebppl.runtime.values.types import Value
+
+
+def projected(dist: Distribution, project: Callable[..., Value]) -> Value:
+    run = current()
+    if isinstance(dist, Table):
+        # Enumeration would meet the values last first; a plain function needs none of it.
+        values, weights = dist.weighted()
+        rows = [row for row in zip(values[::-1], weights[::-1], strict=True) if row[1]]
+        try:
+            results = sealed_call(run, "", lambda: [project(value) for value, _ in rows])
+            return Marginal(tally(results, [weight for _, weight in rows]))
+        except MadeChoice:
+            pass
+
+    def model() -> Value:
+        return project(run.handler.sample(dist, None))
+
+    def in_cps(k: Continuation, a: Address) -> Any:
+        if not dist.finite:
+            run.handler.meet_infinite(dist)
+        return State(lambda value: cps(project)(k, a[1], value), a[0], dist)
+
+    return infer(AUTOMATIC, attach_cps(model, in_cps), None)

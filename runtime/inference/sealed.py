@@ -1,0 +1,37 @@
+"""Calls a function that must make no random choice of its own."""
+
+from collections.abc import Callable
+from typing import Any
+
+from pywebppl.runtime.errors import WebPPLError
+from pywebppl.runtime.run import Handler, Run
+from pywebppl.runtime.values.types import Value
+
+CACHED = "a cached function"
+
+
+class MadeChoice(WebPPLError):
+    pass
+
+
+class Sealed(Handler):
+    __slots__ = ("what",)
+
+    def __init__(self, run: Run, what: str) -> None:
+        self.run, self.parent, self.what = run, run.handler, what
+
+    def sample(self, dist: Any, options: dict[str, Value] | None) -> Value:
+        hint = "Use `mem` to make a choice once in each execution, or cache an inner Infer."
+        raise MadeChoice(f"{self.what} made a random choice", hint if self.what is CACHED else None)
+
+    def factor(self, score: Value) -> None:
+        raise MadeChoice(f"{self.what} called factor, condition or observe outside an inner Infer")
+
+
+def sealed_call(run: Run, what: str, function: Callable[..., Value], *args: Value) -> Value:
+    handler = run.handler
+    run.handler = Sealed(run, what)
+    try:
+        return function(*args)
+    finally:
+        run.handler = handler

@@ -1,0 +1,206 @@
+"""Runs a model from one random choice to the next. A pause can be resumed any number of times."""
+
+from collections.abc import Callable
+from math import inf
+from typing import Any
+
+from pywebppl.runtime.calls import Continuation, cps
+from pywebppl.runtime.distributions.base import Distribution
+from pywebppl.runtime.inference.edits import Edits, Trail
+from pywebppl.runtime.numeric.noise import Noise
+from pywebppl.runtime.numeric.primitives import Number
+from pywebppl.runtime.run import Handler, Run, World
+from pywebppl.runtime.values.types import Value
+
+Model = Callable[..., Value]
+Options = dict[str, Value]
+MAX_DEPTH = 1_000_000
+
+
+class Address(dict[int, "Address"]):
+    """A path of calls. Indexing it by a call site gives the longer path, always the same object."""
+
+    __slots__ = ("depth", "parent", "site")
+    __hash__ = object.__hash__  # type: ignore[assignment]
+    __eq__ = object.__eq__
+
+    def __init__(self, parent: "Address | None" = None, site: int = 0) -> None:
+        self.parent, self.site = parent, site
+        self.depth: int = 0 if parent is None else parent.depth + 1
+        if self.depth > MAX_DEPTH:
+            raise RecursionError
+
+    def __missing__(self, site: int) -> "Address":
+        self[site] = longer = Address(self, site)
+        return longer
+
+    def path(self) -> str:
+        sites, address = [], self
+        while address.parent is not None:
+            sites.append(str(address.site))
+            address = address.parent
+        return "_".join(reversed(sites))
+
+
+class Depth(Address):
+    """For a method that needs no addresses: all paths of one length are the same."""
+
+    __slots__ = ()
+
+    def __missing__(self, site: int) -> Address:
+        self[site] = longer = next(iter(self.values())) if self else Depth(self)
+        return longer
+
+
+class State:
+    """An execution that waits at a choice from `dist`, or, if that is None, has given `value`.
+
+    `score` sums the factors so far, and `factors` counts them.
+    """
+
+    __slots__ = (
+        "address", "dist", "edits", "factors", "following", "k", "options", "score", "value", "world",
+    )  # fmt: skip
+    value: Value
+    score: Number
+    factors: int
+    world: World
+    edits: Edits | None
+
+    def __init__(self, k: Any, address: Any, dist: Any, options: Options | None = None) -> None:
+        self.k: Continuation = k
+        self.address: Address = address
+        self.dist: Distribution = dist
+        self.options = options
+        self.following: dict[Any, State | None] | None = None
+
+
+def finish(value: Value) -> State:
+    state = State(None, None, None)
+    state.value = value
+    return state
+
+
+class Rejected(Exception):
+    """The execution has become impossible."""
+
+
+class _Stopped(Exception):
+    """The execution has reached `Stepper.factor_limit`."""
+
+
+class _Hidden(Exception):
+    """A choice was met in direct style, as in a lodash callback, where it has no continuation."""
+
+
+class Stepper(Handler):
+    """With `factor_limit` set, an execution ends, with no value, right after that many factors."""
+
+    def __init__(self, run: Run, model: Model, root: Address | None = None) -> None:
+        super().__init__(run, run.handler)
+        self.score: Number = 0.0
+        self.factors = 0
+        self.factor_limit: int | None = None
+        self.model = model
+        self.trail: Trail | None = None
+        self.answers: list[Value] | None = None
+        self.was_muted = run.muted
+        address = Address() if root is None else root
+        self.origin = origin = State(lambda _: cps(model)(finish, address), address, None)
+        origin.score, origin.factors, origin.world, origin.edits = 0.0, 0, run.world, None
+        run.handler = self
+
+    def start(self) -> State | None:
+        return self.advance(self.origin, None, 0.0)
+
+    def advance(self, state: State, value: Value, score: Number) -> State | None:
+        """Answers a choice and runs on, adding factors to `score`. None if that is impossible."""
+        run = self.run
+        run.work += 1
+        run.world, self.score, self.factors = state.world, score, state.factors
+        if self.trail:
+            self.trail.restore(state.edits)
+        try:
+            paused = state.k(value)
+            while type(paused) is tuple:
+                paused = paused[0](*paused[1])
+        except Rejected:
+            return None
+        except _Stopped:
+            paused = finish(None)
+        except _Hidden:
+            return self._replay(state, value, [], run.noise.seed(), score, state.factors)
+        paused.score, paused.factors = self.score, self.factors
+        paused.world = world = run.world
+        paused.edits = self.trail and self.trail.freeze()
+        world.frozen = True
+        return paused  # type: ignore[no-any-return]
+
+    def _replay(
+        self,
+        last: State,
+        value: Value,
+        answers: list[Value],
+        seed: int,
+        score: Number,
+        factors: int,
+    ) -> State | None:
+        """Runs from the last real pause again, giving `answers` to the hidden choices on the way.
+
+        What came before the last answer has happened already, so it is muted. `seed` makes its
+        untracked draws come out the same each time.
+        """
+        run = self.run
+
+        def rerun(_: Value) -> Any:
+            saved = run.noise, run.muted
+            self.answers, run.noise, run.muted = answers[::-1], Noise(seed), True
+            try:
+                paused = last.k(value)
+                while type(paused) is tuple:
+                    paused = paused[0](*paused[1])
+                return paused
+            except _Hidden as hidden:
+                dist, options = hidden.args
+                return State(resume, last.address[-1 - len(answers)], dist, options)
+            finally:
+                self.answers, (run.noise, run.muted) = None, saved
+
+        def resume(answer: Value) -> State:
+            paused = self._replay(last, value, [*answers, answer], seed, self.score, self.factors)
+            if paused is None:
+                raise Rejected
+            return paused
+
+        again = State(rerun, last.address, None)
+        again.world, again.edits, again.factors = last.world, last.edits, factors
+        return self.advance(again, None, score)
+
+    def sample(self, dist: Distribution, options: Options | None) -> Value:
+        if not self.answers:
+            if not dist.finite:
+                self.meet_infinite(dist)
+            raise _Hidden(dist, options)
+        if len(self.answers) == 1:
+            self.run.muted = self.was_muted
+        return self.answers.pop()
+
+    def factor(self, score: Number) -> None:
+        if self.answers:
+            return  # counted when the execution first came this way
+        if score == -inf:
+            raise Rejected
+        self.score += score
+        self.factors += 1
+        if self.factors == self.factor_limit:
+            raise _Stopped
+
+    def before_mutation(self, target: Value) -> Value:
+        if self.trail is None:
+            self.trail = Trail(self.model, self.origin.world)
+        if self.trail.owns(target):
+            self.trail.note(target)
+            return target
+        if self.run.muted and (type(target) is list or type(target) is dict):
+            return target.copy()
+        return super().before_mutation(target)

@@ -1,0 +1,1 @@
+"""The names that a program finds already defined."""

@@ -1,0 +1,1 @@
+"""Church's names."""

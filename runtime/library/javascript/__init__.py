@@ -1,0 +1,1 @@
+"""JavaScript's built-in objects."""

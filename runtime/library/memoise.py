@@ -1,0 +1,95 @@
+"""`mem` and `cache`."""
+
+from collections.abc import Hashable
+from typing import Any
+
+from pywebppl.runtime.calls import Address, Continuation, cps, expect_function
+from pywebppl.runtime.inference.sealed import CACHED, Sealed
+from pywebppl.runtime.numeric.primitives import Symbolic
+from pywebppl.runtime.registry import native
+from pywebppl.runtime.run import current
+from pywebppl.runtime.values.keys import key
+from pywebppl.runtime.values.types import Value
+
+_MISSING = object()
+
+
+@native("mem", wraps="same", moves=True)
+def mem(f: Value = None, *_: Value) -> Value:
+    """A function that gives the same result for the same arguments within one execution."""
+    expect_function(f, "mem")
+    run = current()
+    serial = run.next_serial()
+
+    def memoised(*args: Value) -> Value:
+        entry = serial, key(args)
+        value = run.read(serial).memo.get(entry, _MISSING)
+        if value is _MISSING:
+            check_depth()
+            value = f(*args)
+            run.write(serial).memo[entry] = value
+        return value
+
+    def in_cps(k: Continuation, a: Address, *args: Value) -> Any:
+        entry = serial, key(args)
+        value = run.read(serial).memo.get(entry, _MISSING)
+        if value is not _MISSING:
+            return k(value)
+
+        def store(value: Value) -> Any:
+            run.write(serial).memo[entry] = value
+            return k(value)
+
+        check_depth()
+        return cps(f)(store, a, *args)
+
+    def check_depth() -> None:
+        if 0 < depth < run.depth:
+            run.warn(
+                "this memoised function is first called inside a nested Infer, so its value there "
+                "is forgotten when that Infer ends; call it once outside to fix the value"
+            )
+
+    depth = run.depth
+    vars(memoised).update(cps=in_cps, memoises=(f, serial))
+    return memoised
+
+
+def _has_gradient(value: Value) -> bool:
+    if type(value) is dict:
+        value = list(value.values())
+    if type(value) is list or type(value) is tuple:
+        return any([_has_gradient(item) for item in value])
+    return isinstance(value, Symbolic) or getattr(value, "has_gradient", False)
+
+
+@native("cache", "dp.cache", wraps="pure", moves=True)
+def cache(f: Value = None, size: Value = None, *_: Value) -> Value:
+    """A function that keeps its results for the whole run, or only the latest `size` of them."""
+    expect_function(f, "cache")
+    run = current()
+    results: dict[Hashable, Value] = {}
+    capacity = size if type(size) is float and size >= 1.0 else None
+
+    def cached(*args: Value) -> Value:
+        if run.taping and _has_gradient(args):
+            return f(*args)
+        entry = key(args)
+        value = results.get(entry, _MISSING)
+        if value is not _MISSING:
+            return value
+        handler = run.handler
+        if run.depth:
+            run.handler = Sealed(run, CACHED)
+        try:
+            value = f(*args)
+        finally:
+            run.handler = handler
+        if capacity and len(results) >= capacity:
+            for old in list(results)[: len(results) // 4 + 1]:
+                del results[old]
+        results[entry] = value
+        return value
+
+    vars(cached)["caches"] = f
+    return cached

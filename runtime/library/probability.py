@@ -1,0 +1,273 @@
+"""Random choices, evidence and inference."""
+
+from collections.abc import Callable
+from functools import cache
+from math import inf
+from typing import Any
+
+from pywebppl.runtime.calls import Address, Calls, Continuation, Plan, expect_function, planned
+from pywebppl.runtime.distributions.base import Distribution, expect_distribution
+from pywebppl.runtime.distributions.basic import Bernoulli, RandomInteger
+from pywebppl.runtime.distributions.tables import Marginal, Table
+from pywebppl.runtime.errors import WebPPLError, did_you_mean
+from pywebppl.runtime.inference.infer import AUTOMATIC, infer, parse_call
+from pywebppl.runtime.inference.stepper import State
+from pywebppl.runtime.numeric.primitives import Symbolic, exp
+from pywebppl.runtime.registry import method, native
+from pywebppl.runtime.run import current
+from pywebppl.runtime.values.convert import plain, to_number, truthy
+from pywebppl.runtime.values.inspect import describe
+from pywebppl.runtime.values.members import index
+from pywebppl.runtime.values.types import Value
+
+Function = Callable[..., Value]
+SAMPLE_OPTIONS = frozenset({"guide", "driftKernel", "noAutoGuide", "reparam"})
+_ABSENT: Any = object()
+_FAIR = Bernoulli(0.5)
+
+
+def sampler(make: Callable[..., Distribution]) -> Function:
+    """The function that draws from `make(...args)`, in both styles. Declare it with `samples`."""
+
+    def direct(*args: Value) -> Value:
+        return current().handler.sample(make(*args), None)
+
+    def in_cps(k: Continuation, a: Address, *args: Value) -> State:
+        dist = make(*args)
+        if not dist.finite:
+            current().handler.meet_infinite(dist)
+        return State(k, a, dist)
+
+    direct.__doc__ = make.__doc__
+    vars(direct).update(cps=in_cps, makes=make)
+    return direct
+
+
+def chooser(make: Callable[..., tuple[Distribution, Value]]) -> Function:
+    """Like `sampler`, for a `make` that also gives the options of `sample`."""
+
+    def direct(*args: Value) -> Value:
+        dist, options = make(*args)
+        return current().handler.sample(dist, options)
+
+    def in_cps(k: Continuation, a: Address, *args: Value) -> State:
+        dist, options = make(*args)
+        if not dist.finite:
+            current().handler.meet_infinite(dist)
+        return State(k, a, dist, options)
+
+    direct.__doc__ = make.__doc__
+    vars(direct).update(cps=in_cps, chooses=make)
+    return direct
+
+
+@native("sample", samples=True)
+@method(Distribution, "sample", samples=True)
+@chooser
+def sample(dist: Value = None, options: Value = None, *_: Value) -> tuple[Distribution, Value]:
+    """A draw from a distribution. The options are `guide`, `driftKernel`, `noAutoGuide`, `reparam`."""
+    if not isinstance(dist, Distribution):
+        expect_distribution(dist, "sample")
+    if type(options) is not dict:
+        return dist, None
+    for name in options.keys() - SAMPLE_OPTIONS:
+        raise WebPPLError(f"sample has no option `{name}`", did_you_mean(name, SAMPLE_OPTIONS))
+    return dist, options
+
+
+@native("flip", samples=True, returns="boolean")
+@sampler
+def flip(p: Value = _ABSENT, *_: Value) -> Distribution:
+    """`true` with probability `p`, which is 0.5 if left out."""
+    return _FAIR if p is _ABSENT else Bernoulli(p)
+
+
+@cache
+def _positions(size: int) -> Distribution:
+    return RandomInteger(float(size))
+
+
+def drawn_from(given: Value) -> Value:
+    items = given.get("vs") if type(given) is dict else given
+    if type(items) is not list and type(items) is not str:
+        raise WebPPLError(f"uniformDraw needs an array, but got {describe(given)}")
+    return items
+
+
+@native("uniformDraw", samples=True)
+def uniform_draw(xs: Value = None, *_: Value) -> Value:
+    """One element of an array, each with the same probability."""
+    items = xs if type(xs) is list else drawn_from(xs)
+    return items[int(current().handler.sample(_positions(len(items)), None))] if items else None
+
+
+def _uniform_draw_cps(k: Continuation, a: Address, xs: Value = None, *_: Value) -> Any:
+    items = xs if type(xs) is list else drawn_from(xs)
+    return State(lambda i: k(items[int(i)]), a, _positions(len(items))) if items else k(None)
+
+
+vars(uniform_draw)["cps"] = _uniform_draw_cps
+
+
+def check_score(score: Value) -> None:
+    value = plain(score)
+    if type(value) is not float:
+        raise WebPPLError(f"factor needs a number, but got {describe(value)}")
+    if value != value:
+        raise WebPPLError(
+            "the score given to factor is NaN",
+            "A usual cause is 0 * -Infinity, as in 0 * Math.log(0), or Infinity - Infinity.",
+        )
+    if value == inf:
+        raise WebPPLError(
+            "the score given to factor is Infinity, which leaves nothing to normalise"
+        )
+
+
+@native("factor")
+def factor(score: Value = None, *_: Value) -> None:
+    """Adds `score` to the log probability of the present execution."""
+    if type(score) is not float or not score < inf:
+        check_score(score)
+    current().handler.factor(score)
+
+
+def holds(test: Value) -> bool:
+    if callable(test):
+        raise WebPPLError("condition was given a function, which is always true", "Call it.")
+    return truthy(test)
+
+
+@native("condition")
+def condition(test: Value = None, *_: Value) -> None:
+    """Rules out the present execution unless `test` holds."""
+    current().handler.factor(0.0 if test is True or (test is not False and holds(test)) else -inf)
+
+
+@native("observe")
+def observe(dist: Value = None, value: Value = _ABSENT, options: Value = None, *_: Value) -> Value:
+    """Weights the execution by the probability of `value`, and returns it. Without one, draws it."""
+    if not isinstance(dist, Distribution):
+        expect_distribution(dist, "observe")
+    if value is None or value is _ABSENT:
+        if value is None:
+            current().warn("observe was given undefined, so it draws a value instead")
+        return sample(dist, options)
+    score = dist.score(value)
+    if type(score) is not float or not score < inf:
+        check_score(score)
+    current().handler.factor(score)
+    return value
+
+
+@native("Infer")
+def infer_(first: Value = None, second: Value = None, *_: Value) -> Value:
+    """The distribution of a model's return value: `Infer({method, ...options}, model)`."""
+    return infer(*parse_call(first, second))
+
+
+def _named_method(name: str, method_name: str) -> None:
+    def run_method(model: Value = None, options: Value = None, *_: Value) -> Value:
+        return infer(method_name, model, options)
+
+    run_method.__doc__ = f"`{name}(model, options)` is `Infer` with the method {method_name}."
+    vars(run_method)["method_name"] = method_name
+    native(name)(run_method)
+
+
+for _name, _method in {
+    "Enumerate": "enumerate",
+    "Rejection": "rejection",
+    "ForwardSample": "forward",
+    "MCMC": "MCMC",
+    "IncrementalMH": "incrementalMH",
+    "SMC": "SMC",
+    "PMCMC": "PMCMC",
+    "AsyncPF": "asyncPF",
+    "DefaultInfer": AUTOMATIC,
+}.items():
+    _named_method(_name, _method)
+
+
+def weighted_values(dist: Value, user: str) -> tuple[list[Value], list[Value]]:
+    if isinstance(dist, Table):
+        return dist.weighted()
+    outcomes = expect_distribution(dist, user).outcomes()
+    return [value for value, _ in outcomes], [exp(score) for _, score in outcomes]
+
+
+def as_quantity(value: Value) -> Value:
+    if type(value) is not float and not isinstance(value, Symbolic):
+        if type(value) is not bool and not (number := to_number(value)) == number:
+            raise WebPPLError(
+                f"expectation needs numbers, but one value is {describe(value)}",
+                "Pass a function that picks out the number: expectation(dist, function(x) {...}).",
+            )
+        return to_number(value)
+    return value
+
+
+def _identity(value: Value) -> Value:
+    return value
+
+
+@native("expectation", calls=1, returns="number")
+@planned
+def expectation(dist: Value = None, f: Value = None, *_: Value) -> Plan:
+    """The mean of a finite distribution, or of `f` over it."""
+    values, weights = weighted_values(dist, "expectation")
+
+    def mean(results: list[Value]) -> Value:
+        pairs = zip(reversed(weights), reversed(results), strict=True)
+        return sum([w * (x if type(x) is float else as_quantity(x)) for w, x in pairs if w], 0.0)
+
+    if f is None:
+        return Calls(_identity, [values], finish=lambda _: mean(values))
+    return Calls(expect_function(f, "expectation"), values, finish=mean)
+
+
+@native("marginalize")
+def marginalize(dist: Value = None, project: Value = None, *_: Value) -> Value:
+    """The distribution of one field of a distribution's values, or of a function of them."""
+    from pywebppl.runtime.inference.projection import projected
+
+    function = project if callable(project) else lambda value: index(value, project)
+    return projected(expect_distribution(dist, "marginalize"), function)
+
+
+@native("MAP")
+@method(Distribution, "MAP")
+def most_likely(dist: Value = None, *_: Value) -> Value:
+    """The likeliest value and its score, as `{val, score}`."""
+    return expect_distribution(dist, "MAP").most_likely()
+
+
+@native("entropy", returns="number")
+@method(Distribution, "entropy")
+def entropy(dist: Value = None, *_: Value) -> Value:
+    """The entropy of a finite distribution, in nats."""
+    return expect_distribution(dist, "entropy").entropy()
+
+
+@method(Distribution, "score")
+def score(dist: Distribution, value: Value = None, *_: Value) -> Value:
+    """The log probability, or log density, of a value."""
+    return dist.score(value)
+
+
+@method(Distribution, "support")
+def support(dist: Distribution, *_: Value) -> Value:
+    """The values of a finite distribution."""
+    return list(dist.support())
+
+
+@method(Marginal, "getDist")
+def get_dist(dist: Marginal, *_: Value) -> Value:
+    """An object with `{val, prob}` for each value."""
+    return dist.table()
+
+
+@method(Distribution, "toString", "print", "inspect")
+def text(dist: Distribution, *_: Value) -> str:
+    """The distribution as it prints."""
+    return dist.text()

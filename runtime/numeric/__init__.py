@@ -1,0 +1,1 @@
+"""Numbers that may be floats, arrays, tape entries or graph nodes."""

@@ -1,0 +1,198 @@
+"""The library's table of names. A module is imported when a program first needs one of its names."""
+
+from collections.abc import Callable, Iterator
+from importlib import import_module
+from types import FunctionType
+from typing import Any, TypeVar
+
+from pywebppl.runtime.values.types import Host, Value
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# Where names live, as modules of `runtime`. Bare names are sought in this order.
+BARE_HOMES = [
+    "library.probability",
+    "library.lists",
+    "library.distributions",
+    "library.memoise",
+    "library.output",
+    "library.header",
+    "library.tensors",
+    "library.javascript.globals",
+    "library.learning",
+    "library.plotting",
+]
+NAMESPACE_HOMES = {
+    "_": "library.lodash",
+    "Math": "library.javascript.maths",
+    "console": "library.output",
+    "dp": "library.memoise",
+    **dict.fromkeys(
+        ("JSON", "Object", "Array", "Number", "String", "Date"), "library.javascript.globals"
+    ),
+    **dict.fromkeys(("util", "assert"), "library.header"),
+    **dict.fromkeys(("T", "ad", "numeric"), "library.tensors"),
+    "dists": "library.distributions",
+    **dict.fromkeys(("query", "MCMC_Callbacks"), "library.learning"),
+    **dict.fromkeys(("viz", "editor", "wpEditor"), "library.plotting"),
+    **dict.fromkeys(("csv", "json"), "library.files"),
+    "$church": "library.church",
+}
+METHOD_HOMES: dict[type, str] = {
+    object: "library.javascript.objects",
+    list: "library.javascript.arrays",
+    str: "library.javascript.strings",
+    float: "library.javascript.numbers",
+}
+
+
+class Traits:
+    """What the transpiler and staging may assume of a library function.
+
+    samples: it makes a random choice that inference sees.
+    calls: the position of a function argument whose calls it makes through a `calls.Plan`.
+    wraps: it returns a function that calls its first argument ("same"), or never samples ("pure").
+    returns: "number", "boolean" or "string", if it always gives one.
+    mutates: it changes its first argument, after telling `Run.mutate`.
+    fresh: it always returns a new array or object.
+    moves: it only rearranges what is inside its arguments, so that may be symbolic.
+    numeric: it is written over `numeric.primitives`, so its numbers may be symbolic.
+
+    A function is taken to be pure unless it calls `Run.effect` or a method of `Run` that does.
+    """
+
+    __slots__ = (
+        "calls", "fresh", "moves", "mutates", "name", "numeric", "returns", "samples", "wraps",
+    )  # fmt: skip
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        samples: bool = False,
+        calls: int | None = None,
+        wraps: str | None = None,
+        returns: str | None = None,
+        mutates: bool = False,
+        fresh: bool = False,
+        moves: bool = False,
+        numeric: bool = False,
+    ) -> None:
+        self.name, self.samples, self.calls, self.wraps = name, samples, calls, wraps
+        self.returns, self.mutates, self.fresh = returns, mutates, fresh
+        self.moves, self.numeric = moves, numeric
+
+
+_NAMES: dict[str, Value] = {}
+_DECLARED_METHODS: dict[type, dict[str, Callable[..., Value]]] = {}
+
+
+def define(name: str, value: Value) -> None:
+    _NAMES[name] = value
+
+
+def native(*names: str, **traits: Any) -> Callable[[F], F]:
+    """Declares a library function under one or more names, such as `sum` or `_.range`.
+
+    As in JavaScript it may get any number of arguments: default each to None, and end with `*_`.
+    """
+
+    def declare(function: F) -> F:
+        vars(function).setdefault("traits", Traits(names[0], **traits))
+        _NAMES.update(dict.fromkeys(names, function))
+        return function
+
+    return declare
+
+
+def method(owner: type, *names: str, **traits: Any) -> Callable[[F], F]:
+    """Declares a method of `owner` and its subclasses. The receiver is the first argument."""
+
+    def declare(function: F) -> F:
+        vars(function).setdefault("traits", Traits(names[0], **traits))
+        _DECLARED_METHODS.setdefault(owner, {}).update(dict.fromkeys(names, function))
+        METHODS.clear()
+        return function
+
+    return declare
+
+
+def _load(home: str) -> None:
+    import_module(f"{__package__}.{home}")
+
+
+class _Methods(dict[type, dict[str, Callable[..., Value]]]):
+    def __missing__(self, kind: type) -> dict[str, Callable[..., Value]]:
+        owners = kind.__mro__[::-1]
+        for owner in owners:
+            if owner in METHOD_HOMES:
+                _load(METHOD_HOMES[owner])
+        table = {n: f for owner in owners for n, f in _DECLARED_METHODS.get(owner, {}).items()}
+        self[kind] = table
+        return table
+
+
+METHODS = _Methods()
+
+
+class Namespace(Host):
+    """`Math`, `_` and the like, as a value."""
+
+    __slots__ = ("name",)
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def fields(self) -> dict[str, Value]:
+        return members(self.name)
+
+    def member(self, name: str) -> Value:
+        return lookup(f"{self.name}.{name}")
+
+    def shown(self) -> str:
+        return f"Object [{self.name}]"
+
+
+def members(namespace: str) -> dict[str, Value]:
+    _load(NAMESPACE_HOMES[namespace.partition(".")[0]])
+    prefix = namespace + "."
+    inside = {name[len(prefix) :].partition(".")[0] for name in _NAMES if name.startswith(prefix)}
+    return {name: lookup(prefix + name) for name in sorted(inside)}
+
+
+def lookup(name: str) -> Value:
+    """The library's value for a name such as `flip`, `Math` or `Math.exp`; None if it has none."""
+    root = name.partition(".")[0]
+    if root in NAMESPACE_HOMES:
+        _load(NAMESPACE_HOMES[root])
+        value = _NAMES.get(name)
+        if value is None and (name == root or any(n.startswith(name + ".") for n in _NAMES)):
+            return _NAMES.setdefault(name, Namespace(name))
+        if name == root and isinstance(value, FunctionType):  # such as `viz` and `Number`
+            vars(value).setdefault("members", members(name))
+        return value
+    for home in BARE_HOMES if name == root else ():
+        if name in _NAMES:
+            break
+        _load(home)
+    return _NAMES.get(name)
+
+
+def all_names() -> Iterator[str]:
+    for home in *BARE_HOMES, *NAMESPACE_HOMES.values():
+        _load(home)
+    return iter([*_NAMES, *NAMESPACE_HOMES])
+
+
+def traits_of(name: str) -> Traits | None:
+    """None if the library has no such name."""
+    value = lookup(name)
+    return None if value is None else getattr(value, "traits", None) or Traits(name)
+
+
+def method_traits(name: str) -> Traits | None:
+    """The traits of the built-in method that `x.name()` most likely calls."""
+    for table in *_DECLARED_METHODS.values(), *map(METHODS.__getitem__, METHOD_HOMES):
+        if name in table:
+            return table[name].traits  # type: ignore[attr-defined, no-any-return]
+    return None

@@ -1,0 +1,168 @@
+"""The state of one running program. Nothing else in the runtime is mutable, so runs share none."""
+
+import sys
+from collections.abc import Callable
+from contextvars import ContextVar
+from typing import Any
+
+from pywebppl.runtime.errors import Position, Unstageable, WebPPLError, current_position
+from pywebppl.runtime.numeric.noise import Noise
+
+Value = Any
+
+
+class World:
+    """`globalStore` and the entries of `mem`: the state that each execution has to itself.
+
+    A world that an inference method may come back to is frozen, and copied on the next write.
+    """
+
+    __slots__ = ("frozen", "memo", "store")
+
+    def __init__(self, store: dict[str, Value], memo: dict[Any, Value]) -> None:
+        self.store, self.memo, self.frozen = store, memo, False
+
+
+class Output:
+    """Where a program's text, plots and notes go. The front ends put their own in its place."""
+
+    def text(self, text: str) -> None:
+        sys.stdout.write(text)
+
+    def plot(self, plot: Any) -> None:
+        self.text(plot.as_text())
+
+    def note(self, text: str) -> None:
+        sys.stdout.flush()
+        print(text, file=sys.stderr)
+
+    def progress(self, label: str, done: float, total: float | None) -> None:
+        """Told often, by the outermost inference only; `done == total` closes it."""
+
+
+class Handler:
+    """Answers `sample` and `factor` in direct style. This one serves outside any inference."""
+
+    __slots__ = ("parent", "run")
+
+    def __init__(self, run: "Run", parent: "Handler | None" = None) -> None:
+        self.run, self.parent = run, parent
+
+    def sample(self, dist: Any, options: dict[str, Value] | None) -> Value:
+        self.run.effect("a random draw")
+        return dist.draw(self.run.noise)
+
+    def factor(self, score: Value) -> None:
+        raise WebPPLError(
+            "factor, condition and observe are allowed only inside inference",
+            "Put the model in a function, and pass that to Infer.",
+        )
+
+    def meet_infinite(self, dist: Any) -> None:
+        """Told of each choice whose support cannot be listed, while the model is on the stack."""
+
+    def review(self) -> None:
+        """Asked now and then, outermost first, whether the work so far calls for staging."""
+
+    def before_mutation(self, target: Value) -> Value:
+        return target if self.parent is None else self.parent.before_mutation(target)
+
+
+class Run:
+    """
+    effects: counts what must happen once per execution: printing, mutation, untracked draws.
+    work: counts choices and factors. Paths are chosen by it, never by the clock.
+    oldest_read: the lowest serial of a `mem` consulted lately; `globalStore` counts as 0.
+    mutations, identity_checks: let remembered results notice that they may no longer hold.
+    barrier: while staging, the serial below which state is symbolic and may not be read.
+    depth: how many inferences are under way, one inside another.
+    taping: set while numbers may be entries of a gradient tape.
+    muted: set while a prefix is replayed, whose effects have already happened.
+    """
+
+    def __init__(self, seed: int | None = None, output: Output | None = None) -> None:
+        self.noise = Noise(seed)
+        self.output = output or Output()
+        self.handler = Handler(self)
+        self.world = World({}, {})
+        self.staging = True
+        self.explain = False
+        self.chains = 1
+        self.may_mutate = False
+        self.muted = self.taping = False
+        self.barrier = 0
+        self.fresh: Value = None
+        self.effects = self.work = self.mutations = self.identity_checks = 0
+        self.serial = self.oldest_read = 1
+        self.depth = self.next_review = 0
+        self.compile: Callable[..., Value] | None = None
+        self._parts: dict[Any, Any] = {}
+        self._said: set[tuple[Position | None, str]] = set()
+
+    def part(self, make: Callable[[], Any]) -> Any:
+        """This run's one instance of a feature's state, made on first use."""
+        try:
+            return self._parts[make]
+        except KeyError:
+            return self._parts.setdefault(make, make())
+
+    def effect(self, what: str) -> None:
+        """Every impure function calls this first, which is how it declares itself."""
+        if self.barrier:
+            raise Unstageable(f"{what} must happen once per execution")
+        self.effects += 1
+
+    def untracked(self, what: str) -> Noise:
+        """The random stream, for draws that inference does not see."""
+        self.effect(what)
+        return self.noise
+
+    def mutate(self, target: Value) -> Value:
+        """Call before changing an array, object or tensor, and change what it returns."""
+        if target is self.fresh:
+            return target
+        self.effect("changing an array or object")
+        self.mutations += 1
+        return self.handler.before_mutation(target)
+
+    def read(self, serial: int) -> World:
+        if serial < self.barrier:
+            raise Unstageable("globalStore or mem is read where staging cannot follow")
+        if serial < self.oldest_read:
+            self.oldest_read = serial
+        return self.world
+
+    def write(self, serial: int) -> World:
+        world = self.read(serial)
+        if world.frozen:
+            world = self.world = World(world.store.copy(), world.memo.copy())
+        return world
+
+    def next_serial(self) -> int:
+        self.serial += 1
+        return self.serial
+
+    def print(self, text: str) -> None:
+        self.effect("printing")
+        if not self.muted:
+            self.output.text(text + "\n")
+
+    def plot(self, plot: Any) -> None:
+        self.effect("plotting")
+        if not self.muted:
+            self.output.plot(plot)
+
+    def note(self, message: str, label: str = "note", position: Position | None = None) -> None:
+        """Says something on standard error, once for each place in the model."""
+        position = position or current_position()
+        if (position, message) not in self._said:
+            self._said.add((position, message))
+            place = f"{position.file}:{position.line}: " if position else ""
+            self.output.note(f"{place}{label}: {message}")
+
+    def warn(self, message: str, position: Position | None = None) -> None:
+        self.note(message, "warning", position)
+
+
+ACTIVE: ContextVar[Run] = ContextVar("run")
+current = ACTIVE.get

@@ -1,0 +1,1 @@
+"""Staged inference: it runs a model once on symbolic values, then works on the graph."""

@@ -1,0 +1,7 @@
+"""Tries the staged path."""
+
+from typing import Any
+
+
+def attempt(*_: Any) -> Any:
+    return None

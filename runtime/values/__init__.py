@@ -1,0 +1,1 @@
+"""JavaScript's values, and the operations that the language defines on them."""

@@ -1,0 +1,130 @@
+"""JavaScript's conversions between types."""
+
+import re
+from math import inf, nan
+
+from pywebppl.runtime.errors import WebPPLError
+from pywebppl.runtime.numeric.primitives import Number, Symbolic
+from pywebppl.runtime.values.types import NULL, Host, Value
+
+DECIMAL = r"[+-]?(?:Infinity|(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)"
+SPACE = " \t\n\v\f\r\xa0\u1680\u2028\u2029\u202f\u205f\u3000\ufeff" + "".join(
+    map(chr, range(0x2000, 0x200B))
+)
+
+
+def plain(value: Value) -> Value:
+    """The value without the tape entry around it, if it has one."""
+    return value.concrete() if isinstance(value, Symbolic) else value
+
+
+def truthy(value: Value) -> bool:
+    kind = type(value)
+    if kind is bool:
+        return value  # type: ignore[no-any-return]
+    if kind is float:
+        return value != 0.0 and value == value  # type: ignore[no-any-return]
+    if kind is list or kind is dict:
+        return True
+    return truthy(value.concrete()) if isinstance(value, Symbolic) else bool(value)
+
+
+def to_number(value: Value) -> Number:
+    """A float, or the same `Symbolic`, so that gradients and graphs pass through."""
+    kind = type(value)
+    if kind is float or isinstance(value, Symbolic):
+        return value
+    if kind is bool:
+        return 1.0 if value else 0.0
+    if kind is str:
+        return _parse(value.strip(SPACE))
+    if kind is list:
+        return _parse(to_string(value).strip(SPACE))
+    if isinstance(value, Host) and value.member("dims") is not None:
+        raise WebPPLError(
+            "a tensor was used where a number is needed",
+            "Use T.add, T.mul and the like for tensors, or T.get for one entry.",
+        )
+    return 0.0 if value is NULL else nan
+
+
+def to_float(value: Value) -> float:
+    return value if type(value) is float else plain(to_number(value))  # type: ignore[no-any-return]
+
+
+def to_integer(value: Value, default: int = 0) -> int:
+    """A count or position: truncated, with NaN as 0 and infinities beyond any length."""
+    if value is None:
+        return default
+    x = to_float(value)
+    return int(max(-(2.0**53), min(2.0**53, x))) if x == x else 0
+
+
+def to_int32(value: Value) -> int:
+    x = to_float(value)
+    return (int(x) + 2**31) % 2**32 - 2**31 if x - x == 0.0 else 0
+
+
+def _parse(text: str) -> float:
+    if not text:
+        return 0.0
+    if re.fullmatch(DECIMAL, text):
+        return float(text)
+    if re.fullmatch(r"0[xX][0-9a-fA-F]+|0[oO][0-7]+|0[bB][01]+", text):
+        whole = int(text, 0)
+        return float(whole) if whole.bit_length() <= 1023 else inf
+    return nan
+
+
+def number_text(x: float) -> str:
+    """Python finds the same shortest digits as JavaScript, and only lays them out differently."""
+    text = repr(x)
+    if text[-2:] == ".0":
+        return text[:-2] if x else "0"
+    if x - x != 0.0:
+        return "NaN" if x != x else "Infinity" if x > 0.0 else "-Infinity"
+    if "e" not in text:
+        return text
+    mantissa, power = text.lstrip("-").split("e")
+    sign, digits, exponent = "-" * (x < 0.0), mantissa.replace(".", ""), int(power)
+    if 0 < exponent < 21:
+        return sign + digits.ljust(exponent + 1, "0")
+    if -7 < exponent < 0:
+        return f"{sign}0.{'0' * (-exponent - 1)}{digits}"
+    return f"{sign}{mantissa}e{exponent:+}"
+
+
+def to_string(value: Value) -> str:
+    kind = type(value)
+    if kind is str:
+        return value  # type: ignore[no-any-return]
+    if kind is float:
+        return number_text(value)
+    if kind is bool:
+        return "true" if value else "false"
+    if kind is list:
+        return ",".join(["" if item is None or item is NULL else to_string(item) for item in value])
+    if kind is dict:
+        own = value.get("toString")
+        return to_string(own()) if callable(own) else "[object Object]"
+    if value is None or value is NULL:
+        return "undefined" if value is None else "null"
+    if isinstance(value, Symbolic):
+        return to_string(value.concrete())
+    return value.text() if isinstance(value, Host) else "function () { [code] }"
+
+
+def to_primitive(value: Value) -> Value:
+    kind = type(value)
+    if kind is list or kind is dict or isinstance(value, Host) or callable(value):
+        return to_string(value)
+    return value
+
+
+def type_of(value: Value) -> str:
+    kind = type(value)
+    if kind is float or kind is bool or kind is str:
+        return "number" if kind is float else "boolean" if kind is bool else "string"
+    if isinstance(value, Symbolic):
+        return type_of(value.concrete())
+    return "undefined" if value is None else "function" if callable(value) else "object"

@@ -1,0 +1,36 @@
+"""Array and object literals with spread items or computed keys."""
+
+from pywebppl.runtime.errors import WebPPLError
+from pywebppl.runtime.values.convert import plain, to_string
+from pywebppl.runtime.values.inspect import describe
+from pywebppl.runtime.values.types import Host, Value
+
+
+def spread(items: Value) -> list[Value]:
+    if type(items) is not list and type(items) is not str:
+        raise WebPPLError(f"only an array or a string can be spread, not {describe(items)}")
+    return list(items)
+
+
+def join_arrays(*parts: list[Value]) -> list[Value]:
+    return [item for part in parts for item in part]
+
+
+def one_field(key: Value, value: Value) -> dict[str, Value]:
+    return {to_string(key): value}
+
+
+def own_fields(value: Value) -> dict[str, Value]:
+    """The enumerable properties of any value. Do not change the result."""
+    if type(value) is dict:
+        return value
+    if type(value) is list or type(value) is str:
+        return {str(i): item for i, item in enumerate(value)}
+    return value.fields() if isinstance(plain(value), Host) else {}
+
+
+def join_objects(*parts: Value) -> dict[str, Value]:
+    joined: dict[str, Value] = {}
+    for part in parts:
+        joined.update(own_fields(part))
+    return joined

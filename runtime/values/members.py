@@ -1,0 +1,89 @@
+"""Properties and methods. Only registered names are found, so no text reaches Python's own."""
+
+from collections.abc import Callable
+
+from pywebppl.runtime.errors import WebPPLError, did_you_mean
+from pywebppl.runtime.numeric.primitives import Symbolic
+from pywebppl.runtime.registry import METHODS, Traits
+from pywebppl.runtime.values.convert import to_string
+from pywebppl.runtime.values.types import NULL, Host, Value, code_units, is_index
+
+Function = Callable[..., Value]
+
+
+def get(target: Value, name: str) -> Value:
+    """`target.name`"""
+    kind = type(target)
+    if kind is dict:
+        return target.get(name)
+    if kind is list or kind is str:
+        if name == "length":
+            return length(target)
+        if is_index(name):
+            return index(target, float(name))
+    elif target is None or target is NULL:
+        raise WebPPLError(f"cannot read property '{name}' of {to_string(target)}")
+    elif isinstance(target, Symbolic):
+        return get(target.concrete(), name)
+    elif isinstance(target, Host):
+        if (found := target.member(name)) is not None or not target.has_method(name):
+            return found
+    elif (found := getattr(target, "members", {}).get(name)) is not None:
+        return found
+    method = METHODS[kind].get(name)
+    return None if method is None else _bound(method, target)
+
+
+def length(target: Value) -> Value:
+    if type(target) is list:
+        return float(len(target))
+    return float(len(code_units(target))) if type(target) is str else get(target, "length")
+
+
+def index(target: Value, key: Value) -> Value:
+    """`target[key]`"""
+    kind = type(target)
+    if type(key) is float and (kind is list or kind is str):
+        items = target if kind is list else code_units(target)
+        return items[int(key)] if 0.0 <= key < len(items) and key.is_integer() else None
+    if kind is dict and type(key) is str:
+        return target.get(key)
+    return get(target, to_string(key))
+
+
+def invoke(target: Value, name: str, *args: Value) -> Value:
+    """`target.name(...args)`"""
+    kind = type(target)
+    if kind is not dict and (method := METHODS[kind].get(name)) is not None:
+        if not hasattr(target, "members"):
+            return method(target, *args)
+    function, receiver = find_method(target, name)
+    return function(*receiver, *args)
+
+
+def find_method(target: Value, name: str) -> tuple[Function, tuple[Value, ...]]:
+    """What `target.name(...)` calls, and what goes before the arguments."""
+    if isinstance(target, Symbolic):
+        target = target.concrete()
+    kind = type(target)
+    own = target if kind is dict else getattr(target, "members", ())
+    if name not in own and target is not None and target is not NULL:
+        if (method := METHODS[kind].get(name)) is not None:
+            return method, (target,)
+    function = get(target, name)
+    if not callable(function):
+        from pywebppl.runtime.values.inspect import describe
+
+        raise WebPPLError(
+            f"`{name}` is not a function of {describe(target)}",
+            did_you_mean(name, [*own, *METHODS[kind]]),
+        )
+    return function, ()
+
+
+def _bound(method: Function, target: Value) -> Function:
+    def bound(*args: Value) -> Value:
+        return method(target, *args)
+
+    vars(bound).update(traits=Traits("a method"), method=method, target=target)
+    return bound

@@ -1,0 +1,165 @@
+"""JavaScript's operators. Emitted code calls these wherever it cannot use Python's own."""
+
+from math import nan
+
+from pywebppl.runtime.errors import WebPPLError
+from pywebppl.runtime.numeric import primitives
+from pywebppl.runtime.numeric.primitives import Symbolic
+from pywebppl.runtime.run import current
+from pywebppl.runtime.values.convert import (
+    plain,
+    to_float,
+    to_int32,
+    to_number,
+    to_primitive,
+    to_string,
+    truthy,
+)
+from pywebppl.runtime.values.types import NULL, Host, Value, is_index
+
+_PRIMITIVE = frozenset({float, bool, str, type(None), type(NULL)})
+
+
+def add(a: Value, b: Value) -> Value:
+    kind = type(a)
+    if kind is type(b) and (kind is float or kind is str):
+        return a + b
+    if kind is str or type(b) is str:
+        return to_string(a) + to_string(b)
+    for operand in a, b:
+        if isinstance(operand, Host):
+            to_number(operand)  # refuses a tensor, which would silently become text
+    a, b = to_primitive(a), to_primitive(b)
+    if type(a) is str or type(b) is str:
+        return to_string(a) + to_string(b)
+    return to_number(a) + to_number(b)
+
+
+def sub(a: Value, b: Value) -> Value:
+    return to_number(a) - to_number(b)
+
+
+def mul(a: Value, b: Value) -> Value:
+    return to_number(a) * to_number(b)
+
+
+def div(a: Value, b: Value) -> Value:
+    return primitives.div(to_number(a), to_number(b))
+
+
+def mod(a: Value, b: Value) -> Value:
+    if type(a) is type(b) is float and a > 0.0 < b:
+        return a % b
+    return primitives.mod(to_number(a), to_number(b))
+
+
+def power(a: Value, b: Value) -> Value:
+    a, b = to_number(a), to_number(b)
+    if type(a) is type(b) is float and abs(a) == 1.0 and b - b != 0.0:
+        return nan  # where JavaScript departs from IEEE 754
+    return primitives.power(a, b)
+
+
+def neg(a: Value) -> Value:
+    return -to_number(a)
+
+
+def not_(a: Value) -> bool:
+    return not truthy(a)
+
+
+def _comparable(a: Value, b: Value) -> tuple[Value, Value]:
+    a, b = to_primitive(a), to_primitive(b)
+    return (a, b) if type(a) is type(b) is str else (to_number(a), to_number(b))
+
+
+def lt(a: Value, b: Value) -> Value:
+    if type(a) is not float or type(b) is not float:
+        a, b = _comparable(a, b)
+    return a < b
+
+
+def le(a: Value, b: Value) -> Value:
+    if type(a) is not float or type(b) is not float:
+        a, b = _comparable(a, b)
+    return a <= b
+
+
+def gt(a: Value, b: Value) -> Value:
+    return lt(b, a)
+
+
+def ge(a: Value, b: Value) -> Value:
+    return le(b, a)
+
+
+def strict_eq(a: Value, b: Value) -> bool:
+    kind = type(a)
+    if kind is type(b) and kind in _PRIMITIVE:
+        return a == b  # type: ignore[no-any-return]
+    if isinstance(a, Symbolic) or isinstance(b, Symbolic):
+        return strict_eq(plain(a), plain(b))
+    if kind is not type(b):
+        return False
+    current().identity_checks += 1
+    return a is b
+
+
+def eq(a: Value, b: Value) -> bool:
+    kind = type(a)
+    if kind is type(b) and kind in _PRIMITIVE:
+        return a == b  # type: ignore[no-any-return]
+    a, b = plain(a), plain(b)
+    if a is None or a is NULL or b is None or b is NULL:
+        return (a is None or a is NULL) and (b is None or b is NULL)
+    if type(a) not in _PRIMITIVE and type(b) not in _PRIMITIVE:
+        return strict_eq(a, b)
+    a, b = to_primitive(a), to_primitive(b)
+    return a == b if type(a) is type(b) is str else to_float(a) == to_float(b)
+
+
+def strict_ne(a: Value, b: Value) -> bool:
+    return not strict_eq(a, b)
+
+
+def ne(a: Value, b: Value) -> bool:
+    return not eq(a, b)
+
+
+def bit_and(a: Value, b: Value) -> float:
+    return float(a & b if type(a) is type(b) is bool else to_int32(a) & to_int32(b))
+
+
+def bit_or(a: Value, b: Value) -> float:
+    return float(a | b if type(a) is type(b) is bool else to_int32(a) | to_int32(b))
+
+
+def bit_xor(a: Value, b: Value) -> float:
+    return float(to_int32(a) ^ to_int32(b))
+
+
+def bit_not(a: Value) -> float:
+    return float(~to_int32(a))
+
+
+def shift_left(a: Value, b: Value) -> float:
+    return float(to_int32(float((to_int32(a) << (to_int32(b) & 31)) % 2**32)))
+
+
+def shift_right(a: Value, b: Value) -> float:
+    return float(to_int32(a) >> (to_int32(b) & 31))
+
+
+def shift_right_unsigned(a: Value, b: Value) -> float:
+    return float(to_int32(a) % 2**32 >> (to_int32(b) & 31))
+
+
+def has_key(key: Value, target: Value) -> bool:
+    name = to_string(key)
+    if type(target) is list:
+        return name == "length" or (is_index(name) and int(name) < len(target))
+    if type(target) is dict:
+        return name in target
+    if isinstance(target, Host):
+        return target.member(name) is not None
+    raise WebPPLError(f"`in` cannot search for '{name}' in {to_string(target)}")

@@ -1,0 +1,99 @@
+"""How JavaScript's values are held.
+
+| JavaScript | Python |
+|---|---|
+| number | always `float`, never `int`; under gradients or staging, a `Symbolic` |
+| boolean, string | `bool`, `str` |
+| undefined, null | `None`, `NULL` |
+| array, object | `list`, `dict` with `str` keys |
+| function | a Python function that takes any number of arguments |
+| anything else | a `Host` |
+"""
+
+from collections.abc import Hashable
+from typing import Any
+
+Value = Any
+
+
+class Null:
+    __slots__ = ()
+
+    def __bool__(self) -> bool:
+        return False
+
+    def __repr__(self) -> str:
+        return "NULL"
+
+    def __reduce__(self) -> str:
+        return "NULL"
+
+
+NULL = Null()
+
+
+class Host:
+    """An object that the runtime supplies. A program sees only what these methods hand out.
+
+    Its methods are registered with `registry.method`.
+    """
+
+    __slots__ = ()
+
+    def fields(self) -> dict[str, Value]:
+        """Its enumerable properties."""
+        return {}
+
+    def member(self, name: str) -> Value:
+        return self.fields().get(name)
+
+    def has_method(self, name: str) -> bool:
+        """Lets one object go without a method that its class has."""
+        return True
+
+    def text(self) -> str:
+        """What `toString` gives."""
+        return "[object Object]"
+
+    def shown(self) -> str | None:
+        """What `console.log` prints, or None to print its fields."""
+        return None
+
+    def as_json(self) -> Value:
+        return self.fields()
+
+    def key(self) -> Hashable:
+        """What tells it from others in supports, `cache` and `mem`."""
+        return self
+
+
+def is_index(key: str) -> bool:
+    return (
+        key.isdigit()
+        and key.isascii()
+        and (key[0] != "0" or key == "0")
+        and len(key) < 11
+        and int(key) < 2**32 - 1
+    )
+
+
+def own_keys(record: dict[str, Value]) -> list[str]:
+    """An object's keys in JavaScript's order: array indices ascending, then the rest as made."""
+    indices = [key for key in record if key < ":" and is_index(key)]
+    if not indices:
+        return list(record)
+    return sorted(indices, key=int) + [key for key in record if not is_index(key)]
+
+
+def code_units(text: str) -> str:
+    """The string with one character for each UTF-16 unit, as JavaScript counts and cuts it."""
+    if text.isascii() or max(text) < "\U00010000":
+        return text
+    return "".join(map(chr, memoryview(text.encode("utf-16-le", "surrogatepass")).cast("H")))
+
+
+def code_points(units: str) -> str:
+    """Undoes `code_units`."""
+    if units.isascii():
+        return units
+    return units.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "surrogatepass")

@@ -1,0 +1,155 @@
+"""Finds each expression's type where that is certain, and whether it may make a random choice.
+
+Both start from the best case and are widened until nothing changes, which handles recursion. Types
+let emission use Python's operators. Only code that may sample gets continuations; a choice that is
+missed here, as in a lodash callback, is still tracked at run time, by replay.
+"""
+
+from pywebppl.transpiler.core import (
+    Call,
+    Const,
+    Expr,
+    Global,
+    If,
+    Lambda,
+    Let,
+    Library,
+    Logic,
+    Method,
+    Op,
+    Traits,
+    Var,
+    Variable,
+)
+
+NUMBER, BOOLEAN, STRING, ANY = "number", "boolean", "string", "any"
+
+_CONSTANT_KINDS: dict[type, str] = {float: NUMBER, bool: BOOLEAN, str: STRING}
+_OPERATOR_KINDS = {
+    **dict.fromkeys("sub mul div mod power neg to_number bit_and bit_or bit_xor".split(), NUMBER),
+    **dict.fromkeys("bit_not shift_left shift_right shift_right_unsigned".split(), NUMBER),
+    **dict.fromkeys("lt le gt ge eq ne strict_eq strict_ne not_ has_key".split(), BOOLEAN),
+    **dict.fromkeys(("type_of", "to_string"), STRING),
+}
+
+
+def _join(a: str | None, b: str | None) -> str | None:
+    return a if a == b or b is None else b if a is None else ANY
+
+
+class Analysis:
+    def __init__(self, program: Let, library: Library) -> None:
+        self.library = library
+        self.may_mutate = False
+        self._traits: dict[str, Traits | None] = {}
+        self._changed = True
+        while self._changed:
+            self._changed = False
+            self.visit(program)
+
+    def traits(self, callee: Expr) -> Traits | None:
+        if type(callee) is not Global:
+            return None
+        if callee.name not in self._traits:
+            traits = self._traits[callee.name] = self.library.traits_of(callee.name)
+            self.may_mutate |= bool(traits and traits.mutates)
+        return self._traits[callee.name]
+
+    def widen(self, variable: Variable, kind: str | None) -> None:
+        if (kind := _join(variable.kind, kind)) != variable.kind:
+            variable.kind, self._changed = kind, True
+
+    def visit(self, expr: Expr, holder: Variable | None = None) -> None:
+        kind: str | None = ANY
+        samples = False
+        if type(expr) is Const:
+            kind = _CONSTANT_KINDS.get(type(expr.value), ANY)
+        elif type(expr) is Var:
+            kind = expr.variable.kind
+        elif type(expr) is Global:
+            self.traits(expr)
+        elif type(expr) is Lambda:
+            self.function(expr, holder)
+        elif type(expr) is Let:
+            for variable, value in expr.bindings:
+                self.visit(value, variable)
+                samples |= value.samples
+                if variable:
+                    self.widen(variable, value.kind)
+            self.visit(expr.body)
+            kind, samples = expr.body.kind, samples or expr.body.samples
+        else:
+            for child in expr.children():
+                if type(expr) is Op and expr.name == "on_fresh" and type(child) is Global:
+                    continue
+                self.visit(child)
+                samples |= child.samples
+            kind, expr.pauses = self.combine(expr)
+            samples |= expr.pauses
+        expr.kind, expr.samples = kind, samples
+
+    def function(self, function: Lambda, holder: Variable | None) -> None:
+        function.exact = holder is not None and not holder.escapes
+        if not function.exact:
+            for param in function.params:
+                self.widen(param, ANY)
+        if function.rest:
+            self.widen(function.rest, ANY)
+        before = function.body.kind, function.body.samples
+        self.visit(function.body)
+        if before != (function.body.kind, function.body.samples):
+            self._changed = True
+
+    def combine(self, expr: Expr) -> tuple[str | None, bool]:
+        if type(expr) is If:
+            return _join(expr.then.kind, expr.otherwise.kind), False
+        if type(expr) is Logic:
+            return _join(expr.left.kind, expr.right.kind), False
+        if type(expr) is Call:
+            return self.call(expr)
+        if type(expr) is Method:
+            name = expr.name.value if type(expr.name) is Const else None
+            traits = self.library.method_traits(name) if isinstance(name, str) else None
+            self.may_mutate |= name is None or bool(traits and traits.mutates)
+            return ANY, traits is None or self.native_samples(traits, [expr.target, *expr.args])
+        assert type(expr) is Op
+        if expr.name != "add":
+            return _OPERATOR_KINDS.get(expr.name, ANY), False
+        kinds = {arg.kind for arg in expr.args}
+        if STRING in kinds or None in kinds:
+            return None if None in kinds else STRING, False
+        return NUMBER if kinds <= {NUMBER, BOOLEAN} else ANY, False
+
+    def call(self, call: Call) -> tuple[str | None, bool]:
+        callee = call.callee
+        if traits := self.traits(callee):
+            return traits.returns or ANY, self.native_samples(traits, call.args)
+        function = callee.variable.value if type(callee) is Var else callee
+        if type(function) is not Lambda:
+            return ANY, self.may_sample(callee)
+        for i, param in enumerate(function.params):
+            self.widen(param, call.args[i].kind if i < len(call.args) else ANY)
+        if type(callee) is Var and len(call.args) > len(function.params):
+            if not callee.variable.escapes:
+                callee.variable.escapes = self._changed = True
+        return function.body.kind, function.body.samples
+
+    def native_samples(self, traits: Traits, args: list[Expr]) -> bool:
+        if traits.calls is not None and traits.calls < len(args):
+            return traits.samples or self.may_sample(args[traits.calls])
+        return traits.samples
+
+    def may_sample(self, function: Expr, depth: int = 0) -> bool:
+        """Whether calling the value of `function` may make a choice."""
+        if type(function) is Lambda:
+            return function.body.samples
+        if type(function) is Const or (type(function) is Op and function.name == "object"):
+            return False  # one of lodash's shorthands
+        if traits := self.traits(function):
+            return traits.samples or traits.calls is not None
+        if type(function) is Var and function.variable.value and depth < 8:
+            return self.may_sample(function.variable.value, depth + 1)
+        if type(function) is Call and function.args:
+            if (traits := self.traits(function.callee)) and traits.wraps:
+                return traits.wraps == "same" and self.may_sample(function.args[0], depth + 1)
+        return True

@@ -1,0 +1,1 @@
+"""Python emission, in direct, continuation-passing and staged style."""

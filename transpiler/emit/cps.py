@@ -1,0 +1,98 @@
+"""Emits continuation-passing style, selectively: only a call that may sample gets a continuation.
+
+Such a call ends the block that is being written, and what follows goes into its continuation.
+`_k` is the function's own continuation, and `_a[n]` the address of its n-th call.
+"""
+
+import ast
+
+from pywebppl.transpiler.core import Call, Expr, If, Lambda, Let, Logic, Method
+from pywebppl.transpiler.emit.direct import Block, Direct, Module
+from pywebppl.transpiler.emit.lifting import lift_continuations
+from pywebppl.transpiler.emit.nodes import LOAD, Nodes
+
+
+class Cps(Direct):
+    leading_parameters = ("_k", "_a")
+
+    def __init__(self, module: Module) -> None:
+        super().__init__(module)
+        self.continuation = "_k"
+        self.continuations: set[ast.stmt] = set()
+
+    def function(self, function: Lambda, name: str) -> ast.FunctionDef:
+        definition = super().function(function, name)
+        lift_continuations(definition, self.continuations, self.nodes(function))
+        return definition
+
+    def open_continuation(self, nodes: Nodes) -> tuple[str, Block, ast.expr]:
+        """Defines a continuation here. Gives its name, its body so far and its parameter."""
+        name, parameter = self.module.temporary("k"), self.module.temporary("v")
+        definition = nodes.define(name, nodes.parameters([parameter]), [])
+        self.continuations.add(definition)
+        self.out.append(definition)
+        return name, definition.body, nodes.name(parameter)
+
+    def jump(self, nodes: Nodes, call: Call | Method, values: list[ast.expr], to: str) -> None:
+        # The end of a call tells it from every other in its source.
+        site = ast.Constant(call.span[1], **nodes.at)
+        context = nodes.name(to), ast.Subscript(nodes.name("_a"), site, LOAD, **nodes.at)
+        if type(call) is Method:
+            jump = nodes.call("cps_invoke", *context, *values)
+        else:
+            jump = nodes.call(nodes.call("cps", values[0]), *context, *values[1:])
+        self.out.append(nodes.give(jump))
+
+    def finish(self, expr: Expr) -> None:
+        nodes = self.nodes(expr)
+        if (type(expr) is Call or type(expr) is Method) and expr.pauses:
+            self.jump(nodes, expr, self.values(expr.children()), self.continuation)
+        elif type(expr) is Logic and expr.right.samples:
+            self.tail(self.as_conditional(expr))
+        else:
+            value = self.value(expr)
+            self.out.append(nodes.give(nodes.call(self.continuation, value)))
+
+    def call(self, nodes: Nodes, call: Call | Method) -> ast.expr:
+        if not call.pauses:
+            return super().call(nodes, call)
+        values = self.values(call.children())
+        name, body, result = self.open_continuation(nodes)
+        self.jump(nodes, call, values, name)
+        self.out = body
+        return result
+
+    def conditional(self, nodes: Nodes, expr: If) -> ast.expr:
+        if not (expr.then.samples or expr.otherwise.samples):
+            return super().conditional(nodes, expr)
+        test = self.test(expr.test)
+        outer = self.continuation
+        self.continuation, body, result = self.open_continuation(nodes)
+        self.out.append(nodes.branch(test, self.apart(lambda: self.tail(expr.then)), []))
+        self.tail(expr.otherwise)
+        self.continuation, self.out = outer, body
+        return result
+
+    def logic(self, nodes: Nodes, expr: Logic) -> ast.expr:
+        if expr.right.samples:
+            return self.value(self.as_conditional(expr))
+        return super().logic(nodes, expr)
+
+    def bind_all(self, let: Let) -> None:
+        """A variable that a function captures before a choice, but that is bound after it, lives
+        in a cell that is made at the start and filled anew on each path."""
+        late, last_choice = set(), -1
+        for i, (variable, expr) in enumerate(let.bindings):
+            last_choice = i if expr.samples else last_choice
+            if variable and variable.first_use is not None and variable.first_use <= last_choice:
+                late.add(variable)
+                nodes = self.nodes(expr)
+                self.out.append(nodes.assign(variable.python, nodes.const(None)))
+        for variable, expr in let.bindings:
+            if variable is None or variable not in late:
+                self.bind(variable, expr)
+                continue
+            nodes = self.nodes(expr)
+            value = self.value(expr)
+            cell = nodes.thunk(nodes.name(variable.python))
+            self.out.append(nodes.run(nodes.call("bind_late", cell, value)))

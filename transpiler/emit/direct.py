@@ -1,0 +1,205 @@
+"""Emits direct-style Python: ordinary functions that return their values."""
+
+import ast
+from collections.abc import Callable, Iterable
+from itertools import count
+
+from pywebppl.transpiler.analysis import BOOLEAN
+from pywebppl.transpiler.core import (
+    Call,
+    Const,
+    Expr,
+    Global,
+    If,
+    Lambda,
+    Let,
+    Logic,
+    Method,
+    Op,
+    Var,
+    Variable,
+)
+from pywebppl.transpiler.emit.nodes import Nodes
+from pywebppl.transpiler.emit.operators import Operators, is_atom
+from pywebppl.transpiler.source import Source
+
+Block = list[ast.stmt]
+
+
+class Module:
+    """What all emitters of one source share.
+
+    `companion` gives statements to follow each function; it is set only for code meant to be read.
+    """
+
+    def __init__(
+        self,
+        source: Source,
+        global_names: dict[str, str],
+        companion: Callable[["Module", Lambda], Block] | None = None,
+    ) -> None:
+        self.source, self.global_names, self.companion = source, global_names, companion
+        self._numbers = count(1)
+        self.operators = Operators(None if companion else self.temporary)
+
+    def temporary(self, stem: str = "t") -> str:
+        return f"_{stem}{next(self._numbers)}"
+
+    def nodes(self, expr: Expr) -> Nodes:
+        return Nodes(*self.source.locate(expr.span))
+
+
+class Direct:
+    """Emits one function. `value` gives an expression, after adding to `out` what that needs."""
+
+    leading_parameters: tuple[str, ...] = ()
+
+    def __init__(self, module: Module) -> None:
+        self.module, self.nodes = module, module.nodes
+        self.out: Block = []
+
+    def function(self, function: Lambda, name: str) -> ast.FunctionDef:
+        nodes, body = self.nodes(function), self.out
+        rest = function.rest.python if function.rest else None if function.exact else "_"
+        if function.rest and rest:
+            body.append(nodes.assign(rest, nodes.call("list", nodes.name(rest))))
+        self.tail(function.body)
+        names = [*self.leading_parameters, *[param.python for param in function.params]]
+        return nodes.define(name, nodes.parameters(names, len(function.params), rest), body)
+
+    def apart(self, emit: Callable[[], object]) -> Block:
+        """The statements that `emit` adds, as a block of their own."""
+        outer = self.out
+        self.out = block = []
+        emit()
+        self.out = outer
+        return block
+
+    def tail(self, expr: Expr) -> None:
+        while type(expr) is Let or type(expr) is If:
+            if type(expr) is Let:
+                self.bind_all(expr)
+                expr = expr.body
+            else:
+                test, then = self.test(expr.test), expr.then
+                block = self.apart(lambda: self.tail(then))  # noqa: B023
+                self.out.append(self.nodes(expr).branch(test, block, []))
+                expr = expr.otherwise
+        self.finish(expr)
+
+    def finish(self, expr: Expr) -> None:
+        value = self.value(expr)
+        self.out.append(self.nodes(expr).give(value))
+
+    def bind_all(self, let: Let) -> None:
+        for variable, expr in let.bindings:
+            self.bind(variable, expr)
+
+    def bind(self, variable: Variable | None, expr: Expr) -> None:
+        if type(expr) is Lambda and not (variable and variable.used):
+            return
+        value = self.value(expr)
+        if variable is None:
+            if type(value) is not ast.Constant and (type(expr) is Global or not is_atom(value)):
+                self.out.append(self.nodes(expr).run(value))
+        elif not (type(value) is ast.Name and value.id == variable.python):
+            self.out.append(self.nodes(expr).assign(variable.python, value))
+
+    def keep(self, expr: Expr, value: ast.expr, block: Block) -> ast.expr:
+        if is_atom(value):
+            return value
+        nodes, name = self.nodes(expr), self.module.temporary()
+        block.append(nodes.assign(name, value))
+        return nodes.name(name)
+
+    def values(self, exprs: Iterable[Expr]) -> list[ast.expr]:
+        """Evaluates from left to right, even where a later one needs statements."""
+        values: list[ast.expr] = []
+        settled = 0
+        for expr in exprs:
+            block, mark = self.out, len(self.out)
+            value = self.value(expr)
+            if len(block) > mark and type(expr) is not Lambda:
+                earlier: Block = []
+                values[settled:] = [self.keep(expr, old, earlier) for old in values[settled:]]
+                block[mark:mark] = earlier
+                settled = len(values)
+            values.append(value)
+        return values
+
+    def value(self, expr: Expr) -> ast.expr:
+        nodes = self.nodes(expr)
+        if type(expr) is Var:
+            return nodes.name(expr.variable.python)
+        if type(expr) is Const:
+            return nodes.const(expr.value)
+        if type(expr) is Global:
+            return nodes.name(self.module.global_names[expr.name])
+        if type(expr) is Op:
+            return self.operator(nodes, expr)
+        if type(expr) is Call or type(expr) is Method:
+            return self.call(nodes, expr)
+        if type(expr) is Lambda:
+            self.out.append(Direct(self.module).function(expr, expr.python))
+            if self.module.companion:
+                self.out += self.module.companion(self.module, expr)
+            return nodes.name(expr.python)
+        if type(expr) is Let:
+            self.bind_all(expr)
+            return self.value(expr.body)
+        if type(expr) is If:
+            return self.conditional(nodes, expr)
+        assert type(expr) is Logic
+        return self.logic(nodes, expr)
+
+    def operator(self, nodes: Nodes, op: Op) -> ast.expr:
+        if op.name == "not_":
+            return nodes.negate(self.test(op.args[0]))
+        return self.module.operators.emit(nodes, op, self.values(op.args))
+
+    def call(self, nodes: Nodes, call: Call | Method) -> ast.expr:
+        values = self.values(call.children())
+        return nodes.call("invoke", *values) if type(call) is Method else nodes.call(*values)
+
+    def test(self, expr: Expr) -> ast.expr:
+        value = self.value(expr)
+        if expr.kind == BOOLEAN:
+            return value
+        return self.module.operators.truth(self.nodes(expr), value)
+
+    def conditional(self, nodes: Nodes, expr: If) -> ast.expr:
+        test = self.test(expr.test)
+        values: list[ast.expr] = []
+        then = self.apart(lambda: values.append(self.value(expr.then)))
+        otherwise = self.apart(lambda: values.append(self.value(expr.otherwise)))
+        if not then and not otherwise:
+            return nodes.choose(test, *values)
+        result = self.module.temporary()
+        then.append(nodes.assign(result, values[0]))
+        otherwise.append(nodes.assign(result, values[1]))
+        self.out.append(nodes.branch(test, then, otherwise))
+        return nodes.name(result)
+
+    def logic(self, nodes: Nodes, expr: Logic) -> ast.expr:
+        if expr.left.kind != BOOLEAN:
+            return self.value(self.as_conditional(expr))
+        left = self.value(expr.left)
+        right: list[ast.expr] = []
+        block = self.apart(lambda: right.append(self.value(expr.right)))
+        if not block:
+            return nodes.logic(expr.conjunction, left, right[0])
+        name = self.module.temporary()
+        test = nodes.name(name) if expr.conjunction else nodes.negate(nodes.name(name))
+        block.append(nodes.assign(name, right[0]))
+        self.out += [nodes.assign(name, left), nodes.branch(test, block, [])]
+        return nodes.name(name)
+
+    def as_conditional(self, expr: Logic) -> Expr:
+        held = Variable("")
+        held.python = self.module.temporary()
+        left = Var(expr.left.span, held)
+        left.kind = expr.left.kind
+        branches = (expr.right, left) if expr.conjunction else (left, expr.right)
+        choice = If(expr.span, left, *branches)
+        choice.samples = expr.right.samples
+        return Let(expr.span, [(held, expr.left)], choice)

@@ -1,0 +1,97 @@
+"""Emits operators: Python's own where the types are known or one cheap guard shows them."""
+
+import ast
+from collections.abc import Callable
+
+from pywebppl.transpiler.analysis import NUMBER, STRING
+from pywebppl.transpiler.core import Const, Op
+from pywebppl.transpiler.emit.nodes import LOAD, Nodes
+
+_ARITHMETIC = {"add": ast.Add(), "sub": ast.Sub(), "mul": ast.Mult(), "div": ast.Div()}
+_EQUALITY = {"eq": ast.Eq(), "ne": ast.NotEq(), "strict_eq": ast.Eq(), "strict_ne": ast.NotEq()}
+_COMPARISON = {"lt": ast.Lt(), "le": ast.LtE(), "gt": ast.Gt(), "ge": ast.GtE(), **_EQUALITY}
+
+
+def is_atom(value: ast.expr) -> bool:
+    return type(value) is ast.Name or type(value) is ast.Constant
+
+
+def literal(nodes: Nodes, name: str, args: list[ast.expr]) -> ast.expr | None:
+    if name == "array":
+        return ast.List(args, LOAD, **nodes.at)
+    if name == "object":
+        return ast.Dict([*args[::2]], args[1::2], **nodes.at)
+    return nodes.name("NULL") if name == "null" else None
+
+
+class Operators:
+    """`temporary` makes a new name; without one no guards are emitted, which reads better."""
+
+    def __init__(self, temporary: Callable[[], str] | None) -> None:
+        self.temporary = temporary
+
+    def once(self, nodes: Nodes, value: ast.expr) -> tuple[ast.expr, ast.expr]:
+        """An expression that computes the value, and one that reads it again."""
+        if is_atom(value):
+            return value, value
+        assert self.temporary
+        name = self.temporary()
+        return nodes.named(name, value), nodes.name(name)
+
+    def truth(self, nodes: Nodes, value: ast.expr) -> ast.expr:
+        if not self.temporary or type(value) is ast.Constant:
+            return nodes.call("truthy", value)
+        first, again = self.once(nodes, value)
+        not_false = nodes.compare(again, ast.IsNot(), nodes.const(False))
+        return nodes.logic(
+            False,
+            nodes.compare(first, ast.Is(), nodes.const(True)),
+            nodes.logic(True, not_false, nodes.call("truthy", again)),
+        )
+
+    def emit(self, nodes: Nodes, op: Op, args: list[ast.expr]) -> ast.expr:
+        name = op.name
+        if made := literal(nodes, name, args):
+            return made
+        if name in _COMPARISON or name in _ARITHMETIC:
+            return self.binary(nodes, op, args)
+        if name == "neg" and op.args[0].kind == NUMBER:
+            return ast.UnaryOp(ast.USub(), args[0], **nodes.at)
+        if name == "get" and self.temporary and type(args[0]) is not ast.Constant:
+            first, target = self.once(nodes, args[0])
+            is_object = nodes.compare(nodes.call("type", first), ast.Is(), nodes.name("dict"))
+            field = nodes.call(nodes.attribute(target, "get"), args[1])
+            return nodes.choose(is_object, field, nodes.call("get", target, args[1]))
+        return nodes.call(name, *args)
+
+    def binary(self, nodes: Nodes, op: Op, args: list[ast.expr]) -> ast.expr:
+        name, kinds = op.name, [arg.kind for arg in op.args]
+
+        def native(left: ast.expr, right: ast.expr) -> ast.expr:
+            if name in _ARITHMETIC:
+                return ast.BinOp(left, _ARITHMETIC[name], right, **nodes.at)
+            return nodes.compare(left, _COMPARISON[name], right)
+
+        left, right = op.args
+        if name == "div" and not (type(right) is Const and right.value):
+            return nodes.call(name, *args)
+        if name.startswith("strict") and type(right) is Const and type(left) is not Const:
+            if type(right.value) is str:
+                return native(*args)
+            if type(right.value) is not float:
+                same = ast.Is() if name == "strict_eq" else ast.IsNot()
+                return nodes.compare(args[0], same, args[1])
+        takes_text = name == "add" or name in _EQUALITY
+        kind, python = (STRING, "str") if STRING in kinds and takes_text else (NUMBER, "float")
+        if kinds == [kind, kind]:
+            return native(*args)
+        if not self.temporary or (name in _EQUALITY and kind not in kinds):
+            return nodes.call(name, *args)
+        firsts, agains = zip(*[self.once(nodes, arg) for arg in args], strict=True)
+        checks = [
+            nodes.call("type", first)
+            for first, known in zip(firsts, kinds, strict=True)
+            if known != kind or not is_atom(first)
+        ]
+        guard = nodes.compare(checks[0], ast.Is(), *checks[1:], nodes.name(python))
+        return nodes.choose(guard, native(*agains), nodes.call(name, *agains))

@@ -1,0 +1,45 @@
+"""Emits the staged style, in which any value may be symbolic.
+
+Every operator, call and branch goes through `_staged`, which is `runtime.staging.operations`.
+"""
+
+import ast
+
+from pywebppl.transpiler.core import Call, Expr, If, Let, Logic, Method, Op
+from pywebppl.transpiler.emit.direct import Direct
+from pywebppl.transpiler.emit.nodes import Nodes
+from pywebppl.transpiler.emit.operators import literal
+
+
+def _staged(nodes: Nodes, operation: str, *args: ast.expr) -> ast.expr:
+    return nodes.call(nodes.attribute(nodes.name("_staged"), operation), *args)
+
+
+class Staged(Direct):
+    def tail(self, expr: Expr) -> None:
+        while type(expr) is Let:
+            self.bind_all(expr)
+            expr = expr.body
+        self.finish(expr)
+
+    def operator(self, nodes: Nodes, op: Op) -> ast.expr:
+        args = self.values(op.args)
+        made = literal(nodes, op.name, args)
+        return made or _staged(nodes, "operate", nodes.const(op.name), *args)
+
+    def call(self, nodes: Nodes, call: Call | Method) -> ast.expr:
+        operation = "invoke" if type(call) is Method else "call"
+        return _staged(nodes, operation, *self.values(call.children()))
+
+    def conditional(self, nodes: Nodes, expr: If) -> ast.expr:
+        test = self.keep(expr, self.value(expr.test), self.out)
+        return _staged(nodes, "branch", test, self.thunk(expr.then), self.thunk(expr.otherwise))
+
+    def logic(self, nodes: Nodes, expr: Logic) -> ast.expr:
+        return self.value(self.as_conditional(expr))
+
+    def thunk(self, expr: Expr) -> ast.expr:
+        nodes, name = self.nodes(expr), self.module.temporary("b")
+        body = self.apart(lambda: self.tail(expr))
+        self.out.append(nodes.define(name, nodes.parameters(()), body))
+        return nodes.name(name)

@@ -1,0 +1,1 @@
+"""The WebPPL front end: esprima's tree, lowered to the core form."""

@@ -1,0 +1,101 @@
+"""Which declaration a name means.
+
+Each `var` is a variable of its own, local to its block, and code sees the latest one above it. A
+function also sees declarations further down, as far as the next call, which is where WebPPL's own
+transform opens a new scope. Past that it sees them only where the name would otherwise be undefined.
+"""
+
+from collections.abc import Callable, Iterator
+
+from pywebppl.transpiler.core import Variable
+from pywebppl.transpiler.webppl.parser import Syntax, walk
+
+HOISTED = -1
+
+
+def names_in(pattern: Syntax) -> Iterator[Syntax]:
+    """The identifiers that a parameter or declaration binds."""
+    match pattern and pattern.type:
+        case "Identifier":
+            yield pattern
+        case "AssignmentPattern":
+            yield from names_in(pattern.left)
+        case "RestElement":
+            yield from names_in(pattern.argument)
+        case "Property":
+            yield from names_in(pattern.value)
+        case "ArrayPattern" | "ObjectPattern":
+            for part in pattern.elements or pattern.properties or ():
+                yield from names_in(part)
+
+
+class Scope:
+    def __init__(self, parent: "Scope | None", function_start: int | None = None) -> None:
+        self.parent, self.function_start = parent, function_start
+        self.statements: list[Syntax] = []
+        self.declared: dict[str, list[tuple[int, Variable]]] = {}  # with where each takes effect
+        self.variables: dict[int, Variable] = {}  # by the offset of the identifier
+        self.ended: dict[str, int] = {}  # names of blocks inside this one, with where each ended
+
+    def declare(self, pattern: Syntax, visible_from: int) -> None:
+        for identifier in names_in(pattern):
+            variable = self.variables[identifier.range[0]] = Variable(identifier.name)
+            self.add(variable, visible_from)
+
+    def add(self, variable: Variable, visible_from: int = HOISTED) -> Variable:
+        self.declared.setdefault(variable.name, []).append((visible_from, variable))
+        return variable
+
+    def enter(self, statements: list[Syntax]) -> None:
+        self.statements = statements
+        for statement in statements:
+            if statement.type == "FunctionDeclaration":
+                self.declare(statement.id, HOISTED)
+        for statement in statements:
+            if statement.type == "VariableDeclaration":
+                for declarator in statement.declarations:
+                    self.declare(declarator.id, declarator.range[1])
+
+    def chain(self) -> Iterator["Scope"]:
+        scope: Scope | None = self
+        while scope:
+            yield scope
+            scope = scope.parent
+
+    def resolve(self, name: str, at: int, is_global: Callable[[str], bool]) -> Variable | None:
+        candidates: list[tuple[Scope, int, list[tuple[int, Variable]]]] = []
+        found, closure = None, None
+        for scope in self.chain():
+            if declarations := scope.declared.get(name):
+                here = at if closure is None else closure
+                later = [entry for entry in declarations if entry[0] > here]
+                if later and closure is not None:
+                    candidates.append((scope, here, later))
+                if len(later) < len(declarations):
+                    found = declarations[-1 - len(later)][1]
+                    break
+            if scope.function_start is not None:
+                closure = scope.function_start
+        if not candidates:
+            return found
+        only_one = found is None and len(candidates) == len(candidates[0][2]) == 1
+        if not only_one or is_global(name):
+            for scope, here, later in candidates:
+                limit = scope.next_call(here)
+                if near := [variable for end, variable in later if end < limit]:
+                    return near[-1]
+            if found or is_global(name):
+                return found
+        return candidates[0][2][0][1]
+
+    def next_call(self, after: int) -> float:
+        for statement in self.statements:
+            if statement.range[1] > after:
+                ends = [
+                    node.range[1]
+                    for node in walk(statement)
+                    if node.type == "CallExpression" and node.callee.type != "MemberExpression"
+                ]
+                if ends := [end for end in ends if end > after]:
+                    return float(min(ends))
+        return float("inf")
