@@ -1,0 +1,28 @@
+"""Church's lists are the runtime's arrays. Only a list that ends in a dot needs a type of its own."""
+
+from collections.abc import Hashable
+
+from pywebppl.runtime.values.keys import key
+from pywebppl.runtime.values.types import Host, Value
+
+
+class Dotted(Host):
+    """`(a b . tail)`: at least one item, and a tail that is no list."""
+
+    __slots__ = ("items", "tail")
+
+    def __init__(self, items: list[Value], tail: Value) -> None:
+        self.items, self.tail = items, tail
+
+    def fields(self) -> dict[str, Value]:
+        return {"items": self.items, "tail": self.tail}
+
+    def text(self) -> str:
+        from pywebppl.runtime.library.church.printing import shown
+
+        return shown(self)
+
+    shown = text
+
+    def key(self) -> Hashable:
+        return b".", key(self.items), key(self.tail)
