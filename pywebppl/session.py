@@ -4,8 +4,9 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
+from pywebppl.limits import Limits
 from pywebppl.runtime import emitted, registry
-from pywebppl.runtime.errors import PROGRAM, Position, WebPPLError
+from pywebppl.runtime.errors import PROGRAM, InternalError, Interrupted, Position, WebPPLError
 from pywebppl.runtime.inference.remember import Memory
 from pywebppl.runtime.run import ACTIVE, Output, Run
 from pywebppl.runtime.values.types import Value
@@ -35,7 +36,9 @@ class Session:
         staging: bool = True,
         explain: bool = False,
         mode: Mode = "closed",
+        limits: Limits | None = None,
     ) -> None:
+        self.limits = limits or Limits()
         self.run = Run(seed, output)
         self.run.staging, self.run.explain, self.run.compile = staging, explain, self._evaluate
         self.compiler = Compiler(registry, emitted.__all__, mode)
@@ -56,19 +59,41 @@ class Session:
         return self.call(lambda: self._evaluate(source.text, source.file, source=source))
 
     def call(self, action: Callable[[], Value]) -> Value:
-        """Runs anything that calls into the program or the library."""
+        """Runs anything that calls into the program or the library.
+
+        A failure comes out as a `WebPPLError` whose text is the full report, and Ctrl-C as an
+        `Interrupted`. A closed output pipe is no fault of the program, and passes as it is.
+        """
 
         def activated() -> Value:
             ACTIVE.set(self.run)
-            return action()
+            try:
+                return action()
+            except (BrokenPipeError, Interrupted):
+                raise
+            except (Exception, KeyboardInterrupt) as error:
+                failure = self._reported(error)
+            raise failure  # out here, it does not keep a million frames as its context
 
-        return on_deep_stack(activated)
+        return on_deep_stack(activated, self.limits.max_depth)
+
+    def _reported(self, error: BaseException) -> BaseException:
+        from pywebppl.report import explained
+
+        self.run.output.progress("", 0.0, 0.0)
+        found = explained(error, self.sources)
+        if isinstance(error, KeyboardInterrupt):
+            return Interrupted(found.report)
+        if not isinstance(found, InternalError):
+            found.__traceback__ = found.__context__ = None
+        return found
 
     def _evaluate(
         self, text: str, file: str, language: str = "webppl", source: Source | None = None
     ) -> Value:
         source = source or Source(text, file, language)
         self.sources.append(source)
+        self.limits.check(source)
         try:
             unit = self.compiler.compile(source)
         except SourceError as error:

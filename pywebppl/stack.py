@@ -1,46 +1,144 @@
-"""Runs a program where it can recurse deeply."""
+"""Runs a program where it can recurse deeply: on a worker thread with a very large stack.
+
+Workers are kept between calls, so a short call pays only for the hand-over. Each caller has one to
+itself while it waits, and a run inside a run stays on the worker that it is on.
+"""
 
 import _thread
+import os
 import sys
 from collections.abc import Callable
+from contextvars import copy_context
 from typing import Any, TypeVar
+
+from pywebppl.runtime.errors import WebPPLError
 
 T = TypeVar("T")
 
 MAX_FRAMES = 1_000_000
-STACK_BYTES = 1 << 30  # address space only: pages that are not reached cost nothing
+# Address space only: pages that are not reached cost nothing. Since 3.12 Python itself bounds the
+# calls that go through C, and only those use this stack.
+BYTES_PER_FRAME = 1024 if sys.version_info < (3, 12) else 256
+SECONDS_TO_STOP = 2.0
+
+_lock = _thread.allocate_lock()
+_idle: list["_Worker"] = []
+_busy: dict[int, "_Worker"] = {}
+_ordinary_limit = 0
 
 
 def _roomy(action: Callable[[], T]) -> T:
     return action()
 
 
-# CPython maps and unmaps a chunk of its frame stack whenever a call crosses the end of one, which is
-# ruinous in a loop. A frame this large makes it take one big chunk, and we run in what is left.
+# CPython maps and unmaps a chunk of its frame stack whenever a call crosses the end of one, which
+# is ruinous in a loop. A frame this large makes it take one big chunk, and we run in what is left.
 _roomy.__code__ = _roomy.__code__.replace(co_stacksize=(1 << 20) + 1)
 
 
-def on_deep_stack(action: Callable[[], T]) -> T:
-    outcome: list[Any] = []
-    done = _thread.allocate_lock()
-
-    def work() -> None:
+class _Worker:
+    def __init__(self, frames: int) -> None:
+        self.frames = frames
+        self.job: Callable[[], Any] | None = None
+        self.result: Any = None
+        self.error: BaseException | None = None
+        self.asked, self.done = _thread.allocate_lock(), _thread.allocate_lock()
+        self.asked.acquire()
+        self.done.acquire()
+        self.context = copy_context()
+        size = max(frames, MAX_FRAMES // 4) * BYTES_PER_FRAME
+        usual = _thread.stack_size(size)
         try:
-            outcome.extend([_roomy(action), None])
-        except BaseException as error:
-            outcome.extend([None, error])
+            self.thread = _thread.start_new_thread(_roomy, (self.serve,))
+        except RuntimeError:
+            raise WebPPLError(
+                f"the system refused {size >> 20:,} MB of address space for the program's stack",
+                "Lower --max-depth, or raise `ulimit -v`.",
+            ) from None
         finally:
-            done.release()
+            _thread.stack_size(usual)
 
-    limit, size = sys.getrecursionlimit(), _thread.stack_size(STACK_BYTES)
-    sys.setrecursionlimit(MAX_FRAMES)
+    def serve(self) -> None:
+        """Ends after a failure, which gives back the pages that a runaway recursion touched."""
+        try:
+            while self.asked.acquire() and self.job is not None:
+                self.result = self.context.run(self.job)
+                self.done.release()
+        except BaseException as error:
+            self.error = error
+        if self.done.locked():
+            self.done.release()
+
+    def run(self, job: Callable[[], Any]) -> Any:
+        self.job, self.context = job, copy_context()
+        try:
+            self.asked.release()
+            while not self.done.acquire(True, 0.1):  # not every system lets a signal end a wait
+                pass
+        except BaseException as interruption:
+            self.stop()
+            if not (isinstance(interruption, KeyboardInterrupt) and self.error):
+                raise
+        result, self.job, self.result = self.result, None, None
+        if self.error is not None:
+            raise self.error
+        return result
+
+    def stop(self) -> None:
+        import ctypes
+
+        self.job = None
+        if not self.done.acquire(False):
+            raise_in = ctypes.pythonapi.PyThreadState_SetAsyncExc
+            raise_in(ctypes.c_ulong(self.thread), ctypes.py_object(KeyboardInterrupt))
+            self.done.acquire(True, SECONDS_TO_STOP)
+        self.retire()
+
+    def retire(self) -> None:
+        self.job = None
+        if self.asked.locked():
+            self.asked.release()
+
+
+def on_deep_stack(action: Callable[[], T], frames: int = MAX_FRAMES) -> T:
+    """Calls `action` in a copy of the caller's context, with room for that many Python frames."""
+    global _ordinary_limit
+    if _thread.get_ident() in _busy:
+        return copy_context().run(action)
+    with _lock:
+        if _idle and _idle[-1].frames != frames:
+            _idle.pop().retire()
+        worker = _idle.pop() if _idle else _Worker(frames)
+        # The limit is the whole process's: the first caller raises it, and the last restores it.
+        if not _busy:
+            _ordinary_limit = sys.getrecursionlimit()
+        if frames > sys.getrecursionlimit():
+            sys.setrecursionlimit(frames)
+        _busy[worker.thread] = worker
+    reusable = False
     try:
-        done.acquire()
-        _thread.start_new_thread(work, ())
-        _thread.stack_size(size)
-        done.acquire()
+        result: T = worker.run(action)
+        reusable = True
+        return result
     finally:
-        sys.setrecursionlimit(limit)
-    if outcome[1] is not None:
-        raise outcome[1]
-    return outcome[0]  # type: ignore[no-any-return]
+        with _lock:
+            if _busy.get(worker.thread) is worker:  # an ended worker's number may be taken already
+                del _busy[worker.thread]
+            if not _busy:
+                sys.setrecursionlimit(_ordinary_limit)
+            if reusable and not _idle:
+                _idle.append(worker)
+            else:
+                worker.retire()
+
+
+def _forget_other_threads() -> None:
+    global _lock
+    _lock = _thread.allocate_lock()
+    _idle.clear()
+    for thread in set(_busy) - {_thread.get_ident()}:
+        del _busy[thread]
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_other_threads)

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterable
 from itertools import islice
 from types import CodeType, FrameType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 PROGRAM = "__program__"
 """The global by which emitted code is told from the runtime's own."""
@@ -20,8 +20,23 @@ class Position(NamedTuple):
     end_column: int
 
 
+class Entry(NamedTuple):
+    """A line of the WebPPL call stack: a call, an `Infer`, or a count of calls left out."""
+
+    text: str
+    file: str = ""
+    line: int = 0
+
+
 class WebPPLError(Exception):
-    """A fault of the user's program. Its position is filled in on the way out if not given."""
+    """A fault of the user's program.
+
+    On the way out of a session it gets its `position`, if it has none, its `stack`, innermost call
+    first, and its `report`, which is then what `str` gives.
+    """
+
+    stack: tuple[Entry, ...] = ()
+    report: str | None = None
 
     def __init__(
         self, message: str, hint: str | None = None, position: Position | None = None
@@ -30,6 +45,27 @@ class WebPPLError(Exception):
         self.message = message
         self.hint = hint
         self.position = position
+
+    def __str__(self) -> str:
+        return self.report or self.message
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A subclass may take other arguments, and hold parts of the run that cannot travel.
+        kept = "message", "hint", "position", "stack", "report"
+        state = {name: getattr(self, name) for name in kept}
+        return _blank, (type(self), self.message), state
+
+
+def _blank(kind: type[WebPPLError], message: str) -> WebPPLError:
+    return kind.__new__(kind, message)
+
+
+class InternalError(WebPPLError):
+    """A fault of pywebppl, not of the program. Its `__cause__` is Python's own exception."""
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C. Its text says where the model was."""
 
 
 class Unstageable(Exception):

@@ -1,0 +1,135 @@
+"""Recovers the WebPPL call stack from Python's frames.
+
+In direct style the two agree. In CPS, Python's stack holds calls that have returned and has lost
+those before the last pause, so there the callers are read from the chain of continuations.
+"""
+
+import re
+from collections import deque
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from functools import cache, partial
+from itertools import islice
+from types import CodeType, FrameType, FunctionType
+from typing import Any, NamedTuple
+
+from pywebppl.runtime.errors import PROGRAM, Entry
+from pywebppl.runtime.values.inspect import describe
+
+INNERMOST_SHOWN, OUTERMOST_SHOWN = 8, 4
+ARGUMENT_WIDTH = 40
+LONGEST_CHAIN = 20_000  # of continuations; the middle of a longer one would not be shown anyway
+
+_INFER_MODULE = "pywebppl.runtime.inference.infer"
+_CONTINUATION = re.compile(r"_k\d+(_lifted)?")
+_PART_OF_FUNCTION = re.compile(r"_[kb]\d+(_lifted)?|<\w+>")
+
+
+class _Waiting(NamedTuple):
+    """A continuation, with the attributes of the frame that it stands for."""
+
+    f_code: CodeType
+    f_lineno: int
+    f_locals: dict[str, Any]
+    f_globals: dict[str, Any]
+
+
+_Call = FrameType | _Waiting
+
+
+def call_stack(frames: list[FrameType]) -> tuple[Entry, ...]:
+    """The stack to show, innermost call first, from Python's frames in that order."""
+    calls = _calls(frames)
+    inner = [*islice(calls, INNERMOST_SHOWN)]
+    outer = deque(enumerate(calls), maxlen=OUTERMOST_SHOWN + 1)
+    left_out = outer[0][0] if outer else 0
+    gap = [Entry(f"... {left_out:,} more calls ...")] if left_out else []
+    return (*map(_entry, inner), *gap, *[_entry(call) for _, call in outer])
+
+
+def _calls(frames: list[FrameType]) -> Iterator[_Call]:
+    superseded = False  # by continuations that have been followed
+    for frame in frames:
+        if PROGRAM in frame.f_globals:
+            style = _owner(frame.f_code.co_qualname)[0]
+            if not (superseded and (style == "cps" or style == "staged")):
+                yield frame
+                superseded = style == "cps"
+                if superseded:
+                    yield from islice(_callers(frame.f_locals), LONGEST_CHAIN)
+        elif frame.f_globals.get("__name__") == _INFER_MODULE:
+            superseded = False
+            if frame.f_code.co_name == "infer":
+                yield frame
+
+
+@cache
+def _owner(qualified_name: str) -> tuple[str, str]:
+    """The style and the direct version's name of the function that some emitted code is part of."""
+    name = [p for p in qualified_name.split(".") if not _PART_OF_FUNCTION.fullmatch(p)][-1]
+    for style in "cps", "staged":
+        if name.startswith(f"_{style}_"):
+            return style, name.removeprefix(f"_{style}_")
+    return "direct", name
+
+
+def _callers(variables: Mapping[str, Any]) -> Iterator[_Waiting]:
+    k = _return_point(variables)
+    while k is not None:
+        function, captured = _opened(k)
+        if function is None:
+            return
+        if PROGRAM in function.__globals__:
+            code = function.__code__
+            yield _Waiting(code, code.co_firstlineno, captured, function.__globals__)
+            k = _return_point(captured)
+        else:  # the library's: it holds the next as `k`, or holds a `step` that does
+            k = captured.get("k") or _opened(captured.get("step"))[1].get("k")
+
+
+def _return_point(variables: Mapping[str, Any]) -> Any:
+    """A function's own continuation, which a branch reaches through the one where it rejoins."""
+    while "_k" not in variables:
+        joins = [value for name, value in variables.items() if _CONTINUATION.fullmatch(name)]
+        if not joins:
+            return None
+        variables = _opened(joins[0])[1]
+    return variables["_k"]
+
+
+def _opened(k: Any) -> tuple[FunctionType | None, dict[str, Any]]:
+    """The function behind a continuation, and the variables that it has captured."""
+    function, given = (k.func, k.args) if type(k) is partial else (k, ())
+    if type(function) is not FunctionType:
+        return None, {}
+    code = function.__code__
+    captured = dict(zip(code.co_varnames, given, strict=False))
+    for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
+        with suppress(ValueError):  # not yet bound
+            captured[name] = cell.cell_contents
+    return function, captured
+
+
+def _entry(call: _Call) -> Entry:
+    code, variables = call.f_code, call.f_locals
+    if PROGRAM not in call.f_globals:
+        method = variables.get("name")
+        return Entry("Infer" if method == "defaultInfer" else f"Infer (method: {method})")
+    direct = code.replace(co_name=_owner(code.co_qualname)[1])
+    function = call.f_globals[PROGRAM].function(direct)
+    text = "the top level"
+    if function is not None:
+        arguments = [  # a continuation keeps only those that it still needs
+            f"{p.name} = {brief(variables[p.python])}" if p.python in variables else p.name
+            for p in filter(None, [*function.params, function.rest])
+        ]
+        text = f"{function.name or 'function'}({', '.join(arguments)})"
+    return Entry(text, code.co_filename, call.f_lineno or code.co_firstlineno)
+
+
+def brief(value: Any) -> str:
+    try:
+        text = " ".join(describe(value).split())
+    except Exception:  # a symbolic value has no text, and must not hide the error being reported
+        return "?"
+    return text if len(text) <= ARGUMENT_WIDTH else text[: ARGUMENT_WIDTH - 3] + "..."

@@ -1,0 +1,50 @@
+"""How large a program and its data may be. Each limit has a flag of the same name that raises it."""
+
+import re
+from typing import NamedTuple
+
+from pywebppl.runtime.errors import Position, WebPPLError
+from pywebppl.stack import MAX_FRAMES
+from pywebppl.transpiler.source import Source
+
+MAX_SOURCE_MB = 10
+MAX_NESTING = 500
+MAX_DEPTH = MAX_FRAMES
+MAX_DATA_MB = 500
+
+_BRACKETS = {  # strings and comments match too, so that the brackets in them do not
+    "webppl": r"""[][(){}]|//.*|/\*[\s\S]*?(?:\*/|\Z)|(["'`])(?:\\.|(?!\1)[^\\\n])*+\1?""",
+    "church": r"""[][()]|;.*|"(?:\\.|[^"\\])*+"?""",
+}
+
+
+class Limits(NamedTuple):
+    max_source_mb: int = MAX_SOURCE_MB
+    max_nesting: int = MAX_NESTING
+    max_depth: int = MAX_DEPTH
+    max_data_mb: int = MAX_DATA_MB
+
+    def check_size(self, file: str, size: int) -> None:
+        if size > self.max_source_mb * 1_000_000:
+            raise WebPPLError(
+                f"{file} has {size / 1e6:,.1f} MB of source, over the limit of "
+                f"{self.max_source_mb} MB",
+                "Pass data with --data NAME=FILE, or raise --max-source-mb.",
+            )
+
+    def check(self, source: Source) -> None:
+        """Refuses at once what would take the parser long to refuse."""
+        text = source.text
+        self.check_size(source.file, len(text))
+        if sum(map(text.count, "([{")) <= self.max_nesting:
+            return
+        depth = 0
+        for match in re.finditer(_BRACKETS[source.language], text):
+            mark = text[match.start()]
+            depth += (mark in "([{") - (mark in ")]}")
+            if depth > self.max_nesting:
+                raise WebPPLError(
+                    f"this program is nested too deeply: over {self.max_nesting} brackets are open",
+                    "Give the inner parts names of their own, or raise --max-nesting.",
+                    Position(source.file, *source.locate(match.span())),
+                )

@@ -1,0 +1,206 @@
+"""The one place where errors are put into the user's terms and rendered."""
+
+import os
+import re
+from collections.abc import Sequence
+from types import FrameType
+from typing import Any
+
+from pywebppl.callstack import brief, call_stack
+from pywebppl.runtime import registry
+from pywebppl.runtime.errors import (
+    PROGRAM,
+    InternalError,
+    Position,
+    WebPPLError,
+    did_you_mean,
+    position_in,
+)
+from pywebppl.transpiler.source import Source
+
+SOURCE_WIDTH = 100
+_KINDS = {
+    "float": "a number", "str": "a string", "bool": "a boolean", "list": "an array",
+    "dict": "an object", "NoneType": "undefined", "Null": "null",
+}  # fmt: skip
+_WORDS = {
+    "webppl": r"""//.*|/\*[\s\S]*?\*/|"[^"\n]*"|'[^'\n]*'|\.\s*[\w$]+|((?!\d)[\w$]+)""",
+    "church": r""";.*|"[^"]*"|([^\s()\[\]'`,";]+)""",
+}
+
+
+def render(error: WebPPLError, sources: Sequence[Source] = (), label: str = "error") -> str:
+    """File and line, message, source with a caret, hint and call stack."""
+    position = error.position
+    place = f"{position.file}:{position.line}:{position.column + 1}: " if position else ""
+    lines = [f"{place}{label}: {error.message}"]
+    if position and (text := _line_at(position, sources)) is not None:
+        lines += _excerpt(text, position)
+    if error.hint:
+        lines.append("hint: " + error.hint.replace("\n", "\n      "))
+    if len(error.stack) > 1:
+        lines.append("call stack, innermost first:")
+        lines += [f"  {e.text}" + (f" at {e.file}:{e.line}" if e.file else "") for e in error.stack]
+    return "\n".join(lines)
+
+
+def _line_at(position: Position, sources: Sequence[Source]) -> str | None:
+    for source in reversed(sources):
+        at = position.line - source.first_line
+        if source.file == position.file and 0 <= at < len(source.lines):
+            return source.lines[at]
+    return None
+
+
+def _excerpt(text: str, position: Position) -> list[str]:
+    from unicodedata import combining, east_asian_width
+
+    def width(part: str) -> int:
+        return sum(0 if combining(c) else 2 if east_asian_width(c) in "WF" else 1 for c in part)
+
+    text = re.sub(r"[\x00-\x1f\x7f]", " ", text).rstrip()
+    start = position.column
+    end = position.end_column if position.end_line == position.line else len(text)
+    first = max(0, start - SOURCE_WIDTH // 2) if len(text) > SOURCE_WIDTH else 0
+    last = first + SOURCE_WIDTH
+    before = ("..." if first else "") + text[first:start]
+    shown = before + text[start:last] + ("..." if last < len(text) else "")
+    caret = " " * width(before) + "^" * max(1, width(text[start : min(end, last)]))
+    number = str(position.line)
+    return [f"  {number} | {shown}", f"  {' ' * len(number)} | {caret}"]
+
+
+def explained(error: BaseException, sources: Sequence[Source]) -> WebPPLError:
+    """Any exception from a running program, with its position, call stack and report."""
+    if isinstance(error, WebPPLError) and error.report:
+        return error
+    scene = _Scene(error, sources)
+    found = scene.in_user_terms(error)
+    found.position = found.position or scene.position
+    found.stack = call_stack(scene.frames)
+    label = "interrupted" if isinstance(error, KeyboardInterrupt) else "error"
+    found.report = render(found, sources, label)
+    return found
+
+
+class _Scene:
+    """Where an exception arose: Python's frames, innermost first, and the model's among them."""
+
+    def __init__(self, error: BaseException, sources: Sequence[Source]) -> None:
+        self.sources = sources
+        self.frames: list[FrameType] = []
+        innermost, entry = None, error.__traceback__
+        while entry is not None:
+            self.frames.append(entry.tb_frame)
+            if PROGRAM in entry.tb_frame.f_globals:
+                innermost = entry
+            entry = entry.tb_next
+        self.frames.reverse()
+        self.position: Position | None = None
+        self.in_model = innermost is not None and innermost.tb_next is None
+        self.refused_by_cps: FrameType | None = None
+        if innermost is not None:
+            self.frame, self.instruction = innermost.tb_frame, innermost.tb_lasti
+            self.position = position_in(self.frame.f_code, self.instruction)
+            called = innermost.tb_next and innermost.tb_next.tb_frame
+            if called and called.f_code.co_qualname == "cps":
+                self.refused_by_cps = called
+
+    def text_at(self, position: Position) -> str:
+        line = _line_at(position, self.sources) or ""
+        same_line = position.end_line == position.line
+        return line[position.column : position.end_column if same_line else None]
+
+    def in_user_terms(self, error: BaseException) -> WebPPLError:
+        if isinstance(error, WebPPLError):
+            held = self.refused_by_cps.f_locals if self.refused_by_cps else {}
+            if "function" in held and not callable(held["function"]):
+                return self.not_a_function(brief(held["function"]))
+            return error
+        if isinstance(error, KeyboardInterrupt):
+            return WebPPLError("the program was here" if self.position else "stopped")
+        if isinstance(error, RecursionError):
+            return WebPPLError(
+                "runaway recursion: the calls are nested too deeply",
+                "Check that the recursion reaches a case that stops it. "
+                "If it is meant to go this deep, raise --max-depth.",
+            )
+        if isinstance(error, MemoryError):
+            hint = "Look for a very large array, or ask for fewer samples."
+            return WebPPLError("the program ran out of memory", hint)
+        if self.in_model and self.position and isinstance(error, NameError):
+            return self.not_defined(self.text_at(self.position), error.name)
+        uncallable = re.fullmatch(r"'(\w+)' object is not callable", str(error))
+        if self.in_model and isinstance(error, TypeError) and uncallable:
+            return self.not_a_function(_KINDS.get(uncallable[1], "an object"))
+        return internal(error)
+
+    def not_defined(self, name: str, python_name: str | None) -> WebPPLError:
+        namespace = self.frame.f_globals
+        mentioned: dict[str, str] = namespace[PROGRAM].names.globals
+        name = next((n for n, python in mentioned.items() if python == python_name), name)
+        if mentioned.get(name) != python_name or python_name is None:
+            hint = "Move its definition above the line that needs it."
+            return WebPPLError(f"{name} is used before it is defined", hint)
+        known = set(namespace[PROGRAM].environment.defined)
+        for source in self.sources:
+            known.update(re.findall(_WORDS.get(source.language, r"\w+"), source.text))
+        known -= {word for word, python in mentioned.items() if python not in namespace}
+        if any(source.language == "church" for source in self.sources):
+            name = name.removeprefix("$church.")
+            known.update(registry.members("$church"))
+        else:
+            known.update(word for word in registry.all_names() if not word.startswith("$"))
+        return WebPPLError(f"{name} is not defined", did_you_mean(name, known - {name, ""}))
+
+    def not_a_function(self, value: str) -> WebPPLError:
+        callee = self.callee()
+        if callee is None:
+            return WebPPLError(f"only a function can be called, not {value}")
+        position, variable = callee
+        for scope in self.frame.f_locals, self.frame.f_globals:
+            if variable in scope:
+                value = brief(scope[variable])
+                break
+        hint = None
+        if self.position and self.position.end_line > position.end_line:
+            rest = (_line_at(position._replace(line=position.end_line), self.sources) or "")[
+                position.end_column :
+            ]
+            if not rest.partition("//")[0].strip():
+                hint = "A line that starts with `(` continues the one before: end that with `;`."
+        return WebPPLError(f"{self.text_at(position)} is not a function: it is {value}", hint)
+
+    def callee(self) -> tuple[Position, str | None] | None:
+        """The first and widest expression inside the failed call, and its name if it is a variable."""
+        from dis import get_instructions
+
+        call, code = self.position, self.frame.f_code
+        assert call is not None
+        inside: dict[Position, Any] = {}
+        for step in get_instructions(code):
+            line, end_line, column, end_column = step.positions or (None,) * 4
+            if step.offset < self.instruction and line and end_line and end_column:
+                at = Position(call.file, line, column or 0, end_line, end_column)
+                if at != call and at[1:3] >= call[1:3] and at[3:] <= call[3:]:
+                    loads = re.match("LOAD_(FAST|GLOBAL|DEREF)", step.opname)
+                    if step.opname != "PUSH_NULL":
+                        inside[at] = step.argval if loads else None
+        if not inside:
+            return None
+        first = min(inside, key=lambda at: (at.line, at.column, -at.end_line, -at.end_column))
+        name = inside[first]
+        return first, name[0] if type(name) is tuple else name
+
+
+def internal(error: BaseException) -> InternalError:
+    entry, place = error.__traceback__, ""
+    while entry is not None:
+        place = f", in {os.path.basename(entry.tb_frame.f_code.co_filename)}:{entry.tb_lineno}"
+        entry = entry.tb_next
+    found = InternalError(
+        f"a fault of pywebppl, not of your program ({type(error).__name__}: {error}{place})",
+        "Please report it, with the program. --debug shows the details.",
+    )
+    found.__cause__ = error
+    return found
