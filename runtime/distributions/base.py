@@ -1,4 +1,4 @@
-"""What every distribution shares. Its checks, sampler, docs and tests follow from its declaration."""
+"""What every distribution shares. Checks, sampler, docs and tests follow from a declaration."""
 
 from collections.abc import Hashable, Sequence
 from math import inf
@@ -7,6 +7,7 @@ from typing import Any, ClassVar, NamedTuple
 from pywebppl.runtime.errors import WebPPLError, did_you_mean
 from pywebppl.runtime.numeric.noise import Noise
 from pywebppl.runtime.numeric.primitives import Number, Symbolic, exp, is_whole, require, scale
+from pywebppl.runtime.numeric.tape import has_gradient, untaped
 from pywebppl.runtime.run import current
 from pywebppl.runtime.values.inspect import describe, inspect
 from pywebppl.runtime.values.keys import key
@@ -22,6 +23,10 @@ class Domain:
     def holds(self, value: Value) -> Number:
         """A boolean, which is symbolic if the value's numbers are."""
         return True
+
+    def hint(self, value: Value) -> str | None:
+        """Advice on a value that does not belong."""
+        return None
 
 
 class Interval(Domain):
@@ -42,6 +47,9 @@ class Interval(Domain):
     def holds(self, value: Value) -> Number:
         if type(value) is not float and not isinstance(value, Symbolic):
             return False
+        return self.contains(value)
+
+    def contains(self, value: Number) -> Number:
         above = value >= self.low if self.ends[0] == "[" else value > self.low
         inside = above & (value <= self.high if self.ends[1] == "]" else value < self.high)
         return inside & is_whole(value) if self.whole else inside
@@ -78,19 +86,24 @@ class Distribution(Host):
     gives: ClassVar[type | None] = float  # the type of its values; None for any
     finite: bool = False  # `support` lists its values
     continuous: bool = False
+    reparameterised: ClassVar[bool] = False  # gradients pass from its parameters through `draw`
+    on_simplex: ClassVar[bool] = False  # its values sum to 1, so no entry can move alone
+    has_sampler: ClassVar[bool] = True  # programs get a lower-case function that draws from it
     extras: dict[str, Value] | None = None  # such as `normalizationConstant`
 
     def __init_subclass__(cls) -> None:
         if "parameters" in vars(cls):
             DECLARED[cls.__name__] = cls
+            cls.__init__ = _FIRST_USE  # type: ignore[method-assign]  # not a declared parent's
 
     def __init__(self, *args: Value) -> None:
         """Generates the class's own constructor, with its checks inline, on first use."""
         cls = type(self)
         names = [parameter.name for parameter in cls.parameters]
         lines = [f"def __init__(self, {''.join(f'{name}=None, ' for name in names)}*_):"]
-        for i, (name, domain, *_) in enumerate(cls.parameters):
-            lines.append(f" if not ({domain.quick_test.format(name)}): self.check({i}, {name})")
+        for i, (name, domain, _, optional) in enumerate(cls.parameters):
+            usual = f"{name} is None or " * optional + domain.quick_test.format(name)
+            lines.append(f" if not ({usual}): self.check({i}, {name})")
             lines.append(f" self.{name} = {name}")
         lines.append(" pass" if cls.prepare is Distribution.prepare else " self.prepare()")
         namespace: dict[str, Any] = {"inf": inf}
@@ -116,12 +129,26 @@ class Distribution(Host):
         return cls(*map(given.get, names))
 
     def check(self, position: int, value: Value) -> None:
-        name, domain, _, optional = self.parameters[position]
-        if not (optional and value is None) and not require(domain.holds(value)):
+        """Looks closely at a parameter that failed its domain's quick test."""
+        name, domain, _, _ = self.parameters[position]
+        if not require(domain.holds(value)):
             raise WebPPLError(
                 f"{self.name}'s parameter `{name}` must be {domain.description}, "
-                f"but it is {describe(value)}"
+                f"but it is {describe(value)}",
+                domain.hint(value),
             )
+        if self.gives and not self.reparameterised and has_gradient(value):
+            vars(self)["draw"] = lambda noise: self.detached().draw(noise)
+
+    @property
+    def has_gradient(self) -> bool:
+        return has_gradient(self.params())
+
+    def detached(self) -> "Distribution":
+        """The same distribution, with parameters that carry no gradient."""
+        if not self.has_gradient:
+            return self
+        return type(self)(*[untaped(getattr(self, name)) for name, *_ in self.parameters])
 
     def prepare(self) -> None:
         """Checks that span several parameters (through `require`), and derived attributes."""
@@ -149,7 +176,10 @@ class Distribution(Host):
 
     def support(self) -> list[Value]:
         """The values of a finite distribution. Do not change the list."""
-        raise WebPPLError(f"{self.name} has no finite support to list")
+        raise WebPPLError(
+            f"{self.name} has no finite support to list",
+            "Draw from it instead, as in Infer({method: 'forward'}, ...).",
+        )
 
     def outcomes(self) -> list[tuple[Value, Number]]:
         return [(value, self.density(value)) for value in self.support()]
@@ -184,6 +214,8 @@ class Distribution(Host):
         return {"name": self.name} if name == "meta" else (self.extras or {}).get(name)
 
     def has_method(self, name: str) -> bool:
+        if name == "support" and self.bounds():
+            return True
         return self.finite or name not in ("support", "MAP", "entropy")
 
     def text(self) -> str:
@@ -199,6 +231,9 @@ class Distribution(Host):
 
     def key(self) -> Hashable:
         return self.name.encode(), key(self.params())
+
+
+_FIRST_USE = Distribution.__init__
 
 
 def expect_distribution(value: Value, user: str) -> Distribution:

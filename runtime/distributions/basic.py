@@ -12,6 +12,7 @@ from pywebppl.runtime.distributions.base import (
 )
 from pywebppl.runtime.numeric.noise import Noise
 from pywebppl.runtime.numeric.primitives import Number, floor, is_whole, log, where
+from pywebppl.runtime.values.convert import to_integer
 from pywebppl.runtime.values.types import Value
 
 HALF_LOG_2PI = 0.5 * log(2.0 * pi)
@@ -48,7 +49,7 @@ class RandomInteger(Distribution):
         return where((value >= 0.0) & (value < self.n) & is_whole(value), -log(self.n), -inf)
 
     def support(self) -> list[Value]:
-        return list(map(float, range(int(self.n))))
+        return list(map(float, range(to_integer(self.n))))
 
     def outcomes(self) -> list[tuple[Value, Number]]:
         score = -log(self.n)
@@ -59,7 +60,7 @@ class Gaussian(Distribution):
     """The normal distribution."""
 
     parameters = (Parameter("mu", REAL, "mean"), Parameter("sigma", POSITIVE, "standard deviation"))
-    continuous = True
+    continuous = reparameterised = True
     mu: Number
     sigma: Number
 

@@ -6,10 +6,17 @@ from functools import cached_property
 from itertools import accumulate, chain, repeat
 from math import inf
 
-from pywebppl.runtime.distributions.base import NON_NEGATIVE, Distribution, Domain, Parameter
+from pywebppl.runtime.distributions.base import (
+    ANYTHING,
+    NON_NEGATIVE,
+    Distribution,
+    Domain,
+    Parameter,
+)
 from pywebppl.runtime.errors import WebPPLError
 from pywebppl.runtime.numeric.noise import Noise
 from pywebppl.runtime.numeric.primitives import Number, log, require
+from pywebppl.runtime.numeric.tape import has_gradient, untaped
 from pywebppl.runtime.run import current
 from pywebppl.runtime.values.convert import plain, to_string
 from pywebppl.runtime.values.inspect import describe
@@ -149,6 +156,23 @@ def total_weight(owner: Distribution, weights: list[Number]) -> Number:
     return total
 
 
+class Delta(Distribution):
+    """Always `v`."""
+
+    parameters = (Parameter("v", ANYTHING, "the one value"),)
+    gives, finite, reparameterised = None, True, True
+    v: Value
+
+    def draw(self, noise: Noise) -> Value:
+        return self.v
+
+    def density(self, value: Value) -> Number:
+        return 0.0 if value is self.v or key(value) == key(self.v) else -inf
+
+    def support(self) -> list[Value]:
+        return [self.v]
+
+
 class Categorical(Table):
     """An element of `vs`, in proportion to its weight in `ps`, or uniformly without `ps`."""
 
@@ -175,8 +199,14 @@ class Categorical(Table):
 
     def draw(self, noise: Noise) -> Value:
         if len(self.vs) > 16:
-            return super().draw(noise)
+            return self.vs[bisect_right(self._cumulative, noise.uniform() * self._cumulative[-1])]
         return self.vs[int(noise.index(self.weights, self.total))]
+
+    @cached_property
+    def _cumulative(self) -> list[float]:
+        return list(
+            accumulate(self.weights if type(self.total) is float else map(plain, self.weights))
+        )
 
     def weighted(self) -> tuple[list[Value], list[Number]]:
         return (self.vs, self.weights) if self.total == 1.0 else self.rows()
@@ -198,6 +228,13 @@ class Marginal(Table):
         if self.originals:
             self.originals.restore(rows[0])
         return rows
+
+    @cached_property
+    def has_gradient(self) -> bool:
+        return any(map(has_gradient, self.weighted()))
+
+    def detached(self) -> Distribution:
+        return Marginal(tally(*map(untaped, self.rows()))) if self.has_gradient else self
 
     def table(self) -> dict[str, Value]:
         """What `getDist` gives: for each value's JSON, the value and its probability."""
@@ -241,6 +278,11 @@ class SampleBasedMarginal(Marginal):
 
     def _repeated(self, items: Iterable[Value]) -> list[Value]:
         return list(chain.from_iterable(map(repeat, items, self.counts)))
+
+    def detached(self) -> Distribution:
+        if not self.has_gradient:
+            return self
+        return SampleBasedMarginal(untaped(self.values()), self.counts, untaped(self.scores))
 
     def draws(self) -> list[Value]:
         return self._repeated(self.values())

@@ -363,5 +363,6 @@ def is_whole(x: Number) -> Number:
 
 def log_add(x: Number, y: Number) -> Number:
     """log(exp(x) + exp(y)), without underflow."""
-    high, low = maximum(x, y), minimum(x, y)
-    return where(low > -inf, high + log1p(exp(low - high)), high)
+    first = x > y  # one test for both, so that a tie shares the gradient between x and y
+    high, low = where(first, x, y), where(first, y, x)
+    return where(equal(low, -inf), high, high + log1p(exp(low - high)))
