@@ -1,1 +1,156 @@
-"""`viz`."""
+"""`viz` and `editor`. The plotting code is imported when a program first draws."""
+
+from collections.abc import Callable
+from importlib import import_module
+
+from pywebppl.runtime.errors import WebPPLError, did_you_mean
+from pywebppl.runtime.registry import native
+from pywebppl.runtime.run import Run, current
+from pywebppl.runtime.values.convert import to_string
+from pywebppl.runtime.values.keys import snapshot
+from pywebppl.runtime.values.types import Value
+
+
+def _show(chart: str, *arguments: Value) -> None:
+    run = current()
+    run.effect("plotting")  # before the values are looked at, since staging's cannot be
+    if not run.muted:
+        run.plot(getattr(import_module("pywebppl.runtime.plots.charts"), chart)(*arguments))
+
+
+@native("viz")
+def viz(value: Value = None, options: Value = None, *_: Value) -> None:
+    """Plots a distribution or an array of samples, choosing the picture by the values' types."""
+    _show("auto", value, options)
+
+
+@native("viz.auto")
+def auto(value: Value = None, options: Value = None, *_: Value) -> None:
+    """The same as `viz`."""
+    _show("auto", value, options)
+
+
+@native("vizPrint", "viz.print")
+def viz_print(value: Value = None, options: Value = None, *_: Value) -> None:
+    """Like `viz`, but also takes an object of distributions, and plots each under its name."""
+    _show("each" if type(value) is dict and value else "auto", value, options)
+
+
+@native("viz.hist")
+def hist(value: Value = None, options: Value = None, *_: Value) -> None:
+    """Plots a histogram of a distribution or samples, in `numBins` bins."""
+    _show("hist", value, options)
+
+
+@native("viz.density")
+def density(value: Value = None, options: Value = None, *_: Value) -> None:
+    """Plots the density of a distribution or samples, between `bounds`."""
+    _show("density", value, options)
+
+
+@native("viz.table")
+def table(value: Value = None, options: Value = None, *_: Value) -> None:
+    """Lists the values of a distribution or samples with their probabilities, highest first."""
+    _show("table", value, options)
+
+
+@native("viz.marginals")
+def marginals(value: Value = None, options: Value = None, *_: Value) -> None:
+    """Plots each field of a distribution over objects by itself."""
+    _show("marginals", value, options)
+
+
+@native("viz.heatMap")
+def heat_map(value: Value = None, options: Value = None, *_: Value) -> None:
+    """Plots the joint density of a distribution over pairs of numbers."""
+    _show("heat_map", value, options)
+
+
+@native("viz.parCoords")
+def parallel(value: Value = None, options: Value = None, *_: Value) -> None:
+    """Plots a distribution over several numbers as parallel coordinates."""
+    _show("parallel", value, options)
+
+
+@native("viz.bar")
+def bar(xs: Value = None, ys: Value = None, options: Value = None, *_: Value) -> None:
+    """Plots bars, from labels and heights or from an array of objects."""
+    _show("bar", xs, ys, options)
+
+
+@native("viz.line")
+def line(xs: Value = None, ys: Value = None, options: Value = None, *_: Value) -> None:
+    """Plots a line, from x and y values or from an array of objects."""
+    _show("line", xs, ys, options)
+
+
+@native("viz.scatter")
+def scatter(xs: Value = None, ys: Value = None, options: Value = None, *_: Value) -> None:
+    """Plots points, from x and y values or from an array of objects."""
+    _show("scatter", xs, ys, options)
+
+
+def _unsupported(name: str) -> Callable[..., None]:
+    def skip(*_: Value) -> None:
+        """Not supported: says so, draws nothing, and lets the program go on."""
+        current().effect("plotting")
+        current().note(f"{name} is not supported, so nothing is drawn here")
+
+    return skip
+
+
+for _name in "viz.gridworld", "viz.renderSpec":
+    native(_name)(_unsupported(_name))
+
+
+class Shelf:
+    """What `editor.put` has stored. A page hands it from each box's run to the next."""
+
+    def __init__(self) -> None:
+        self.values: dict[str, Value] = {}
+        self.givers: list[Run] = []
+
+    def hand_to(self, run: Run) -> None:
+        shelf = run.part(Shelf)
+        shelf.values, shelf.givers = self.values, self.givers
+        for earlier in self.givers:
+            run.serial = max(run.serial, earlier.serial)
+            run.may_mutate |= earlier.may_mutate
+            run.world.memo.update(earlier.world.memo)
+            # A function made by `mem` or `cache` holds on to its run, which must now be this one.
+            earlier.__dict__ = run.__dict__
+
+
+@native("editor.put", "wpEditor.put")
+def put(*arguments: Value) -> Value:
+    """Stores a value under a name for later boxes; given only a value, returns a name for it."""
+    run = current()
+    run.effect("editor.put")
+    shelf = run.part(Shelf)
+    if not arguments:
+        raise WebPPLError("editor.put needs a name and a value")
+    if run not in shelf.givers:
+        shelf.givers.append(run)
+    named = len(arguments) > 1
+    name = to_string(arguments[0]) if named else f"r{len(shelf.values)}"
+    shelf.values[name] = snapshot(arguments[named])
+    return None if named else name
+
+
+@native("editor.get", "wpEditor.get")
+def get(name: Value = None, *_: Value) -> Value:
+    """The value that `editor.put` stored under a name, in this box or an earlier one."""
+    current().effect("editor.get")
+    values, name = current().part(Shelf).values, to_string(name)
+    if name not in values:
+        raise WebPPLError(
+            f"editor.get found nothing stored as '{name}'",
+            did_you_mean(name, values) or "The box that calls editor.put must have run first.",
+        )
+    return snapshot(values[name])
+
+
+@native("editor.MCMCProgress", "wpEditor.MCMCProgress", fresh=True)
+def mcmc_progress(*_: Value) -> Value:
+    """An MCMC callback that does nothing, since a long run shows its progress unasked."""
+    return {}

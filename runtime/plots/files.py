@@ -1,0 +1,66 @@
+"""Plots as PNG and SVG files."""
+
+import os
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from pywebppl.runtime.errors import WebPPLError
+from pywebppl.runtime.plots.plot import Plot
+
+FORMATS = ("png", "svg")
+INSTALL = 'In a clone of pywebppl, run: pip install ".[plot]"'
+
+
+def can_render() -> bool:
+    return find_spec("vl_convert") is not None
+
+
+def renderer() -> Any:
+    if not can_render():
+        raise WebPPLError("PNG and SVG plots need the package vl-convert-python", INSTALL)
+    return import_module("vl_convert")
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """The file is never seen half written, and a failure leaves an earlier one as it was."""
+    draft = path.parent / f".{path.name}.{os.getpid()}.part"
+    try:
+        try:
+            draft.write_bytes(content)
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise WebPPLError(f"cannot write {path}: {error.strerror}") from None
+
+
+def _check_format(format: str) -> None:
+    if format not in FORMATS:
+        raise WebPPLError(f"a plot is saved as png or svg, not as '{format}'")
+
+
+def save(plot: Plot, path: str | os.PathLike[str]) -> None:
+    format = Path(path).suffix[1:].lower()
+    _check_format(format)
+    write_whole(Path(path), plot.png() if format == "png" else plot.svg().encode())
+
+
+class PlotFolder:
+    """Saves plots as plot-001.png and so on. What could fail is tried now, before a long run."""
+
+    def __init__(self, directory: str | os.PathLike[str], format: str = "png") -> None:
+        _check_format(format)
+        renderer()
+        self.directory, self.format, self.count = Path(directory), format, 0
+        try:
+            self.directory.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise WebPPLError(f"cannot make the folder {directory}: {error.strerror}") from None
+
+    def save(self, plot: Plot) -> Path:
+        self.count += 1
+        path = self.directory / f"plot-{self.count:03}.{self.format}"
+        save(plot, path)
+        return path

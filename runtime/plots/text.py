@@ -1,0 +1,235 @@
+"""Draws a plot in characters. The size is fixed, so output is the same in a terminal and a pipe."""
+
+from collections.abc import Callable, Sequence
+from itertools import cycle, pairwise
+from typing import Any
+
+from pywebppl.runtime.plots import estimates
+from pywebppl.runtime.plots.labels import number_label, number_labels
+from pywebppl.runtime.plots.plot import (
+    Bars,
+    Densities,
+    Grid,
+    HeatMap,
+    Histogram,
+    Lines,
+    Panels,
+    Parallel,
+    Plot,
+    Points,
+    Range,
+    Series,
+    Table,
+)
+
+BAR_WIDTH, WIDTH, HEIGHT = 40, 60, 12
+LEFT_EIGHTHS, LOWER_EIGHTHS, SHADES = " ▏▎▍▌▋▊▉█", " ▁▂▃▄▅▆▇█", " ·░▒▓█"
+MARKERS = "●○▲△■□◆◇+x*#"
+BRAILLE_DOTS = (64, 128), (4, 32), (2, 16), (1, 8)  # a character's bits, from the bottom row up
+
+
+def lines(plot: Plot) -> list[str]:
+    title = [plot.title] if plot.title else []
+    return title + DRAW[type(plot)](plot) + ([f"({plot.note})"] if plot.note else [])
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from unicodedata import combining, east_asian_width
+
+    return sum([2 if east_asian_width(c) in "WF" else 0 if combining(c) else 1 for c in text])
+
+
+def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+    return [
+        "  ".join([cell + " " * (w - _width(cell)) for cell, w in zip(row, widths, strict=True)])
+        for row in rows
+    ]
+
+
+def _bar(height: float | None, low: float, high: float) -> str:
+    if height is None:
+        return ""
+    scale = BAR_WIDTH / (high - low or 1.0)
+    zero = round(-low * scale)
+    if height < 0.0:
+        return ("█" * round(-height * scale)).rjust(zero) + " " + number_label(height)
+    full, part = divmod(round(height * scale * 8), 8)
+    bar = "█" * full + LEFT_EIGHTHS[part].strip()
+    return " " * zero + (bar and bar + " ") + number_label(height)
+
+
+def _bars(plot: Bars) -> list[str]:
+    heights = [0.0, *[h for group in plot.groups.values() for h in group if h is not None]]
+    low, high = min(heights), max(heights)
+    rows = [[plot.x_label, plot.group_label, plot.y_label]]
+    for i, label in enumerate(plot.labels):
+        for j, (name, group) in enumerate(plot.groups.items()):
+            rows.append(["" if j else label, name, _bar(group[i], low, high)])
+    return _aligned(rows if plot.group_label else [row[::2] for row in rows])
+
+
+def _histogram(plot: Histogram) -> list[str]:
+    top = max(plot.heights)
+    size = max(abs(plot.edges[0]), abs(plot.edges[-1]))
+    edges = number_labels([0.0 if abs(x) < size * 1e-12 else x for x in plot.edges])
+    width = max(map(len, edges))
+    rows = [
+        [f"{low:>{width}} to {high:>{width}}", _bar(height, 0.0, top)]
+        for (low, high), height in zip(pairwise(edges), plot.heights, strict=True)
+    ]
+    return _aligned([[plot.x_label, plot.y_label], *rows])
+
+
+def _framed(plot: Plot, body: list[str], marks: dict[int, str], x_span: Range) -> list[str]:
+    """Puts axes round the body. `marks` labels some of its rows."""
+    margin = max(map(len, marks.values()))
+    rows = [
+        f"{marks.get(i, ''):>{margin}} {'┤' if i in marks else '│'}{row}"
+        for i, row in enumerate(body)
+    ]
+    low, high = number_labels(list(x_span))
+    middle = f" {plot.x_label} ".center(WIDTH - len(low) - len(high))
+    indent = " " * margin
+    return [plot.y_label, *rows, f"{indent} └{'─' * WIDTH}", f"{indent}  {low}{middle}{high}"]
+
+
+def _ends(span: Range, height: int) -> dict[int, str]:
+    low, high = number_labels(list(span))
+    return {0: high, height - 1: low}
+
+
+def _columns(heights: list[float], top: float, rows: int) -> list[str]:
+    eighths = [round(height / (top or 1.0) * rows * 8) for height in heights]
+    return [
+        "".join([LOWER_EIGHTHS[min(max(e - 8 * row, 0), 8)] for e in eighths])
+        for row in reversed(range(rows))
+    ]
+
+
+def _densities(plot: Densities) -> list[str]:
+    xs = plot.series[0].xs
+    cuts = list(pairwise([i * len(xs) // WIDTH for i in range(WIDTH + 1)]))
+    curves = [[sum(s.ys[a:b]) / (b - a) for a, b in cuts] for s in plot.series]
+    top, height = max(map(max, curves)), 8 if len(curves) == 1 else 3
+    body: list[str] = []
+    marks: dict[int, str] = {}
+    for series, curve in zip(plot.series, curves, strict=True):
+        marks.update({len(body) + row: text for row, text in _ends((0.0, top), height).items()})
+        first, *rest = _columns(curve, top, height)
+        body += [f"{first}  {plot.group_label} = {series.name}" if series.name else first, *rest]
+    half = (xs[1] - xs[0]) / 2
+    ends = [0.0 if abs(x) < half * 1e-9 else x for x in (xs[0] - half, xs[-1] + half)]
+    return _framed(plot, body, marks, (ends[0], ends[1]))
+
+
+def _dots(series: Series, spans: Sequence[Range], joined: bool) -> set[tuple[int, int]]:
+    """Places on a canvas with two by four dots to a character."""
+    across = estimates.bin_numbers(series.xs, spans[0], 2 * WIDTH)
+    up = estimates.bin_numbers(series.ys, spans[1], 4 * HEIGHT)
+    places = list(zip(across, up, strict=True))
+    dots = set(places)
+    for (x0, y0), (x1, y1) in set(pairwise(places)) if joined else ():
+        steps = max(abs(x1 - x0), abs(y1 - y0))
+        for i in range(1, steps):
+            dots.add((round(x0 + (x1 - x0) * i / steps), round(y0 + (y1 - y0) * i / steps)))
+    return dots
+
+
+def _canvas(plot: Lines | Points) -> list[str]:
+    xs, ys = [x for s in plot.series for x in s.xs], [y for s in plot.series for y in s.ys]
+    if not xs:
+        return ["(no points)"]
+    spans = estimates.extent(xs), estimates.extent(ys)
+    cells = [[" "] * WIDTH for _ in range(HEIGHT)]
+    joined, legend = isinstance(plot, Lines), []
+    for series, marker in zip(plot.series, cycle(MARKERS), strict=False):
+        dots = _dots(series, spans, joined)
+        if series.name:
+            legend.append(f"{marker} {series.name}")
+        for x, y in dots:
+            row = cells[HEIGHT - 1 - y // 4]
+            if series.name or (not joined and len(dots) <= 100):
+                row[x // 2] = marker
+            else:
+                row[x // 2] = chr(
+                    0x2800 | ord(row[x // 2].strip() or "\0") | BRAILLE_DOTS[y % 4][x % 2]
+                )
+    if isinstance(plot, Points) and plot.weights:
+        legend = _shade_points(cells, plot.series[0], plot.weights, spans)
+    framed = _framed(plot, list(map("".join, cells)), _ends(spans[1], HEIGHT), spans[0])
+    return framed + (
+        [f"{plot.group_label or 'probability'}: {'  '.join(legend)}"] if legend else []
+    )
+
+
+def _shade(share: float) -> str:
+    return SHADES[round(share * (len(SHADES) - 1))]
+
+
+def _shade_points(
+    cells: list[list[str]], series: Series, weights: list[float], spans: Sequence[Range]
+) -> list[str]:
+    """Dots cannot differ in size, so each character shows the probability that falls in it."""
+    totals: dict[tuple[int, int], float] = {}
+    across = estimates.bin_numbers(series.xs, spans[0], WIDTH)
+    up = estimates.bin_numbers(series.ys, spans[1], HEIGHT)
+    for x, y, weight in zip(across, up, weights, strict=True):
+        totals[x, y] = totals.get((x, y), 0.0) + weight
+    top = max(totals.values())
+    for (x, y), total in totals.items():
+        cells[HEIGHT - 1 - y][x] = _shade(max(total / top, 0.2))
+    return [f"0 {SHADES[1:]} {number_label(top)}"]
+
+
+def _heat_map(plot: HeatMap) -> list[str]:
+    rows = plot.cells[::-1]
+    rows = [list(map(max, a, b)) for a, b in zip(rows[::2], rows[1::2], strict=True)]
+    top = max(map(max, rows)) or 1.0
+    body = ["".join([_shade(r[i * len(r) // WIDTH] / top) for i in range(WIDTH)]) for r in rows]
+    framed = _framed(plot, body, _ends(plot.y_range, len(body)), plot.x_range)
+    return [*framed, f"density: 0 {SHADES[1:]} {number_label(top)}"]
+
+
+def _grid(plot: Grid) -> list[str]:
+    top = max([abs(x) for row in plot.cells for x in row if x - x == 0.0], default=0.0) or 1.0
+    rows = [
+        [name, *[f"{_shade(min(1.0, abs(x) / top))} {number_label(x)}" for x in row]]
+        for name, row in zip(plot.rows, plot.cells, strict=True)
+    ]
+    return _aligned([[f"{plot.y_label} \\ {plot.x_label}", *plot.columns], *rows])
+
+
+def _parallel(plot: Parallel) -> list[str]:
+    """Crossing lines are unreadable in characters, so this shows where they meet each axis."""
+    rows = []
+    for i, (name, span) in enumerate(zip(plot.names, plot.spans, strict=True)):
+        totals = estimates.binned([row[i] for row in plot.rows], plot.weights, span, BAR_WIDTH)
+        low, high = number_labels(list(span))
+        rows.append([name, low, _columns(totals, max(totals), 1)[0], high])
+    return _aligned(rows)
+
+
+def _table(plot: Table) -> list[str]:
+    header, *rows = _aligned([plot.header, *plot.rows])
+    return [header, "─" * _width(header), *rows]
+
+
+def _panels(plot: Panels) -> list[str]:
+    return [line for part in plot.plots for line in ["", *lines(part)]][1:]
+
+
+DRAW: dict[type, Callable[[Any], list[str]]] = {
+    Bars: _bars,
+    Histogram: _histogram,
+    Densities: _densities,
+    Lines: _canvas,
+    Points: _canvas,
+    HeatMap: _heat_map,
+    Grid: _grid,
+    Parallel: _parallel,
+    Table: _table,
+    Panels: _panels,
+}
