@@ -99,7 +99,7 @@ class Calls(Plan):
     def direct(self) -> Value:
         function, columns = self.function, self.columns
         if len(columns) == 1:
-            results = [function(x) for x in columns[0]]
+            results = [function(x) for x in columns[0][:]]  # the function may add to it
         elif len(columns) == 2:
             results = [function(x, y) for x, y in zip(*columns, strict=False)]
         elif columns:

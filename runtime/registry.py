@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from importlib import import_module
+from itertools import chain
 from types import FunctionType
 from typing import Any, TypeVar
 
@@ -16,7 +17,9 @@ BARE_HOMES = [
     "library.distributions",
     "library.memoise",
     "library.output",
+    "library.statistics",
     "library.header",
+    "library.sorting",
     "library.tensors",
     "library.javascript.globals",
     "library.learning",
@@ -27,10 +30,12 @@ NAMESPACE_HOMES = {
     "Math": "library.javascript.maths",
     "console": "library.output",
     "dp": "library.memoise",
-    **dict.fromkeys(
-        ("JSON", "Object", "Array", "Number", "String", "Date"), "library.javascript.globals"
-    ),
-    **dict.fromkeys(("util", "assert"), "library.header"),
+    **dict.fromkeys(("JSON", "Date"), "library.javascript.globals"),
+    "Object": "library.javascript.objects",
+    "Array": "library.javascript.arrays",
+    "Number": "library.javascript.numbers",
+    "String": "library.javascript.strings",
+    **dict.fromkeys(("util", "assert"), "library.utilities"),
     **dict.fromkeys(("T", "ad", "numeric"), "library.tensors"),
     "dists": "library.distributions",
     **dict.fromkeys(("query", "MCMC_Callbacks"), "library.learning"),
@@ -192,7 +197,7 @@ def traits_of(name: str) -> Traits | None:
 
 def method_traits(name: str) -> Traits | None:
     """The traits of the built-in method that `x.name()` most likely calls."""
-    for table in *_DECLARED_METHODS.values(), *map(METHODS.__getitem__, METHOD_HOMES):
+    for table in chain(map(METHODS.__getitem__, METHOD_HOMES), _DECLARED_METHODS.values()):
         if name in table:
             return table[name].traits  # type: ignore[attr-defined, no-any-return]
     return None

@@ -8,6 +8,7 @@ from pywebppl.runtime.numeric.primitives import Number, Symbolic
 from pywebppl.runtime.values.types import NULL, Host, Value
 
 DECIMAL = r"[+-]?(?:Infinity|(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)"
+DIGITS = "0123456789abcdefghijklmnopqrstuvwxyz"
 SPACE = " \t\n\v\f\r\xa0\u1680\u2028\u2029\u202f\u205f\u3000\ufeff" + "".join(
     map(chr, range(0x2000, 0x200B))
 )
@@ -74,6 +75,27 @@ def _parse(text: str) -> float:
         whole = int(text, 0)
         return float(whole) if whole.bit_length() <= 1023 else inf
     return nan
+
+
+def parse_float(text: str) -> float:
+    """The number that the text starts with."""
+    match = re.match(DECIMAL, text.lstrip(SPACE))
+    return float(match[0]) if match else nan
+
+
+def parse_integer(text: str, radix: int = 0) -> float:
+    """The whole number that the text starts with. Radix 0 is 10, or 16 after `0x`."""
+    text = text.lstrip(SPACE).lower()
+    sign = -1.0 if text[:1] == "-" else 1.0
+    text = text[1:] if text[:1] in ("+", "-") else text
+    if radix in (0, 16) and text[:2] == "0x":
+        text, radix = text[2:], 16
+    radix = radix or 10
+    digits = text[: len(text) - len(text.lstrip(DIGITS[:radix]))]
+    if not digits or not 2 <= radix <= 36:
+        return nan
+    whole = int(digits.lstrip("0")[:1100] or "0", radix)
+    return sign * (float(whole) if whole.bit_length() <= 1023 else inf)
 
 
 def number_text(x: float) -> str:

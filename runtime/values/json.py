@@ -1,9 +1,129 @@
 """JSON text."""
 
-from pywebppl.runtime.values.convert import to_string
-from pywebppl.runtime.values.types import Value
+import re
+from collections.abc import Callable
+from math import inf
+
+from pywebppl.runtime.errors import WebPPLError
+from pywebppl.runtime.numeric.primitives import Symbolic
+from pywebppl.runtime.values.convert import number_text
+from pywebppl.runtime.values.types import NULL, Host, Value, code_points, own_keys
+
+Replacer = Callable[[str, Value], Value]
+MAX_DEPTH = 20_000
+_ESCAPES = {"\b": "b", "\t": "t", "\n": "n", "\f": "f", "\r": "r", '"': '"', "\\": "\\"}
+
+
+def quote(text: str) -> str:
+    if text.isprintable() and '"' not in text and "\\" not in text:
+        return f'"{text}"'
+    escaped = re.sub(
+        '[\0-\x1f"\\\\\ud800-\udfff]',
+        lambda match: "\\" + _ESCAPES.get(match[0], f"u{ord(match[0]):04x}"),
+        code_points(text),
+    )
+    return f'"{escaped}"'
+
+
+class Writer:
+    """`names` limits and orders the properties written; `infinities` writes those as strings."""
+
+    __slots__ = ("indent", "infinities", "names", "replacer")
+
+    def __init__(
+        self,
+        indent: str = "",
+        replacer: Replacer | None = None,
+        names: list[str] | None = None,
+        infinities: bool = False,
+    ) -> None:
+        self.indent, self.replacer = indent, replacer
+        self.names, self.infinities = names, infinities
+
+    def write(self, value: Value, name: str | int = "", depth: int = 0) -> str | None:
+        """None for a value that JSON leaves out."""
+        if self.replacer:
+            value = self.replacer(str(name), _jsonable(value))
+        kind = type(value)
+        if kind is str:
+            return quote(value)
+        if kind is float:
+            if value - value == 0.0:
+                return number_text(value)
+            return f'"{number_text(value)}"' if self.infinities and value == value else "null"
+        if kind is bool:
+            return "true" if value else "false"
+        if value is NULL:
+            return "null"
+        if kind is not list:
+            if (other := _jsonable(value)) is not value:
+                return self.write(other, name, depth)
+            if kind is not dict:
+                return None
+        if depth > MAX_DEPTH:
+            raise WebPPLError("an array or object that contains itself cannot be written as JSON")
+        write, depth = self.write, depth + 1
+        if kind is list:
+            ends, parts = "[]", [write(x, i, depth) or "null" for i, x in enumerate(value)]
+        else:
+            ends, colon = "{}", ": " if self.indent else ":"
+            parts = [
+                quote(field) + colon + text
+                for field in (own_keys(value) if self.names is None else self.names)
+                if (text := write(value.get(field), field, depth))
+            ]
+        if not (self.indent and parts):
+            return ends[0] + ",".join(parts) + ends[1]
+        outer = "\n" + self.indent * (depth - 1)
+        inner = outer + self.indent
+        return ends[0] + inner + f",{inner}".join(parts) + outer + ends[1]
+
+
+def _jsonable(value: Value) -> Value:
+    if type(value) is dict:
+        own = value.get("toJSON")
+        return own() if callable(own) else value
+    if isinstance(value, Host):
+        return value.as_json()
+    return value.concrete() if isinstance(value, Symbolic) else value
+
+
+stringify = Writer().write
+_with_infinities = Writer(infinities=True).write
 
 
 def serialize(value: Value) -> str:
     """`util.serialize`: JSON with the infinities as strings. It labels a marginal's rows."""
-    return to_string(value)
+    return _with_infinities(value) or "undefined"
+
+
+def parse(text: str, reviver: Replacer | None = None) -> Value:
+    import json
+
+    def refuse(word: str) -> None:
+        raise json.JSONDecodeError(f"{word} is not allowed", text, text.find(word))
+
+    def revive(name: str, value: Value) -> Value:
+        if type(value) is list:
+            value = [revive(str(i), item) for i, item in enumerate(value)]
+        elif type(value) is dict:
+            fields = [(field, revive(field, item)) for field, item in value.items()]
+            value = {field: item for field, item in fields if item is not None}
+        elif value is None:
+            value = NULL
+        return reviver(name, value) if reviver else value
+
+    try:
+        parsed = json.loads(text, parse_int=float, parse_constant=refuse)
+    except json.JSONDecodeError as error:
+        start = text if len(text) <= 40 else text[:37] + "..."
+        raise WebPPLError(
+            f"{start!r} is not valid JSON: {error.msg} (line {error.lineno}, column {error.colno})"
+        ) from None
+    return revive("", parsed) if reviver or "null" in text else parsed
+
+
+def deserialize(text: str) -> Value:
+    """Undoes `serialize`."""
+    infinities = {"Infinity": inf, "-Infinity": -inf}
+    return parse(text, lambda _, x: infinities.get(x, x) if type(x) is str else x)

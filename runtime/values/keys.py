@@ -1,6 +1,6 @@
 """When two values count as the same."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 
 from pywebppl.runtime.numeric.primitives import Symbolic
 from pywebppl.runtime.run import current
@@ -47,6 +47,31 @@ def identity(value: Value) -> Hashable:
         current().identity_checks += 1
         return (id(value),)
     return key(value)
+
+
+def _same_key(a: Value, b: Value) -> bool:
+    return key(a) == key(b)
+
+
+def deep_equal(a: Value, b: Value, same: Callable[[Value, Value], bool] = _same_key) -> bool:
+    """Compares arrays and objects part by part, and all else with `same`."""
+    kind = type(a)
+    if kind is not type(b):
+        return same(a, b)
+    if kind is str or kind is bool:
+        return a == b  # type: ignore[no-any-return]
+    if kind is list:
+        pairs = zip(a, b, strict=False)
+    elif kind is dict and a.keys() == b.keys():
+        pairs = zip(a.values(), map(b.get, a), strict=False)
+    else:
+        return kind is not dict and same(a, b)
+    if len(a) != len(b):
+        return False
+    for x, y in pairs:
+        if x is not y and not deep_equal(x, y, same):
+            return False
+    return True
 
 
 def snapshot(value: Value) -> Value:

@@ -3,7 +3,7 @@
 from pywebppl.runtime.errors import WebPPLError
 from pywebppl.runtime.values.convert import plain, to_string
 from pywebppl.runtime.values.inspect import describe
-from pywebppl.runtime.values.types import Host, Value
+from pywebppl.runtime.values.types import Host, Value, code_units, own_keys
 
 
 def spread(items: Value) -> list[Value]:
@@ -25,8 +25,16 @@ def own_fields(value: Value) -> dict[str, Value]:
     if type(value) is dict:
         return value
     if type(value) is list or type(value) is str:
-        return {str(i): item for i, item in enumerate(value)}
+        items = value if type(value) is list else code_units(value)
+        return {str(i): item for i, item in enumerate(items)}
     return value.fields() if isinstance(plain(value), Host) else {}
+
+
+def own_entries(value: Value) -> tuple[list[str], list[Value]]:
+    """The names of those properties in JavaScript's order, and their values."""
+    fields = own_fields(value)
+    names = own_keys(fields)
+    return names, [fields[name] for name in names]
 
 
 def join_objects(*parts: Value) -> dict[str, Value]:

@@ -1,1 +1,149 @@
-"""Methods of every value."""
+"""`Object`, the methods that every value has, and those of functions."""
+
+from collections.abc import Callable
+from types import FunctionType
+from typing import Any
+
+from pywebppl.runtime.calls import Address, Calls, Continuation, Plan, attach_cps, cps, planned
+from pywebppl.runtime.errors import WebPPLError
+from pywebppl.runtime.library.lists import items_of
+from pywebppl.runtime.registry import method, native
+from pywebppl.runtime.run import current
+from pywebppl.runtime.values.convert import plain, to_string
+from pywebppl.runtime.values.inspect import describe
+from pywebppl.runtime.values.keys import identity, is_nothing
+from pywebppl.runtime.values.literals import join_objects, own_entries, own_fields
+from pywebppl.runtime.values.members import index
+from pywebppl.runtime.values.types import Value, is_index, own_keys
+
+Function = Callable[..., Value]
+
+
+def _present(value: Value, user: str) -> Value:
+    if is_nothing(value):
+        raise WebPPLError(f"{user} needs an object, but got {describe(value)}")
+    return value
+
+
+def set_fields(target: Value, fields: dict[str, Value], user: str) -> Value:
+    """Changes an object, or the elements of an array."""
+    if type(target) is dict:
+        target = current().mutate(target)
+        target.update(fields)
+    elif type(target) is list and all(map(is_index, fields)):
+        target = current().mutate(target)
+        for name, value in fields.items():
+            target += [None] * (int(name) + 1 - len(target))
+            target[int(name)] = value
+    else:
+        raise WebPPLError(
+            f"{user} cannot add fields to {describe(target)}", "Only plain objects take new fields."
+        )
+    return target
+
+
+@method(object, "toString", "toLocaleString", returns="string")
+def as_text(value: Value, *_: Value) -> str:
+    """The value as a string."""
+    return to_string(value)
+
+
+@method(object, "valueOf")
+def value_of(value: Value, *_: Value) -> Value:
+    """The value itself."""
+    return value
+
+
+@native("Object.hasOwn", returns="boolean")
+@method(object, "hasOwnProperty", returns="boolean", moves=True)
+def has_own(value: Value = None, key: Value = None, *_: Value) -> bool:
+    """Whether the value has a property of that name."""
+    name = to_string(key)
+    if type(value) is list or type(value) is str:
+        return name == "length" or (is_index(name) and int(name) < len(value))
+    return name in own_fields(value)
+
+
+@native("Object.keys", fresh=True, moves=True)
+def keys(record: Value = None, *_: Value) -> Value:
+    """The names of an object's properties."""
+    return own_keys(own_fields(_present(record, "Object.keys")))
+
+
+@native("Object.values", fresh=True, moves=True)
+def values(record: Value = None, *_: Value) -> Value:
+    """The values of an object's properties."""
+    return own_entries(_present(record, "Object.values"))[1]
+
+
+@native("Object.entries", fresh=True, moves=True)
+def entries(record: Value = None, *_: Value) -> Value:
+    """`[name, value]` for each of an object's properties."""
+    return list(map(list, zip(*own_entries(_present(record, "Object.entries")), strict=True)))
+
+
+@native("Object.fromEntries", fresh=True)
+def from_entries(pairs: Value = None, *_: Value) -> Value:
+    """An object with a property for each `[name, value]`."""
+    rows = items_of(pairs, "Object.fromEntries")
+    return {to_string(index(pair, 0.0)): index(pair, 1.0) for pair in rows}
+
+
+@native("Object.assign", mutates=True, moves=True)
+def assign(target: Value = None, *sources: Value) -> Value:
+    """Copies the properties of the other arguments into the first, and gives it."""
+    return set_fields(target, join_objects(*sources), "Object.assign")
+
+
+@native("Object.defineProperty", mutates=True)
+def define_property(target: Value = None, key: Value = None, how: Value = None, *_: Value) -> Value:
+    """Sets an ordinary, enumerable property from `{value}`, and gives the object."""
+    if type(how) is not dict or "get" in how or "set" in how:
+        raise WebPPLError(f"Object.defineProperty needs {{value: ...}}, but got {describe(how)}")
+    return set_fields(target, {to_string(key): how.get("value")}, "Object.defineProperty")
+
+
+@native("Object.freeze", "Object.seal", moves=True)
+def freeze(value: Value = None, *_: Value) -> Value:
+    """The value itself: WebPPL has no assignment to guard against."""
+    return value
+
+
+@native("Object.is", returns="boolean")
+def is_same(a: Value = None, b: Value = None, *_: Value) -> bool:
+    """Like `===`, except that NaN is itself and 0 is not -0."""
+    a, b = plain(a), plain(b)
+    return repr(a) == repr(b) if type(a) is type(b) is float else identity(a) == identity(b)
+
+
+def _one_call(function: Function, args: list[Value]) -> Plan:
+    return Calls(function, *[[arg] for arg in args], finish=lambda results: results[0])
+
+
+@method(FunctionType, "apply", calls=0, moves=True)
+@planned
+def apply(function: Function, _this: Value = None, args: Value = None, *_: Value) -> Plan:
+    """`f.apply(null, args)` calls `f` with the elements of an array."""
+    return _one_call(function, [] if is_nothing(args) else items_of(args, "apply"))
+
+
+@method(FunctionType, "call", calls=0, moves=True)
+@planned
+def call(function: Function, _this: Value = None, *args: Value) -> Plan:
+    """`f.call(null, ...args)` calls `f` with the other arguments."""
+    return _one_call(function, list(args))
+
+
+def adapted(function: Function, arrange: Callable[[tuple[Value, ...]], Any]) -> Function:
+    """A function that passes `arrange(args)` on, and whose choices are those of `function`."""
+
+    def in_cps(k: Continuation, a: Address, *args: Value) -> Any:
+        return cps(function)(k, a, *arrange(args))
+
+    return attach_cps(lambda *args: function(*arrange(args)), in_cps)
+
+
+@method(FunctionType, "bind")
+def bind(function: Function, _this: Value = None, *first: Value) -> Function:
+    """`f.bind(null, ...args)` is `f` with its first arguments filled in."""
+    return adapted(function, lambda args: first + args)
