@@ -83,11 +83,11 @@ class Distribution(Host):
     """
 
     parameters: ClassVar[Sequence[Parameter]] = ()
-    gives: ClassVar[type | None] = float  # the type of its values; None for any
+    gives: type | None = float  # the type of its values; None for any
     finite: bool = False  # `support` lists its values
     continuous: bool = False
     reparameterised: ClassVar[bool] = False  # gradients pass from its parameters through `draw`
-    on_simplex: ClassVar[bool] = False  # its values sum to 1, so no entry can move alone
+    on_simplex: bool = False  # its values sum to 1, so no entry can move alone
     has_sampler: ClassVar[bool] = True  # programs get a lower-case function that draws from it
     extras: dict[str, Value] | None = None  # such as `normalizationConstant`
 

@@ -3,10 +3,12 @@
 from collections.abc import Callable
 from operator import itemgetter
 
-from pywebppl.runtime.distributions import continuous, counts  # noqa: F401
+from pywebppl.runtime.distributions import counts  # noqa: F401
 from pywebppl.runtime.distributions.base import DECLARED, Distribution, expect_distribution
 from pywebppl.runtime.distributions.basic import Gaussian
 from pywebppl.runtime.distributions.continuous import Uniform
+from pywebppl.runtime.distributions.mixtures import KDE
+from pywebppl.runtime.distributions.multivariate import Dirichlet
 from pywebppl.runtime.distributions.tables import (
     Categorical,
     Marginal,
@@ -16,11 +18,12 @@ from pywebppl.runtime.distributions.tables import (
 )
 from pywebppl.runtime.errors import WebPPLError
 from pywebppl.runtime.library.probability import chooser, sampler
-from pywebppl.runtime.numeric.primitives import Number, maximum, minimum
+from pywebppl.runtime.numeric.primitives import Number, maximum, minimum, mul
 from pywebppl.runtime.registry import Traits, lookup, method, native
 from pywebppl.runtime.values.convert import to_number
 from pywebppl.runtime.values.inspect import describe
 from pywebppl.runtime.values.members import get
+from pywebppl.runtime.values.tensor import entrywise
 from pywebppl.runtime.values.types import Value
 
 
@@ -96,6 +99,26 @@ def uniform_drift(given: Value = None, *_: Value) -> tuple[Distribution, Value]:
     return prior, _kernel(
         lambda old=None, *_: Uniform(maximum(a, old - step), minimum(b, old + step))
     )
+
+
+@native("dirichletDrift", samples=True)
+@chooser
+def dirichlet_drift(given: Value = None, *_: Value) -> tuple[Distribution, Value]:
+    """A draw from `Dirichlet({alpha})` that MH moves less, the higher `concentration` (10) is."""
+    prior, concentration = _drifting(Dirichlet, given, "concentration")
+    weight = 10.0 if concentration is None else concentration
+    return prior, _kernel(lambda old=None, *_: Dirichlet(entrywise(mul, old, weight)))
+
+
+@native("kde")
+def kde(dist: Value = None, width: Value = None, *_: Value) -> Distribution:
+    """The `KDE` of the draws that a sampling method returned. The `width` may be left out."""
+    if not isinstance(dist, SampleBasedMarginal):
+        raise WebPPLError(
+            f"kde needs the result of a sampling method, but got {describe(dist)}",
+            "For an array of points, use KDE({data}).",
+        )
+    return KDE(dist.draws(), width)
 
 
 @native("Marginal", "dists.makeMarginal")

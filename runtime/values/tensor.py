@@ -1,23 +1,193 @@
-"""Tensors."""
+"""Tensors, and formulas applied to each of their entries.
 
-from collections.abc import Hashable
+A small tensor is a list, so that a small program never waits for NumPy, and so is one that holds
+graph nodes. Work on large ones is done on arrays. Tensors never change.
+"""
 
-from pywebppl.runtime.numeric.primitives import Number
+from collections.abc import Hashable, Iterable
+from itertools import repeat
+from math import prod
+
+from pywebppl.runtime.errors import WebPPLError
+from pywebppl.runtime.numeric.primitives import Formula, Number
+from pywebppl.runtime.numeric.tape import Taped, recorded, value_of
+from pywebppl.runtime.values.convert import to_string
 from pywebppl.runtime.values.keys import key
 from pywebppl.runtime.values.types import Host, Value
 
+LARGE = 128
+"""The number of entries past which arrays repay the conversion."""
+
+_FITS_ARRAY = frozenset({float, Taped})
+
 
 class Tensor(Host):
-    """`entries` is flat, in row-major order, and may hold symbolic numbers."""
+    """Made from its entries in row-major order: a list, a flat array or a `Taped` flat array.
 
-    __slots__ = ("dims", "entries")
+    `entries` and `array` give the two forms; the other is made on first use.
+    """
 
-    def __init__(self, dims: tuple[int, ...], entries: list[Number]) -> None:
-        self.dims, self.entries = dims, entries
+    __slots__ = ("_array", "_entries", "dims", "is_listed", "size")
+
+    def __init__(self, dims: tuple[int, ...], entries: Number) -> None:
+        self.dims, self.size, self.is_listed = dims, prod(dims), type(entries) is list
+        self._entries: list[Number] | None = entries if self.is_listed else None
+        self._array: Number = None if self.is_listed else entries
+
+    @property
+    def entries(self) -> list[Number]:
+        """These may be symbolic. Do not change the list."""
+        if self._entries is None:
+            array = self._array
+            self._entries = _unpacked(array) if type(array) is Taped else array.tolist()
+        return self._entries
+
+    @property
+    def array(self) -> Number:
+        """Only for a tensor that `fits_array`."""
+        if self._array is None:
+            self._array = _packed(self.entries)
+        return self._array
+
+    @property
+    def flat(self) -> Number:
+        """The entries, in the form that it was made from."""
+        return self._entries if self.is_listed else self._array
+
+    @property
+    def fits_array(self) -> bool:
+        return self._array is not None or _FITS_ARRAY.issuperset(map(type, self.entries))
+
+    @property
+    def is_vector(self) -> bool:
+        return self.dims[1:] == (1,)
+
+    @property
+    def has_gradient(self) -> bool:
+        return Taped in map(type, self.entries) if self.is_listed else type(self._array) is Taped
+
+    def detached(self) -> "Tensor":
+        if self.is_listed:
+            return Tensor(self.dims, list(map(value_of, self.entries)))
+        return Tensor(self.dims, value_of(self._array))
+
+    def member(self, name: str) -> Value:
+        if name == "dims":
+            return list(map(float, self.dims))
+        if name == "length" or name == "rank":
+            return float(self.size if name == "length" else len(self.dims))
+        return self.entries if name == "data" else None
 
     def fields(self) -> dict[str, Value]:
-        dims = list(map(float, self.dims))
-        return {"dims": dims, "length": float(len(self.entries)), "data": self.entries}
+        return {name: self.member(name) for name in ("dims", "length", "data")}
+
+    def as_json(self) -> Value:
+        """JavaScript writes a typed array as an object."""
+        return {**self.fields(), "data": {str(i): x for i, x in enumerate(self.entries)}}
+
+    def text(self) -> str:
+        return to_string(self.entries)
 
     def key(self) -> Hashable:
         return b"tensor", self.dims, key(self.entries)
+
+
+def vector(entries: list[Number]) -> Tensor:
+    return Tensor((len(entries), 1), entries)
+
+
+def _packed(entries: list[Number]) -> Number:
+    import numpy
+
+    if Taped not in map(type, entries):
+        return numpy.array(entries, float)
+    links = [(x, lambda adjoint, i=i: adjoint.item(i)) for i, x in enumerate(entries)]
+    return recorded(numpy.array(list(map(value_of, entries)), float), *links)
+
+
+def _unpacked(array: Taped) -> list[Number]:
+    """The entries pool their gradients, and one link hands all of them on to the array."""
+    import numpy
+
+    pool = numpy.zeros(len(array.value))
+
+    def drain(_: float) -> Number:
+        pooled, pool[:] = pool.copy(), 0.0
+        return pooled
+
+    def deposit(position: int, adjoint: float) -> float:
+        pool[position] = adjoint
+        return 1.0
+
+    hub = Taped(0.0, ((array, drain),))
+    return [
+        Taped(x, ((hub, lambda adjoint, i=i: deposit(i, adjoint)),))
+        for i, x in enumerate(array.value.tolist())
+    ]
+
+
+def wants_arrays(work: int, *operands: Tensor | Number) -> bool:
+    """Whether to do `work` steps of arithmetic on these tensors and numbers with NumPy."""
+    if work <= LARGE:
+        for x in operands:
+            if type(x) is Tensor and not x.is_listed:
+                break
+        else:
+            return False
+    return all([x.fits_array if type(x) is Tensor else type(x) in _FITS_ARRAY for x in operands])
+
+
+def shape_text(tensor: Tensor) -> str:
+    return str(list(tensor.dims))
+
+
+def _line_up(a: Tensor, b: Tensor) -> bool:
+    """Axes of length 1 do not count, and a tensor of rank 1 suits any shape of its size."""
+    if a.size == b.size and (len(a.dims) == 1 or len(b.dims) == 1):
+        return True
+    return [n for n in a.dims if n != 1] == [n for n in b.dims if n != 1]
+
+
+def entrywise(formula: Formula, *operands: Tensor | Number) -> Tensor:
+    """A formula over the primitives, applied to the entries of like-shaped tensors.
+
+    An operand that is a number stands for every entry. At least one must be a tensor.
+    """
+    first, *others = [x for x in operands if type(x) is Tensor]
+    for other in others:
+        if other.dims != first.dims and not _line_up(first, other):
+            raise WebPPLError(
+                "tensors that are combined entry by entry must have the same shape, "
+                f"but these have dims {shape_text(first)} and {shape_text(other)}",
+                "The matrix product is T.dot.",
+            )
+    if wants_arrays(first.size, *operands):
+        import numpy
+
+        with numpy.errstate(all="ignore"):
+            arrays = [x.array if type(x) is Tensor else x for x in operands]
+            return Tensor(first.dims, formula(*arrays))
+    columns: list[Iterable[Number]] = [
+        x.entries if type(x) is Tensor else repeat(x) for x in operands
+    ]
+    return Tensor(first.dims, list(map(formula, *columns)))
+
+
+def total(tensor: Tensor) -> Number:
+    if tensor.is_listed:
+        return sum(tensor.entries, 0.0)
+    import numpy
+
+    with numpy.errstate(all="ignore"):
+        result = float(value_of(tensor.array).sum())
+    return recorded(result, (tensor.array, lambda adjoint: numpy.full(tensor.size, adjoint)))
+
+
+def every(test: Formula, tensor: Tensor) -> Number:
+    """Whether a test over the primitives holds of all entries: symbolic if they are graph nodes."""
+    if not tensor.is_listed:
+        return bool(test(value_of(tensor.array)).all())
+    result = True
+    for x in tensor.entries:
+        result = result & test(x)
+    return result
