@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 
 from pywebppl.runtime.errors import PROGRAM, Entry
 from pywebppl.runtime.values.inspect import describe
+from pywebppl.transpiler.compiler import MAIN
 
 INNERMOST_SHOWN, OUTERMOST_SHOWN = 8, 4
 ARGUMENT_WIDTH = 40
@@ -117,7 +118,7 @@ def _entry(call: _Call) -> Entry:
         return Entry("Infer" if method == "defaultInfer" else f"Infer (method: {method})")
     direct = code.replace(co_name=_owner(code.co_qualname)[1])
     function = call.f_globals[PROGRAM].function(direct)
-    text = "the top level"
+    text = "the top level" if direct.co_name == MAIN else direct.co_name
     if function is not None:
         arguments = [  # a continuation keeps only those that it still needs
             f"{p.name} = {brief(variables[p.python])}" if p.python in variables else p.name

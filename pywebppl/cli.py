@@ -1,25 +1,62 @@
-"""The `pywebppl` command."""
+"""The `pywebppl` command. Each part is imported only when it is needed: start-up counts."""
 
-import argparse
 import gc
+import os
 import sys
+from collections.abc import Callable
 
-from pywebppl.runtime.values.inspect import display_text
-from pywebppl.session import Session
-from pywebppl.transpiler.source import Source
+FAILED, MISUSED, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
+_BLAS_THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+_BUSY_AT_EXIT = ("multiprocessing", "tempfile", "pywebppl.command.packages", "coverage", "cProfile")
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(prog="pywebppl")
-    parser.add_argument("command", choices=["run"])
-    parser.add_argument("file")
-    parser.add_argument("--random-seed", type=int)
-    parser.add_argument("--explain", action="store_true")
-    parser.add_argument("--no-staging", action="store_true")
-    args = parser.parse_args()
-    gc.set_threshold(100_000, 50, 50)
-    session = Session(args.random_seed, staging=not args.no_staging, explain=args.explain)
-    with open(args.file, encoding="utf-8") as file:
-        value = session.execute(Source(file.read(), args.file))
-    sys.stdout.write(session.call(lambda: display_text(value)) + "\n")
-    return 0
+    """Runs the command as a process of its own, and tunes the interpreter for that."""
+    gc.set_threshold(200_000, 50, 50)
+    gc.freeze()
+    if not any(name in os.environ for name in _BLAS_THREADS):
+        os.environ.update(dict.fromkeys(_BLAS_THREADS, "1"))  # more only start slowly
+    sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
+    status = run(sys.argv[1:])
+    if not any(name in sys.modules for name in _BUSY_AT_EXIT):
+        sys.stderr.flush()
+        os._exit(status)  # freeing every object would take longer than a small program does
+    return status
+
+
+def run(arguments: list[str]) -> int:
+    """Does what the arguments ask, and gives the exit status."""
+
+    def command() -> int:
+        from pywebppl.command.dispatch import dispatch
+        from pywebppl.command.flags import parse
+
+        return dispatch(parse(arguments))
+
+    return guarded(command, debug="--debug" in arguments)
+
+
+def guarded(command: Callable[[], int], debug: bool = False) -> int:
+    """Turns every way in which a command can end into a message and an exit status."""
+    try:
+        try:
+            return command()
+        finally:
+            sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # for the flush at exit
+        return PIPE_CLOSED
+    except KeyboardInterrupt as interruption:
+        print(str(interruption) or "interrupted", file=sys.stderr)
+        return INTERRUPTED
+    except Exception as error:
+        from pywebppl.command.flags import UsageError
+        from pywebppl.report import explained
+
+        found = explained(error, ())
+        if debug and found.__cause__:
+            import traceback
+
+            traceback.print_exception(found.__cause__)
+        print(found, file=sys.stderr)
+        return MISUSED if isinstance(found, UsageError) else FAILED

@@ -3,14 +3,13 @@
 import re
 from typing import NamedTuple
 
+from pywebppl.runtime.disk import MAX_DATA_MB, MAX_NESTING, read_text
 from pywebppl.runtime.errors import Position, WebPPLError
 from pywebppl.stack import MAX_FRAMES
 from pywebppl.transpiler.source import Source
 
 MAX_SOURCE_MB = 10
-MAX_NESTING = 500
 MAX_DEPTH = MAX_FRAMES
-MAX_DATA_MB = 500
 
 _BRACKETS = {  # strings and comments match too, so that the brackets in them do not
     "webppl": r"""[][(){}]|//.*|/\*[\s\S]*?(?:\*/|\Z)|(["'`])(?:\\.|(?!\1)[^\\\n])*+\1?""",
@@ -24,18 +23,18 @@ class Limits(NamedTuple):
     max_depth: int = MAX_DEPTH
     max_data_mb: int = MAX_DATA_MB
 
-    def check_size(self, file: str, size: int) -> None:
-        if size > self.max_source_mb * 1_000_000:
-            raise WebPPLError(
-                f"{file} has {size / 1e6:,.1f} MB of source, over the limit of "
-                f"{self.max_source_mb} MB",
-                "Pass data with --data NAME=FILE, or raise --max-source-mb.",
-            )
+    def read_source(self, path: str) -> Source:
+        language = "church" if path.lower().endswith(".church") else "webppl"
+        return Source(read_text(path, self.max_source_mb, "--max-source-mb"), path, language)
 
     def check(self, source: Source) -> None:
         """Refuses at once what would take the parser long to refuse."""
         text = source.text
-        self.check_size(source.file, len(text))
+        if len(text) > self.max_source_mb * 1_000_000:
+            raise WebPPLError(
+                f"{source.file} is over the limit of {self.max_source_mb} MB",
+                "Pass data with --data NAME=FILE, or raise --max-source-mb.",
+            )
         if sum(map(text.count, "([{")) <= self.max_nesting:
             return
         depth = 0

@@ -128,6 +128,8 @@ class _Scene:
         if isinstance(error, MemoryError):
             hint = "Look for a very large array, or ask for fewer samples."
             return WebPPLError("the program ran out of memory", hint)
+        if isinstance(error, OSError) and error.strerror:
+            return WebPPLError(f"{error.filename or 'input or output'}: {error.strerror.lower()}")
         if self.in_model and self.position and isinstance(error, NameError):
             return self.not_defined(self.text_at(self.position), error.name)
         uncallable = re.fullmatch(r"'(\w+)' object is not callable", str(error))
@@ -137,9 +139,11 @@ class _Scene:
 
     def not_defined(self, name: str, python_name: str | None) -> WebPPLError:
         namespace = self.frame.f_globals
-        mentioned: dict[str, str] = namespace[PROGRAM].names.globals
+        names = namespace[PROGRAM].names
+        mentioned: dict[str, str] = names.globals
         name = next((n for n, python in mentioned.items() if python == python_name), name)
-        if mentioned.get(name) != python_name or python_name is None:
+        undeclared = python_name in mentioned.values() or python_name not in names.taken
+        if python_name is None or not undeclared or python_name in self.frame.f_code.co_freevars:
             hint = "Move its definition above the line that needs it."
             return WebPPLError(f"{name} is used before it is defined", hint)
         known = set(namespace[PROGRAM].environment.defined)
@@ -163,16 +167,18 @@ class _Scene:
                 value = brief(scope[variable])
                 break
         hint = None
-        if self.position and self.position.end_line > position.end_line:
-            rest = (_line_at(position._replace(line=position.end_line), self.sources) or "")[
-                position.end_column :
-            ]
-            if not rest.partition("//")[0].strip():
+        if (
+            self.position
+            and self.position[1:3] == position[1:3]
+            and self.position.end_line > position.end_line
+        ):
+            line = _line_at(position._replace(line=position.end_line), self.sources) or ""
+            if not line[position.end_column :].partition("//")[0].strip():
                 hint = "A line that starts with `(` continues the one before: end that with `;`."
         return WebPPLError(f"{self.text_at(position)} is not a function: it is {value}", hint)
 
     def callee(self) -> tuple[Position, str | None] | None:
-        """The first and widest expression inside the failed call, and its name if it is a variable."""
+        """The first and widest expression in the failed call, and its name if it is a variable."""
         from dis import get_instructions
 
         call, code = self.position, self.frame.f_code

@@ -1,11 +1,13 @@
 """Joins the transpiler to the runtime: one compiler, one Python module and one run."""
 
+from _thread import RLock
 from collections.abc import Callable
 from importlib import import_module
-from typing import Any
+from typing import Any, TypeVar
 
 from pywebppl.limits import Limits
 from pywebppl.runtime import emitted, registry
+from pywebppl.runtime.disk import Disk
 from pywebppl.runtime.errors import PROGRAM, InternalError, Interrupted, Position, WebPPLError
 from pywebppl.runtime.inference.remember import Memory
 from pywebppl.runtime.run import ACTIVE, Output, Run
@@ -13,6 +15,8 @@ from pywebppl.runtime.values.types import Value
 from pywebppl.stack import on_deep_stack
 from pywebppl.transpiler.compiler import MAIN, Compiler, Mode
 from pywebppl.transpiler.source import Source, SourceError
+
+T = TypeVar("T")
 
 
 class _Staged:
@@ -41,6 +45,10 @@ class Session:
         self.limits = limits or Limits()
         self.run = Run(seed, output)
         self.run.staging, self.run.explain, self.run.compile = staging, explain, self._evaluate
+        self._disk: Disk = self.run.part(Disk)
+        self._disk.max_data_mb = self.limits.max_data_mb
+        self._disk.max_nesting = self.limits.max_nesting
+        self._turn = RLock()  # threads that share a session take turns
         self.compiler = Compiler(registry, emitted.__all__, mode)
         self.sources: list[Source] = []
         self.namespace: dict[str, Any] = {name: getattr(emitted, name) for name in emitted.__all__}
@@ -56,23 +64,38 @@ class Session:
 
     def execute(self, source: Source) -> Value:
         self.run.part(Memory).results.clear()  # it may redefine what those were computed from
-        return self.call(lambda: self._evaluate(source.text, source.file, source=source))
+        return self.complete(lambda: self._evaluate(source.text, source.file, source=source))
 
-    def call(self, action: Callable[[], Value]) -> Value:
+    def complete(self, program: Callable[[], Value]) -> Value:
+        """Like `call`, and then saves the files that the program has left open."""
+        value = self.call(program)
+        if self._disk.unsaved:
+            self.call(self._disk.save_all)
+        return value
+
+    def listing(self, source: Source) -> tuple[str, dict[str, str], bool]:
+        """What `Compiler.listing` gives."""
+        return self.call(lambda: self._translated(self.compiler.listing, source))
+
+    def call(self, action: Callable[[], T]) -> T:
         """Runs anything that calls into the program or the library.
 
         A failure comes out as a `WebPPLError` whose text is the full report, and Ctrl-C as an
         `Interrupted`. A closed output pipe is no fault of the program, and passes as it is.
         """
 
-        def activated() -> Value:
+        def activated() -> T:
             ACTIVE.set(self.run)
             try:
-                return action()
+                with self._turn:
+                    return action()
             except (BrokenPipeError, Interrupted):
                 raise
             except (Exception, KeyboardInterrupt) as error:
                 failure = self._reported(error)
+            finally:
+                if not self.run.depth:
+                    self.run.output.progress("", 0.0, 0.0)  # closes any bar
             raise failure  # out here, it does not keep a million frames as its context
 
         return on_deep_stack(activated, self.limits.max_depth)
@@ -80,7 +103,6 @@ class Session:
     def _reported(self, error: BaseException) -> BaseException:
         from pywebppl.report import explained
 
-        self.run.output.progress("", 0.0, 0.0)
         found = explained(error, self.sources)
         if isinstance(error, KeyboardInterrupt):
             return Interrupted(found.report)
@@ -88,17 +110,20 @@ class Session:
             found.__traceback__ = found.__context__ = None
         return found
 
+    def _translated(self, translate: Callable[[Source], T], source: Source) -> T:
+        self.sources.append(source)
+        self.limits.check(source)
+        try:
+            return translate(source)
+        except SourceError as error:
+            position = Position(source.file, *source.locate(error.span))
+            raise WebPPLError(error.message, error.hint, position) from None
+
     def _evaluate(
         self, text: str, file: str, language: str = "webppl", source: Source | None = None
     ) -> Value:
         source = source or Source(text, file, language)
-        self.sources.append(source)
-        self.limits.check(source)
-        try:
-            unit = self.compiler.compile(source)
-        except SourceError as error:
-            position = Position(source.file, *source.locate(error.span))
-            raise WebPPLError(error.message, error.hint, position) from None
+        unit = self._translated(self.compiler.compile, source)
         for message, span in unit.warnings:
             self.run.warn(message, Position(source.file, *source.locate(span)))
         for python_name, name in unit.needs.items():

@@ -1,0 +1,155 @@
+"""The command's flags. One table serves parsing and help; argparse would add 10 ms to every run."""
+
+from collections.abc import Callable
+from typing import Any
+
+from pywebppl.limits import Limits
+from pywebppl.runtime.errors import WebPPLError, did_you_mean
+
+USAGE = """\
+usage: pywebppl [run] FILE [FLAGS] [-- ARGUMENTS]   run a .wppl, .church or .md file; - is stdin
+       pywebppl compile FILE [--out FILE]           print the program as Python
+       pywebppl reproduce [NAME ...]                check the published models' results
+       pywebppl                                     start a prompt"""
+COMMANDS = ("run", "compile", "reproduce")
+
+
+class UsageError(WebPPLError):
+    """The command line itself is wrong."""
+
+
+class Flags:
+    """What was asked for. A flag's attribute is its name, with `_` for `-`."""
+
+    command = "run"
+    random_seed: int | None = None
+    chains = 1
+    plots: str | None = None
+    plot_format = "png"
+    html: str | None = None
+    csv: str | None = None
+    out: str | None = None
+    json = explain = no_staging = compile = debug = verbose = version = help = False
+
+    def __init__(self) -> None:
+        self.files: list[str] = []
+        self.program_arguments: list[str] = []
+        self.require: list[str] = []
+        self.data: list[tuple[str, str]] = []
+        self.limits = Limits()
+
+
+def _whole(least: int) -> Callable[[str], int]:
+    def read(text: str) -> int:
+        if not (text.isascii() and text.isdigit() and len(text) < 40 and int(text) >= least):
+            raise ValueError(f"a whole number, at least {least}")
+        return int(text)
+
+    return read
+
+
+def _one_of(*choices: str) -> Callable[[str], str]:
+    def read(text: str) -> str:
+        if text.lower() not in choices:
+            raise ValueError(" or ".join(choices))
+        return text.lower()
+
+    return read
+
+
+def _binding(text: str) -> tuple[str, str]:
+    name, _, path = text.partition("=")
+    if not path or not name.replace("$", "_").replace("-", "_").isidentifier():
+        raise ValueError("a variable's name and a file, as in trials=trials.csv")
+    return name, path
+
+
+def _depth(text: str) -> int:
+    if (frames := _whole(1000)(text)) > 100_000_000:
+        raise ValueError("at most 100000000")
+    return frames
+
+
+_DEFAULT = Limits()
+# For each flag: what its value is called, how that is read, and its help. A switch has no value.
+TABLE: dict[str, tuple[str, Callable[[str], Any] | None, str]] = {
+    "random-seed": ("N", _whole(0), "make the run repeatable"),
+    "data": ("NAME=FILE", _binding, "bind a CSV, TSV or JSON file to a variable; may be repeated"),
+    "require": ("PACKAGE", str, "load a WebPPL package or a Python module; may be repeated"),
+    "chains": ("N", _whole(1), "run each outermost sampling Infer as N chains"),
+    "json": ("", None, "print the value as JSON, and all else on standard error"),
+    "csv": ("FILE", str, "write the value's draws or rows as a table"),
+    "plots": ("DIR", str, "save each plot as a file"),
+    "plot-format": ("png|svg", _one_of("png", "svg"), "the format for --plots (png)"),
+    "html": ("FILE", str, "write a Markdown file, with its results, as one page"),
+    "explain": ("", None, "say which path each Infer took, and why"),
+    "no-staging": ("", None, "always take the general path"),
+    "compile": ("", None, "like `compile`, but writes tmp.py unless --out is given"),
+    "out": ("FILE", str, "where the compiled program goes"),
+    "max-source-mb": ("N", _whole(1), f"the largest program ({_DEFAULT.max_source_mb})"),
+    "max-data-mb": ("N", _whole(1), f"the largest data file ({_DEFAULT.max_data_mb})"),
+    "max-nesting": ("N", _whole(1), f"how many brackets may be open ({_DEFAULT.max_nesting})"),
+    "max-depth": ("N", _depth, f"how many Python frames calls may take ({_DEFAULT.max_depth})"),
+    "param-store": ("memory", _one_of("memory"), "where parameters are kept; only in memory"),
+    "param-id": ("ID", str, "accepted as by webppl; it means nothing for the memory store"),
+    "verbose": ("", None, "name each package file as it is loaded"),
+    "debug": ("", None, "show Python's traceback for a fault of pywebppl or of a Python module"),
+    "no-debug": ("", None, "accepted as by webppl; errors always show their place"),
+    "version": ("", None, "print the version"),
+    "help": ("", None, "print this text"),
+}
+
+
+def help_text() -> str:
+    rows = [f"  --{f'{name} {value}':<21} {text}" for name, (value, _, text) in TABLE.items()]
+    return "\n".join([USAGE, "", *rows])
+
+
+def parse(arguments: list[str]) -> Flags:
+    flags, pending = Flags(), arguments[::-1]
+    while pending:
+        word = pending.pop()
+        if word == "--":
+            flags.program_arguments = pending[::-1]
+            break
+        if word.startswith("-") and word != "-":
+            _take_flag(flags, "--help" if word == "-h" else word, pending)
+        else:
+            flags.files.append(word)
+    if flags.files and flags.files[0] in COMMANDS:
+        flags.command = flags.files.pop(0)
+        if not (flags.files or flags.help or flags.command == "reproduce"):
+            raise UsageError(f"`{flags.command}` needs a file")
+    if flags.compile:
+        flags.command, flags.out = "compile", flags.out or "tmp.py"
+    return flags
+
+
+def _take_flag(flags: Flags, word: str, pending: list[str]) -> None:
+    flag, equals, text = word.partition("=")
+    name = flag.removeprefix("--")
+    if name not in TABLE:
+        longer = [f"Did you mean `--{n}`?" for n in TABLE if name in n.split("-")]
+        hint = longer[0] if longer else did_you_mean(flag, [f"--{known}" for known in TABLE])
+        raise UsageError(
+            f"there is no flag {flag}",
+            hint or "Arguments for the program go after `--`. --help lists the flags.",
+        )
+    label, read, _ = TABLE[name]
+    if read is None and equals:
+        raise UsageError(f"{flag} takes no value, but got `{text}`")
+    if read is not None and not equals and pending and not pending[-1].startswith("--"):
+        text = pending.pop()
+    if read is not None and not text:
+        raise UsageError(f"{flag} needs a value: {flag} {label}")
+    try:
+        value = True if read is None else read(text)
+    except ValueError as wanted:
+        raise UsageError(f"{flag} needs {wanted}, but got `{text}`") from None
+    attribute = name.replace("-", "_")
+    if attribute in Limits._fields:
+        flags.limits = flags.limits._replace(**{attribute: value})
+    elif attribute in ("data", "require"):
+        getattr(flags, attribute).append(value)
+    else:
+        setattr(flags, attribute, value)
