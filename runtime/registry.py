@@ -1,4 +1,4 @@
-"""The library's table of names. A module is imported when a program first needs one of its names."""
+"""The library's table of names. A module is imported when a program first needs one of them."""
 
 from collections.abc import Callable, Iterator
 from importlib import import_module

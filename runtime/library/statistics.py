@@ -16,7 +16,7 @@ from pywebppl.runtime.values.types import Value
 
 
 def added(numbers: Iterable[Number]) -> Number:
-    """From left to right. Python's own `sum` compensates for rounding, which JavaScript does not."""
+    """From left to right. Python's `sum` compensates for rounding, which JavaScript does not."""
     return reduce(operator.add, numbers, 0.0)
 
 

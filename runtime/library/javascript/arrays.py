@@ -15,6 +15,7 @@ from pywebppl.runtime.values.operators import strict_eq
 from pywebppl.runtime.values.types import Value
 
 Array = list[Value]
+_WHOLE = slice(None)
 
 
 def bounds(start: Value, end: Value) -> slice:
@@ -76,7 +77,7 @@ def is_array(value: Value = None, *_: Value) -> bool:
 @native("Array.from", calls=1, fresh=True)
 @planned
 def array_from(source: Value = None, f: Value = None, *_: Value) -> Plan:
-    """The elements of an array, string or `{length: n}`, each through `f(x, i)` if that is given."""
+    """The elements of an array, string or `{length: n}`, each through `f(x, i)` if given."""
     if type(source) is not list and type(source) is not str:
         size = count_of(get(source, "length") or 0.0, "Array.from")
         source = [index(source, i) for i in positions(size)]
@@ -239,21 +240,25 @@ _declare_each("flatMap", "`map`, then `flat`.", lambda _, new: flattened(new, 1)
 
 
 def searching(
-    f: Value, columns: tuple[Array, ...], until: bool, backwards: bool, gives: str
+    f: Value,
+    columns: tuple[Array, ...],
+    until: bool,
+    backwards: bool,
+    gives: str,
+    part: slice = _WHOLE,
 ) -> Plan:
     """Stops at a result whose truth is `until`; gives its "element", "position" or "truth"."""
-    items = columns[0]
+    items, step = columns[0], -1 if backwards else 1
+    places = range(len(items))[part][::step]
 
     def finish(i: int | None, _: Value) -> Value:
         if gives == "truth":
             return (i is not None) is until
         if i is None:
             return None if gives == "element" else -1.0
-        i = len(items) - 1 - i if backwards else i
-        return items[i] if gives == "element" else float(i)
+        return items[places[i]] if gives == "element" else float(places[i])
 
-    rows = [column[::-1] for column in columns] if backwards else columns
-    return Search(f, *rows, until=until, finish=finish)
+    return Search(f, *[column[part][::step] for column in columns], until=until, finish=finish)
 
 
 SEARCHES = {

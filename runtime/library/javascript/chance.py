@@ -1,14 +1,16 @@
 """Random numbers that inference does not see."""
 
 from pywebppl.runtime.numeric.noise import Noise
-from pywebppl.runtime.run import Handler, current
+from pywebppl.runtime.run import current
 
 
 def untracked(user: str, instead: str) -> Noise:
     """The run's random stream. Enumeration would pass one such draw off as certain, so say so."""
     run = current()
     noise = run.untracked(user)
-    handler: Handler | None = run.handler
-    if getattr(handler, "exhaustive", False):
-        run.warn(f"enumeration does not explore the outcomes of {user}; use {instead} for that")
+    if run.depth:
+        from pywebppl.runtime.inference.methods.enumeration import Enumeration
+
+        if isinstance(run.handler, Enumeration):
+            run.warn(f"enumeration does not explore the outcomes of {user}; use {instead} for that")
     return noise

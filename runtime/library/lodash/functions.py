@@ -1,0 +1,215 @@
+"""lodash's functions that make functions, and its other utilities."""
+
+from collections.abc import Hashable
+from itertools import count
+
+from pywebppl.runtime.calls import Calls, Plan, expect_function, planned
+from pywebppl.runtime.library.javascript.arrays import flattened
+from pywebppl.runtime.library.javascript.objects import adapted
+from pywebppl.runtime.library.lists import count_of, positions
+from pywebppl.runtime.library.lodash.iteratees import Function, array_of, at_path, iteratee
+from pywebppl.runtime.library.lodash.strings import text_of
+from pywebppl.runtime.registry import lookup, native
+from pywebppl.runtime.run import current
+from pywebppl.runtime.values.convert import to_integer, to_string, truthy
+from pywebppl.runtime.values.keys import identity
+from pywebppl.runtime.values.members import invoke
+from pywebppl.runtime.values.types import Host, Value
+
+
+@native("_.identity", moves=True)
+def same(value: Value = None, *_: Value) -> Value:
+    """Its first argument."""
+    return value
+
+
+@native("_.noop")
+def noop(*_: Value) -> None:
+    """Does nothing."""
+
+
+@native("_.constant", wraps="pure", moves=True)
+def constant(value: Value = None, *_: Value) -> Function:
+    """A function that always gives the value."""
+    return lambda *_: value
+
+
+@native("_.times", calls=1, fresh=True, moves=True)
+@planned
+def times(n: Value = None, f: Value = None, *_: Value) -> Plan:
+    """The results of `f` on 0, 1, ..., n - 1."""
+    return Calls(iteratee(f), positions(count_of(float(max(to_integer(n), 0)), "_.times")))
+
+
+@native("_.iteratee", "_.matches")
+def as_function(shorthand: Value = None, *_: Value) -> Function:
+    """The function that a shorthand stands for: a path, a pattern or `[path, pattern]`."""
+    return iteratee(shorthand)
+
+
+@native("_.matchesProperty", wraps="pure")
+def matches_property(path: Value = None, pattern: Value = None, *_: Value) -> Function:
+    """A function that says whether an object's value at a path matches the pattern."""
+    return iteratee([path, pattern])
+
+
+@native("_.property", wraps="pure")
+def property_(path: Value = None, *_: Value) -> Function:
+    """A function that gives an object's value at a path."""
+    return lambda record=None, *_: at_path(record, path)
+
+
+@native("_.propertyOf", wraps="pure")
+def property_of(record: Value = None, *_: Value) -> Function:
+    """A function that gives the object's value at a path."""
+    return lambda path=None, *_: at_path(record, path)
+
+
+@native("_.ary", wraps="same")
+def ary(f: Value = None, n: Value = None, *_: Value) -> Function:
+    """`f`, given no more than `n` arguments."""
+    limit = max(to_integer(n, 2**53), 0)
+    return adapted(expect_function(f, "_.ary"), lambda args: args[:limit])
+
+
+@native("_.unary", wraps="same")
+def unary(f: Value = None, *_: Value) -> Function:
+    """`f`, given only its first argument."""
+    return adapted(expect_function(f, "_.unary"), lambda args: args[:1])
+
+
+@native("_.flip", wraps="same")
+def flip(f: Value = None, *_: Value) -> Function:
+    """`f`, given its arguments in reverse."""
+    return adapted(expect_function(f, "_.flip"), lambda args: args[::-1])
+
+
+@native("_.spread", wraps="same")
+def spread(f: Value = None, *_: Value) -> Function:
+    """`f`, given its arguments in one array."""
+    return adapted(expect_function(f, "_.spread"), lambda args: array_of(args[0]) if args else ())
+
+
+def _with_first(f: Function, first: tuple[Value, ...]) -> Function:
+    placeholder = lookup("_")
+
+    def arrange(args: tuple[Value, ...]) -> list[Value]:
+        later = iter(args)
+        return [*[next(later, None) if arg is placeholder else arg for arg in first], *later]
+
+    return adapted(f, arrange)
+
+
+@native("_.partial", wraps="same")
+def partial(f: Value = None, *first: Value) -> Function:
+    """`f` with its first arguments filled in; `_` holds a place open."""
+    return _with_first(expect_function(f, "_.partial"), first)
+
+
+@native("_.partialRight", wraps="same")
+def partial_right(f: Value = None, *last: Value) -> Function:
+    """`f` with its last arguments filled in."""
+    return adapted(expect_function(f, "_.partialRight"), lambda args: args + last)
+
+
+@native("_.bind", wraps="same")
+def bind(f: Value = None, _this: Value = None, *first: Value) -> Function:
+    """`_.bind(f, null, ...args)` is `_.partial(f, ...args)`."""
+    return _with_first(expect_function(f, "_.bind"), first)
+
+
+@native("_.bindKey")
+def bind_key(target: Value = None, name: Value = None, *first: Value) -> Function:
+    """A function that calls the named method of an object, with its first arguments filled in."""
+    return lambda *args: invoke(target, to_string(name), *first, *args)
+
+
+@native("_.negate", wraps="same")
+def negate(f: Value = None, *_: Value) -> Function:
+    """A function that holds where `f` does not."""
+    expect_function(f, "_.negate")
+    return lambda *args: not truthy(f(*args))
+
+
+@native("_.flow")
+def flow(*given: Value) -> Function:
+    """A function that hands the result of each of the functions to the next."""
+    first, *later = [expect_function(f, "_.flow") for f in flattened(list(given), 1)] or [same]
+
+    def in_turn(*args: Value) -> Value:
+        value = first(*args)
+        for function in later:
+            value = function(value)
+        return value
+
+    return in_turn
+
+
+@native("_.flowRight")
+def flow_right(*given: Value) -> Function:
+    """`_.flow`, from the last function to the first."""
+    return flow(flattened(list(given), 1)[::-1])
+
+
+@native("_.over")
+def over(*given: Value) -> Function:
+    """A function that gives an array of the results of all the functions."""
+    functions = list(map(iteratee, flattened(list(given), 1)))
+    return lambda *args: [function(*args) for function in functions]
+
+
+@native("_.memoize", wraps="pure")
+def memoize(f: Value = None, resolver: Value = None, *_: Value) -> Function:
+    """Like `cache`, keyed by the first argument alone, or by what `resolver` gives."""
+    expect_function(f, "_.memoize")
+    choose, chosen = iteratee(resolver), dict[Hashable, tuple[Value, tuple[Value, ...]]]()
+    cached = lookup("cache")(lambda mark: f(*chosen[mark][1]))
+
+    def memoised(*args: Value) -> Value:
+        key = choose(*args)
+        chosen.setdefault(identity(key), (key, args))  # keeps the key alive, and so distinct
+        return cached(identity(key))
+
+    return memoised
+
+
+@native("_.once", wraps="pure")
+def once(f: Value = None, *_: Value) -> Function:
+    """A function that calls `f` the first time, and gives that result ever after."""
+    return memoize(expect_function(f, "_.once"), noop)
+
+
+@native("_.now", returns="number")
+def now(*_: Value) -> Value:
+    """The same as `Date.now`."""
+    return lookup("Date.now")()
+
+
+def _identifiers() -> "count[int]":
+    return count(1)
+
+
+@native("_.uniqueId", returns="string")
+def unique_id(prefix: Value = None, *_: Value) -> str:
+    """The prefix followed by a number that no earlier call gave."""
+    current().effect("_.uniqueId")
+    return f"{text_of(prefix)}{next(current().part(_identifiers))}"
+
+
+class _Chain(Host):
+    __slots__ = ("value",)
+
+    def __init__(self, value: Value) -> None:
+        self.value = value
+
+    def member(self, name: str) -> Value:
+        if name == "value":
+            return lambda *_: self.value
+        function = lookup(f"_.{name}")
+        return function and (lambda *args: _Chain(function(self.value, *args)))
+
+
+@native("_.chain")
+def chain(value: Value = None, *_: Value) -> Value:
+    """An object with lodash's functions as methods; end the chain with `.value()`."""
+    return _Chain(value)

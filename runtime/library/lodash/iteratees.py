@@ -1,0 +1,111 @@
+"""Property paths, and lodash's shorthands for functions."""
+
+import re
+from collections.abc import Callable
+from functools import lru_cache
+
+from pywebppl.runtime.calls import Calls, Plan
+from pywebppl.runtime.library.javascript.arrays import callback_columns
+from pywebppl.runtime.values.convert import plain, to_string
+from pywebppl.runtime.values.keys import deep_equal, is_nothing
+from pywebppl.runtime.values.literals import own_entries
+from pywebppl.runtime.values.members import get
+from pywebppl.runtime.values.types import Value, code_units
+
+Function = Callable[..., Value]
+Array = list[Value]
+
+
+def array_of(value: Value) -> Array:
+    """lodash takes a string as an array of characters, and anything else as an empty array."""
+    if type(value) is list:
+        return value
+    return list(code_units(value)) if type(value := plain(value)) is str else []
+
+
+def values_of(collection: Value) -> Array:
+    if type(collection) is list or type(collection) is str:
+        return array_of(collection)
+    return own_entries(collection)[1]
+
+
+@lru_cache(1024)
+def _steps(path: str) -> tuple[str, ...]:
+    if "." not in path and "[" not in path:
+        return (path,)
+    parts = re.findall(r"""\[(["'])(.*?)\1\]|([^.\[\]]+)""", path)
+    return tuple([quoted or bare for _, quoted, bare in parts]) or (path,)
+
+
+def steps(path: Value, within: Value = None) -> tuple[str, ...]:
+    """The names in `'a.b[0]'` or `['a', 'b', 0]`. A key of `within` is one name, dots or not."""
+    if type(path) is list:
+        return tuple(map(to_string, path))
+    name = to_string(path)
+    if type(path) is not str or (type(within) is dict and name in within):
+        return (name,)
+    return _steps(name)
+
+
+def at_path(value: Value, path: Value) -> Value:
+    if type(value) is dict and type(path) is str and path in value:
+        return value[path]
+    names = steps(path, value)
+    for name in names:
+        if is_nothing(value):
+            return None
+        value = get(value, name)
+    return value if names else None
+
+
+def is_match(value: Value, pattern: Value) -> bool:
+    """Whether the value has all that the pattern has."""
+    value, pattern = plain(value), plain(pattern)
+    if type(pattern) is list and type(value) is list:
+        unused = value[:]
+        for wanted in pattern:
+            found = next((i for i, item in enumerate(unused) if is_match(item, wanted)), None)
+            if found is None:
+                return False
+            del unused[found]
+        return True
+    if type(pattern) is not dict:
+        return type(pattern) is not list and deep_equal(value, pattern)
+    if type(value) is not dict:
+        return not pattern
+    return all([name in value and is_match(value[name], part) for name, part in pattern.items()])
+
+
+def iteratee(f: Value) -> Function:
+    """A function as it is; else the identity, a pattern, `[path, pattern]` or a path."""
+    if callable(f):
+        return f  # type: ignore[no-any-return]
+    if is_nothing(f := plain(f)):
+        return lambda x=None, *_: x
+    if type(f) is dict:
+        return lambda x=None, *_: is_match(x, f)
+    if type(f) is list:
+        path, pattern, *_ = *f, None, None
+        return lambda x=None, *_: is_match(at_path(x, path), pattern)
+    return lambda x=None, *_: x[f] if type(x) is dict and f in x else at_path(x, f)
+
+
+def columns_of(collection: Value, f: Value) -> tuple[Array, ...]:
+    """The values, and for a real function their keys and the collection too."""
+    if not callable(f):
+        return (values_of(collection),)
+    if type(collection) is list or type(collection) is str:
+        return callback_columns(array_of(collection))
+    names, values = own_entries(collection)
+    return values, names, [collection] * len(names)
+
+
+def over(collection: Value, f: Value, finish: Callable[[Array, Array], Value]) -> Plan:
+    """Calls `f(value, key, collection)` throughout, then gives `finish(values, results)`."""
+    columns = columns_of(collection, f)
+    return Calls(iteratee(f), *columns, finish=lambda results: finish(columns[0], results))
+
+
+def by(items: Array, f: Value, finish: Callable[[Array, Array], Value]) -> Plan:
+    """Like `over`, for the functions that pass `f` the value alone."""
+    return Calls(iteratee(f), items, finish=lambda results: finish(items, results))

@@ -1,0 +1,87 @@
+"""lodash's tests of type, comparisons and copies."""
+
+from collections.abc import Callable
+from math import isfinite
+
+from pywebppl.runtime.library.javascript.numbers import is_safe_integer
+from pywebppl.runtime.library.javascript.regexp import RegExp
+from pywebppl.runtime.library.lodash import iteratees
+from pywebppl.runtime.registry import native
+from pywebppl.runtime.values.convert import plain
+from pywebppl.runtime.values.keys import deep_equal, identity, is_nothing, snapshot
+from pywebppl.runtime.values.literals import own_fields
+from pywebppl.runtime.values.types import NULL, Host, Value
+
+
+def _is_object_like(x: Value) -> bool:
+    return type(x) is dict or type(x) is list or isinstance(x, Host)
+
+
+def _declare(name: str, what: str, test: Callable[[Value], bool]) -> None:
+    def holds(value: Value = None, *_: Value) -> bool:
+        return test(plain(value))
+
+    holds.__doc__ = f"Whether the value is {what}."
+    native(f"_.is{name}", returns="boolean")(holds)
+
+
+_declare("Array", "an array", lambda x: type(x) is list)
+_declare("ArrayLike", "an array or a string", lambda x: type(x) is list or type(x) is str)
+_declare("Boolean", "true or false", lambda x: type(x) is bool)
+_declare("Empty", "without elements or properties", lambda x: not own_fields(x))
+_declare("Finite", "a finite number", lambda x: type(x) is float and isfinite(x))
+_declare("Function", "a function", callable)
+_declare("Integer", "a whole number", lambda x: type(x) is float and x.is_integer())
+_declare("NaN", "NaN", lambda x: type(x) is float and x != x)
+_declare("Nil", "null or undefined", is_nothing)
+_declare("Null", "null", lambda x: x is NULL)
+_declare("Number", "a number", lambda x: type(x) is float)
+_declare("Object", "an object, array or function", lambda x: _is_object_like(x) or callable(x))
+_declare("ObjectLike", "an object or array", _is_object_like)
+_declare("PlainObject", "a plain object", lambda x: type(x) is dict)
+_declare("RegExp", "a regular expression", lambda x: isinstance(x, RegExp))
+_declare("SafeInteger", "a whole number that is held exactly", is_safe_integer)
+_declare("String", "a string", lambda x: type(x) is str)
+_declare("Undefined", "undefined", lambda x: x is None)
+
+
+@native("_.isEqual", returns="boolean")
+def is_equal(a: Value = None, b: Value = None, *_: Value) -> bool:
+    """Whether two values are the same in every part."""
+    return deep_equal(a, b)
+
+
+@native("_.eq", returns="boolean")
+def same(a: Value = None, b: Value = None, *_: Value) -> bool:
+    """Like `===`, except that NaN is itself."""
+    return identity(a) == identity(b)
+
+
+@native("_.isMatch", returns="boolean")
+def is_match(value: Value = None, pattern: Value = None, *_: Value) -> bool:
+    """Whether an object has all that the pattern has."""
+    return iteratees.is_match(value, pattern)
+
+
+@native("_.clone", fresh=True, moves=True)
+def clone(value: Value = None, *_: Value) -> Value:
+    """A copy of an array or object that shares what is inside it."""
+    return value.copy() if type(value) is dict or type(value) is list else value
+
+
+@native("_.cloneDeep", fresh=True)
+def clone_deep(value: Value = None, *_: Value) -> Value:
+    """A copy of nested arrays and objects."""
+    return snapshot(value)
+
+
+@native("_.castArray")
+def cast_array(*values: Value) -> Value:
+    """An array as it is, and any other value in an array."""
+    return values[0] if values and type(values[0]) is list else list(values[:1])
+
+
+@native("_.defaultTo")
+def default_to(value: Value = None, default: Value = None, *_: Value) -> Value:
+    """The value, or the default if that is NaN, null or undefined."""
+    return default if is_nothing(value) or plain(value) != plain(value) else value
