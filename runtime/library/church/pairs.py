@@ -1,4 +1,4 @@
-"""Church's lists are the runtime's arrays. Only a list that ends in a dot needs a type of its own."""
+"""Church's lists are the runtime's arrays. Only a dotted list needs a type of its own."""
 
 from collections.abc import Hashable
 
@@ -26,3 +26,12 @@ class Dotted(Host):
 
     def key(self) -> Hashable:
         return b".", key(self.items), key(self.tail)
+
+
+def joined(items: list[Value], tail: Value) -> Value:
+    """`(items... . tail)`"""
+    if type(tail) is list:
+        return items + tail
+    if type(tail) is Dotted:
+        return Dotted(items + tail.items, tail.tail)
+    return Dotted(items, tail) if items else tail

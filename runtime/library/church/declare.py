@@ -1,0 +1,78 @@
+"""Declaring a builtin, and checking its arguments in Church's words."""
+
+from collections.abc import Callable
+from operator import itemgetter
+from typing import Any
+
+from pywebppl.runtime.calls import Calls, Function, Plan
+from pywebppl.runtime.errors import WebPPLError
+from pywebppl.runtime.library.church.printing import described
+from pywebppl.runtime.numeric.primitives import Number, Symbolic
+from pywebppl.runtime.registry import F, native
+from pywebppl.runtime.values.convert import plain, to_number
+from pywebppl.runtime.values.types import Value
+
+PREFIX = "$church."
+NAMES: list[str] = []
+"""What a program can call. A name with a space in it is for the lowering alone."""
+
+only = itemgetter(0)
+
+
+def builtin(*names: str, **traits: Any) -> Callable[[F], F]:
+    NAMES.extend(name for name in names if " " not in name)
+    return native(*[PREFIX + name for name in names], **traits)
+
+
+def documented(function: F, doc: str) -> F:
+    function.__doc__ = doc
+    return function
+
+
+def calling(function: Function, *args: Value, finish: Function = only) -> Plan:
+    """The plan of one call. `finish` gets its result in a list."""
+    return Calls(function, *[[arg] for arg in args], finish=finish)
+
+
+def refusal(user: str, wanted: str, value: Value) -> WebPPLError:
+    hint = None
+    if value is None:
+        hint = "An argument may be missing, or an if, cond or case found no branch."
+    elif callable(value):
+        hint = "To use a function's result, call it: (f)."
+    return WebPPLError(f"{user} needs {wanted}, but got {described(value)}", hint)
+
+
+def a_list(value: Value, user: str) -> list[Value]:
+    if type(value) is not list:
+        raise refusal(user, "a list", value)
+    return value
+
+
+def a_function(value: Value, user: str) -> Function:
+    if not callable(value):
+        raise refusal(user, "a function", value)
+    return value  # type: ignore[no-any-return]
+
+
+def a_number(value: Value, user: str) -> Number:
+    if type(value) is not float and not isinstance(value, Symbolic):
+        raise refusal(user, "a number", value)
+    return to_number(value)
+
+
+def numbers(values: Any, user: str) -> list[Number]:
+    return [x if type(x) is float else a_number(x, user) for x in values]
+
+
+def a_count(value: Value, user: str) -> int:
+    value = plain(value)
+    if type(value) is not float or value < 0.0 or not value.is_integer():
+        raise refusal(user, "a whole number, at least 0", value)
+    return int(value)
+
+
+def a_string(value: Value, user: str) -> str:
+    if type(value) is not str:
+        raise refusal(user, "a string", value)
+    return value

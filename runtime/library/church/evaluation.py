@@ -1,0 +1,66 @@
+"""`eval`, and names that were not defined when their use was compiled."""
+
+import re
+
+from pywebppl.runtime.calls import Function, Plan, planned
+from pywebppl.runtime.errors import WebPPLError, did_you_mean
+from pywebppl.runtime.library.church.declare import NAMES, builtin, calling
+from pywebppl.runtime.library.church.pairs import Dotted
+from pywebppl.runtime.library.church.printing import shown
+from pywebppl.runtime.run import current
+from pywebppl.runtime.values.types import Value
+
+_WORD = re.compile(r"""[^\s()\[\]'`,";]+""")
+
+
+class _Compiled(dict[tuple[str, ...], Function]):
+    """The function for each text, with the names that it takes from outside."""
+
+
+def _text(code: Value, passed: list[Value]) -> str:
+    """Values without a spelling are passed in. So are fractions, which seldom come twice."""
+    kind = type(code)
+    if kind is list:
+        return f"({' '.join([_text(item, passed) for item in code])})"
+    if kind is Dotted:
+        return f"{_text(code.items, passed)[:-1]} . {_text(code.tail, passed)})"
+    if kind is str and (_WORD.fullmatch(code) or code.startswith(("(", "'", '"'))):
+        return code  # type: ignore[no-any-return]
+    if kind is bool or (kind is float and code.is_integer()):
+        return shown(code)
+    passed.append(code)
+    return f",#{len(passed)}"
+
+
+@builtin("eval in", samples=True)
+@planned
+def evaluate(code: Value, visible: str, fetch: Function) -> Plan:
+    """Runs a list as code, which sees the variables of the place that calls it."""
+    run = current()
+    values: list[Value] = []
+    text = _text(code, values)
+    names = [f"#{i + 1}" for i in range(len(values))]
+    for name in sorted(set(_WORD.findall(text)).intersection(visible.split())):
+        try:
+            values.append(fetch(name))
+        except NameError:  # its definition has not run yet
+            continue
+        names.append(name)
+    compiled, entry = run.part(_Compiled), (text, *names)
+    if entry not in compiled:
+        assert run.compile
+        compiled[entry] = run.compile(f"(lambda ({' '.join(names)}) {text})", "<eval>", "church")
+    return calling(compiled[entry], *values)
+
+
+@builtin("unknown name")
+def unknown_name(name: str, fetch: Function | None, visible: str) -> Value:
+    """The value that a later source gave the name, if one did."""
+    try:
+        if fetch:
+            return fetch()
+    except NameError:
+        pass
+    if name in visible.split():
+        raise WebPPLError(f"`{name}` is used before its definition", "Move the definition up.")
+    raise WebPPLError(f"`{name}` is not defined", did_you_mean(name, [*visible.split(), *NAMES]))

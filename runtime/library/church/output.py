@@ -1,0 +1,95 @@
+"""Church's printing and plots."""
+
+from importlib import import_module
+from time import time
+
+from pywebppl.runtime.library.church.declare import a_list, builtin, documented, numbers, refusal
+from pywebppl.runtime.library.church.pairs import Dotted
+from pywebppl.runtime.library.church.printing import shown
+from pywebppl.runtime.numeric.noise import Noise
+from pywebppl.runtime.run import current
+from pywebppl.runtime.values.types import Value
+
+
+@builtin("display", "print", "pn", "console-log")
+def display(*values: Value) -> None:
+    """Prints each argument on a line."""
+    current().print("\n".join([shown(value) for value in values]))
+
+
+@builtin("get-time", returns="number")
+def get_time(*_: Value) -> float:
+    """Milliseconds since 1970."""
+    current().effect("reading the clock")
+    return time() * 1000.0 // 1.0
+
+
+@builtin("set-seed")
+def set_seed(seed: Value = None, *_: Value) -> None:
+    """Restarts the random numbers from a string or number."""
+    run = current()
+    run.effect("setting the seed")
+    run.noise = Noise(int.from_bytes(shown(seed).encode(errors="replace")))
+
+
+def _draw(chart: str, title: Value, *data: Value) -> None:
+    run = current()
+    run.effect("plotting")
+    plot = getattr(import_module("pywebppl.runtime.plots.charts"), chart)(*data)
+    run.plot(plot if title is None else plot.titled(shown(title)))
+
+
+def _not_empty(data: Value, user: str) -> list[Value]:
+    if not a_list(data, user):
+        raise refusal(user, "a list that is not empty", data)
+    return data  # type: ignore[no-any-return]
+
+
+@builtin("hist")
+def hist(samples: Value = None, title: Value = None, *_: Value) -> None:
+    """Plots how often each value occurs in a list."""
+    numeric = all(type(x) is float for x in _not_empty(samples, "hist"))
+    _draw("hist", title, samples if numeric else [shown(x) for x in samples])
+
+
+@builtin("density")
+def density(samples: Value = None, title: Value = None, *_: Value) -> None:
+    """Plots a smooth density of a list of numbers."""
+    _draw("density", title, numbers(_not_empty(samples, "density"), "density"))
+
+
+@builtin("barplot")
+def barplot(table: Value = None, title: Value = None, *_: Value) -> None:
+    """Plots a list of labels and a list of heights, as `enumeration-query` gives them."""
+    match table:
+        case [list(labels), list(heights)] if len(labels) == len(heights) > 0:
+            _draw("bar", title, [shown(label) for label in labels], numbers(heights, "barplot"))
+        case _:
+            raise refusal("barplot", "a list of labels and as long a list of heights", table)
+
+
+def _point(point: Value, user: str) -> list[Value]:
+    items = [*point.items, point.tail] if type(point) is Dotted else point
+    if type(items) is not list or len(items) < 2:
+        raise refusal(user, "points that are pairs of numbers", point)
+    return numbers(items[:2], user)
+
+
+def _points_plot(name: str, chart: str, doc: str) -> None:
+    def plot(points: Value = None, title: Value = None, *_: Value) -> None:
+        rows = [_point(point, name) for point in _not_empty(points, name)]
+        _draw(chart, title, [x for x, _ in rows], [y for _, y in rows])
+
+    builtin(name)(documented(plot, doc))
+
+
+_points_plot("scatter", "scatter", "Plots a list of points, each a pair or list of two numbers.")
+_points_plot("lineplot", "line", "Plots a line through a list of points, from left to right.")
+
+
+@builtin("multiviz")
+def multiviz(*parts: Value) -> None:
+    """Groups plots, which draw themselves, and prints any other argument."""
+    for part in parts:
+        if part is not None:
+            display(part)

@@ -1,0 +1,158 @@
+"""Church's queries and evidence, in terms of `Infer`, `factor` and `observe`."""
+
+from collections.abc import Callable
+
+from pywebppl.runtime.calls import Calls, Function, Plan, planned
+from pywebppl.runtime.distributions.continuous import Uniform
+from pywebppl.runtime.errors import WebPPLError
+from pywebppl.runtime.inference.stepper import Stepper
+from pywebppl.runtime.library import probability
+from pywebppl.runtime.library.church.declare import (
+    a_count,
+    a_function,
+    a_list,
+    builtin,
+    calling,
+    refusal,
+)
+from pywebppl.runtime.library.church.functions import identity
+from pywebppl.runtime.library.probability import infer_, observe, sample, sampler
+from pywebppl.runtime.numeric.noise import Noise
+from pywebppl.runtime.run import current
+from pywebppl.runtime.values.types import Value
+
+CHAIN_BATCH = 1000.0
+
+
+def _inside_query(user: str) -> None:
+    if not current().depth:
+        raise WebPPLError(
+            f"{user} is allowed only inside a query",
+            "Put the model in a rejection-query, enumeration-query or mh-query.",
+        )
+
+
+@builtin("condition", moves=True)
+@planned
+def condition(test: Value = None, *_: Value) -> Plan:
+    """Rules out the present execution unless a test holds."""
+    _inside_query("condition")
+    return calling(probability.condition, test)
+
+
+@builtin("factor", moves=True)
+@planned
+def factor(score: Value = None, *_: Value) -> Plan:
+    """Adds a number to the log probability of the present execution."""
+    _inside_query("factor")
+    return calling(probability.factor, score)
+
+
+def _exact(model: Function) -> Value:
+    return infer_({"method": "enumerate"}, model)
+
+
+def _each_seen(user: str, f: Value, values: Value) -> Plan:
+    _inside_query(user)
+    dists = [_exact(a_function(f, user))] * len(a_list(values, user))
+    return Calls(observe, dists, values, finish=lambda _: None)
+
+
+@builtin("condition-equal")
+@planned
+def condition_equal(f: Value = None, value: Value = None, *_: Value) -> Plan:
+    """Weighs the execution by the exact probability that a function gives a value."""
+    return _each_seen("condition-equal", f, [value])
+
+
+@builtin("condition-repeat-equal")
+@planned
+def condition_repeat_equal(f: Value = None, values: Value = None, *_: Value) -> Plan:
+    """`condition-equal` for each value in a list."""
+    return _each_seen("condition-repeat-equal", f, values)
+
+
+@builtin("as table", moves=True)
+def as_table(dist: Value) -> Value:
+    """The values of an enumeration, and their probabilities."""
+    return [list(column) for column in dist.rows()]
+
+
+def _is_enumerating() -> bool:
+    from pywebppl.runtime.inference.methods.enumeration import Enumeration
+
+    return isinstance(current().handler, Enumeration)
+
+
+def _sampled(options: dict[str, Value], model: Function, convert: Callable[..., Value]) -> Plan:
+    """A sampling `Infer`. Inside a chain its seed is a choice, which the chain keeps or redraws."""
+    run = current()
+
+    def seeded(seeds: list[float]) -> Value:
+        noise, run.noise = run.noise, Noise(int(seeds[0] * 2**53))
+        try:
+            return convert(infer_(options, model))
+        finally:
+            run.noise = noise
+
+    run.effect("a sampling query")
+    if isinstance(run.handler, Stepper) and not _is_enumerating():
+        return calling(sample, Uniform(0.0, 1.0), finish=seeded)
+    return calling(identity, convert(infer_(options, model)))
+
+
+@builtin("run rejection-query", samples=True)
+@planned
+def rejection_query(model: Function) -> Plan:
+    """One sample. An enumeration around it follows each value that it could give."""
+    if current().depth and _is_enumerating():
+        return calling(sample, _exact(model))
+    return _sampled({"method": "rejection", "samples": 1.0}, model, lambda dist: dist.draws()[0])
+
+
+def _chain(size: Value, lag: Value, user: str) -> dict[str, Value]:
+    skipped = max(a_count(lag, f"the lag of {user}") - 1.0, 0.0)
+    return {"method": "MCMC", "samples": float(a_count(size, user)), "lag": skipped}
+
+
+@builtin("run mh-query", samples=True)
+@planned
+def mh_query(size: Value, lag: Value, model: Function) -> Plan:
+    """A list of samples from a Markov chain, `lag` steps apart."""
+    options = _chain(size, lag, "mh-query")
+    return _sampled(options, model, lambda dist: dist.draws()) if size else calling(identity, [])
+
+
+@builtin("run mh-query-scored", samples=True)
+@planned
+def mh_query_scored(size: Value, lag: Value, model: Function) -> Plan:
+    """Like `mh-query`, with each sample's log probability beside it."""
+
+    def scored(dist: Value) -> Value:
+        return [[drawn["value"], drawn["score"]] for drawn in dist.samples]
+
+    options = _chain(size, lag, "mh-query-scored")
+    return _sampled(options, model, scored) if size else calling(identity, [])
+
+
+@builtin("run conditional")
+def conditional(settings: Value, model: Function) -> Value:
+    """A function that gives one sample each time, by the method that the settings name."""
+    match settings:
+        case ["enumeration" | "enumerate"]:
+            dist = _exact(model)
+            return sampler(lambda *_: dist)
+        case ["rejection"]:
+            return planned(lambda *_: calling(rejection_query, model))
+        case ["mh", lag]:
+            options = _chain(CHAIN_BATCH, lag, "conditional")
+            waiting: list[Value] = []
+
+            def following(*_: Value) -> Value:
+                current().effect("a sampling query")
+                if not waiting:
+                    waiting.extend(reversed(infer_(options, model).draws()))
+                return waiting.pop()
+
+            return following
+    raise refusal("conditional", "'(enumeration), '(rejection) or '(mh lag)", settings)
