@@ -9,7 +9,7 @@ from pywebppl.runtime.errors import Position, WebPPLError, current_position
 from pywebppl.runtime.inference.options import Option, Options, count
 from pywebppl.runtime.inference.stepper import Model, Rejected
 from pywebppl.runtime.numeric.primitives import Number
-from pywebppl.runtime.run import Handler, Run, World
+from pywebppl.runtime.run import Handler, Run, World, current
 from pywebppl.runtime.values.types import Value
 
 GENERAL_TRIES, STAGED_TRIES = 3_000_000, 30_000_000
@@ -23,7 +23,11 @@ MAX_TRIES = Option(
 
 
 class Extinct(WebPPLError):
-    """Every particle has become impossible."""
+    """Every particle has become impossible, in the inference that is `owner` deep."""
+
+    def __init__(self, message: str, hint: str | None = None) -> None:
+        super().__init__(message, hint)
+        self.owner = current().depth
 
 
 class _Blame(Handler):

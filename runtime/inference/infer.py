@@ -10,7 +10,7 @@ from types import ModuleType
 from typing import Any
 
 from pywebppl.runtime.errors import WebPPLError, did_you_mean
-from pywebppl.runtime.inference.options import read_options
+from pywebppl.runtime.inference.options import Option, read_options
 from pywebppl.runtime.inference.paths import Paths, review
 from pywebppl.runtime.inference.remember import remembered
 from pywebppl.runtime.run import Run, current
@@ -24,6 +24,11 @@ METHODS = {
     "forward": "forward",
     "MCMC": "mcmc",
     "incrementalMH": "mcmc",
+    "SMC": "smc",
+    "PMCMC": "pmcmc",
+    "asyncPF": "buffered",
+    "AIS": "ais",
+    "optimize": "optimize",
     AUTOMATIC: "automatic",
 }
 EXACT = ("enumerate", AUTOMATIC)
@@ -73,10 +78,8 @@ def infer(name: str, model: Value, given: Value) -> Value:
         review(run)
 
     def compute() -> Value:
-        options = read_options("Infer" if name == AUTOMATIC else name, method.OPTIONS, given)
-        if run.explain:
-            return _explained(run, name, lambda: apart(run, method.infer, model, options))
-        return apart(run, method.infer, model, options)
+        label = "Infer" if name == AUTOMATIC else name
+        return perform(run, label, method.OPTIONS, method.infer, model, given)
 
     if name not in EXACT and (run.chains > 1 or (type(given) is dict and "chains" in given)):
         chains = import_module(f"{__package__}.chains")
@@ -89,13 +92,26 @@ def infer(name: str, model: Value, given: Value) -> Value:
     return compute()
 
 
-def _explained(run: Run, name: str, action: Callable[[], Value]) -> Value:
+def perform(
+    run: Run,
+    label: str,
+    declared: dict[str, Option],
+    action: Callable[..., Value],
+    model: Value,
+    given: Value,
+) -> Value:
+    options = read_options(label, declared, given)
+    if run.explain:
+        return _explained(run, label, lambda: apart(run, action, model, options))
+    return apart(run, action, model, options)
+
+
+def _explained(run: Run, label: str, action: Callable[[], Value]) -> Value:
     paths: Paths = run.part(Paths)
     outer, paths.outcome = paths.outcome, None
     try:
         result = action()
         why = "too little work to repay staging" if run.staging else "staging is off"
-        label = "Infer" if name == AUTOMATIC else name
         run.note(f"{label}: {paths.outcome or f'general path ({why})'}", "explain")
         return result
     finally:

@@ -1,6 +1,6 @@
 """The options of inference methods: declared once, for the checks and the reference page alike."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from math import inf
 from typing import NamedTuple
 
@@ -38,6 +38,25 @@ def number(name: str, value: Value) -> Value:
     return value
 
 
+def within(low: float, high: float = inf, above: bool = False) -> Callable[[str, Value], Value]:
+    """A finite number from `low`, or `above` it, to `high`."""
+
+    def read(name: str, value: Value) -> Value:
+        if not low <= number(name, value) <= high or value == inf or (above and value == low):
+            bounds = f"{'above' if above else 'at least'} {low:g}"
+            bounds += f" and at most {high:g}" if high < inf else ""
+            raise WebPPLError(f"`{name}` must be a finite number, {bounds}, not {describe(value)}")
+        return value
+
+    return read
+
+
+def function(name: str, value: Value) -> Value:
+    if not callable(value):
+        raise WebPPLError(f"`{name}` must be a function, not {describe(value)}")
+    return value
+
+
 def flag(_: str, value: Value) -> bool:
     return truthy(value)
 
@@ -54,16 +73,30 @@ def one_of(*choices: str) -> Callable[[str, Value], Value]:
     return read
 
 
+def named(option: str, value: Value, names: Iterable[str]) -> tuple[str, Value]:
+    """A name and its own options, from `'HMC'` or `{HMC: {steps: 10}}`."""
+    if type(value) is not str and not (type(value) is dict and len(value) == 1):
+        raise WebPPLError(f"`{option}` must be a name or an object of one, not {describe(value)}")
+    name, given = (value, None) if type(value) is str else next(iter(value.items()))
+    return one_of(*names)(option, name), given
+
+
 def read_options(owner: str, declared: dict[str, Option], given: Value) -> Options:
     if given is not None and type(given) is not dict:
         raise WebPPLError(f"the options of {owner} must be an object, not {describe(given)}")
     options = {name: option.default for name, option in declared.items()}
+    misspelt = {}
     for name, value in (given or {}).items():
         if name in declared:
             if value is not None:
                 options[name] = declared[name].read(name, value)
         elif meant := closest(name, [other for other in declared if other not in given]):
-            raise WebPPLError(f"{owner} has no option `{name}`", f"Did you mean `{meant}`?")
+            misspelt[f"`{name}`"] = f"`{meant}`"
         else:
             current().warn(f"{owner} does not use the option `{name}`")
+    if misspelt:
+        raise WebPPLError(
+            f"{owner} has no option {', '.join(misspelt)}",
+            f"Did you mean {', '.join(misspelt.values())}?",
+        )
     return options

@@ -5,6 +5,7 @@ from math import inf
 from pywebppl.runtime.distributions.tables import Originals, SampleBasedMarginal
 from pywebppl.runtime.errors import WebPPLError
 from pywebppl.runtime.inference.options import Option, Options, count, flag
+from pywebppl.runtime.inference.query import QUERY
 from pywebppl.runtime.run import Handler, Run
 from pywebppl.runtime.values.inspect import describe
 from pywebppl.runtime.values.keys import snapshot
@@ -47,6 +48,8 @@ class Samples:
 
     def add(self, value: Value, score: float | None = None) -> None:
         values, scores, originals = self.values, self.scores, self.originals
+        if value is QUERY:
+            value = value.fields()
         if self.callbacks:
             self.tell("sample", {"value": value, "score": score})
         if self.only_map and values:

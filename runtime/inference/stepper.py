@@ -7,6 +7,7 @@ from typing import Any
 from pywebppl.runtime.calls import Continuation, cps
 from pywebppl.runtime.distributions.base import Distribution
 from pywebppl.runtime.inference.edits import Edits, Trail
+from pywebppl.runtime.inference.query import QUERY
 from pywebppl.runtime.numeric.noise import Noise
 from pywebppl.runtime.numeric.primitives import Number
 from pywebppl.runtime.run import Handler, Run, World
@@ -15,6 +16,9 @@ from pywebppl.runtime.values.types import Value
 Model = Callable[..., Value]
 Options = dict[str, Value]
 MAX_DEPTH = 1_000_000
+
+Made = tuple[Value, Any] | None
+"""The values chosen so far, as a linked list that starts with the latest."""
 
 
 class Address(dict[int, "Address"]):
@@ -59,13 +63,15 @@ class State:
     """
 
     __slots__ = (
-        "address", "dist", "edits", "factors", "following", "k", "options", "score", "value", "world",
+        "address", "dist", "edits", "factors", "following", "k", "made", "options", "score",
+        "value", "world",
     )  # fmt: skip
     value: Value
     score: Number
     factors: int
     world: World
     edits: Edits | None
+    made: Made
 
     def __init__(self, k: Any, address: Any, dist: Any, options: Options | None = None) -> None:
         self.k: Continuation = k
@@ -77,7 +83,7 @@ class State:
 
 def finish(value: Value) -> State:
     state = State(None, None, None)
-    state.value = value
+    state.value = value.fields() if value is QUERY else value
     return state
 
 
@@ -108,6 +114,8 @@ class Stepper(Handler):
         address = Address() if root is None else root
         self.origin = origin = State(lambda _: cps(model)(finish, address), address, None)
         origin.score, origin.factors, origin.world, origin.edits = 0.0, 0, run.world, None
+        self.made: Made = None
+        origin.made = None
         run.handler = self
 
     def start(self) -> State | None:
@@ -118,6 +126,7 @@ class Stepper(Handler):
         run = self.run
         run.work += 1
         run.world, self.score, self.factors = state.world, score, state.factors
+        self.made = state.made if state.dist is None else (value, state.made)
         if self.trail:
             self.trail.restore(state.edits)
         try:
@@ -130,11 +139,32 @@ class Stepper(Handler):
             paused = finish(None)
         except _Hidden:
             return self._replay(state, value, [], run.noise.seed(), score, state.factors)
-        paused.score, paused.factors = self.score, self.factors
+        paused.score, paused.factors, paused.made = self.score, self.factors, self.made
         paused.world = world = run.world
         paused.edits = self.trail and self.trail.freeze()
         world.frozen = True
         return paused  # type: ignore[no-any-return]
+
+    def result(self, end: State) -> Value:
+        """The value of a finished execution, undoing what others have done to it since."""
+        if self.trail:
+            self.trail.restore(end.edits)
+        return end.value
+
+    def visit(self, state: State, action: Model, *args: Value) -> tuple[State, Value]:
+        """Calls `action` as part of a paused execution. Gives the pause as that leaves it, too."""
+        run = self.run
+        run.world = state.world
+        if self.trail:
+            self.trail.restore(state.edits)
+        result = action(*args)
+        if run.world is state.world and not self.trail:
+            return state, result
+        changed = State(state.k, state.address, state.dist, state.options)
+        changed.score, changed.factors, changed.made = state.score, state.factors, state.made
+        changed.world, changed.edits = run.world, self.trail and self.trail.freeze()
+        run.world.frozen = True
+        return changed, result
 
     def _replay(
         self,
@@ -174,6 +204,7 @@ class Stepper(Handler):
 
         again = State(rerun, last.address, None)
         again.world, again.edits, again.factors = last.world, last.edits, factors
+        again.made = self.made
         return self.advance(again, None, score)
 
     def sample(self, dist: Distribution, options: Options | None) -> Value:
@@ -188,7 +219,7 @@ class Stepper(Handler):
     def factor(self, score: Number) -> None:
         if self.answers:
             return  # counted when the execution first came this way
-        if score == -inf:
+        if score <= -inf:
             raise Rejected
         self.score += score
         self.factors += 1

@@ -1,17 +1,19 @@
 """A whole execution, as the Markov chain kernels see it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from math import inf
 
 from pywebppl.runtime.distributions.base import Distribution
 from pywebppl.runtime.inference import evidence
-from pywebppl.runtime.inference.stepper import Address, Model, State, Stepper
+from pywebppl.runtime.inference.spaces import density_of
+from pywebppl.runtime.inference.stepper import Address, Model, Options, Rejected, State, Stepper
 from pywebppl.runtime.numeric.primitives import Number
-from pywebppl.runtime.run import Run
+from pywebppl.runtime.run import Handler, Run
 from pywebppl.runtime.values.keys import key
-from pywebppl.runtime.values.types import Value
+from pywebppl.runtime.values.types import Host, Value
 
 MAX_REMEMBERED_STEPS = 200_000
+QUICK_TRIES = 500  # for a first trace, before the search changes to direct style or is staged
 
 Choice = tuple[State, Value, Number]
 """Where the execution paused, the value that it was given, and that value's log probability."""
@@ -39,12 +41,65 @@ class Trace:
         return self._score
 
 
+class SavedTrace(Host):
+    """An execution that a program may hold, and hand to the estimator EUBO."""
+
+    __slots__ = ("score", "values")
+
+    def __init__(self, trace: Trace) -> None:
+        self.score = trace.score()
+        self.values = {state.address: value for state, value, _ in trace.choices}
+
+    def fields(self) -> dict[str, Value]:
+        return {"score": self.score, "choices": [{"val": value} for value in self.values.values()]}
+
+
+class _Search(Handler):
+    """Looks for a possible execution in direct style, which is several times quicker."""
+
+    def __init__(self, tracer: "Tracer") -> None:
+        super().__init__(tracer.run, tracer.parent)
+        self.values: list[Value] = []
+        self.factors_left = 0.0
+
+    def sample(self, dist: Distribution, options: Options | None) -> Value:
+        value = dist.draw(self.run.noise)
+        self.values.append(value)
+        return value
+
+    def factor(self, score: Number) -> None:
+        self.factors_left -= 1.0
+        if score == -inf or not self.factors_left:
+            self.factors_left = -inf if score == -inf else 0.0
+            raise Rejected
+
+    def possible(self, tracer: "Tracer", tries: int) -> Iterator[list[Value] | None]:
+        """For each try, its choices if it satisfied the evidence."""
+        run, model, world = self.run, tracer.model, tracer.origin.world
+        for _ in range(tries):
+            run.handler, run.world, self.values = self, world, []
+            self.factors_left = tracer.factor_limit or inf
+            try:
+                model()
+            except Rejected:
+                pass
+            run.handler = tracer
+            yield None if self.factors_left == -inf else self.values
+
+
 class Tracer(Stepper):
     """Builds traces. A chain passes through the same pauses again and again, so it remembers where
-    each value of a finite choice led, unless something on the way had an effect."""
+    each value of a finite choice led, unless something on the way had an effect.
 
-    def __init__(self, run: Run, model: Model) -> None:
-        super().__init__(run, model)
+    power: the power to which MH raises the factors; below 1 only while annealing.
+    met_impossible: a proposal has had no probability, so single changes may not reach everything.
+    reshaped: a change of continuous values has changed which choices there are.
+    repeated: a proposal was the very value that it would replace, which counts as accepted.
+    """
+
+    def __init__(self, run: Run, model: Model, root: Address | None = None) -> None:
+        super().__init__(run, model, root)
+        self.power, self.reshaped, self.repeated = 1.0, False, False
         self.room = MAX_REMEMBERED_STEPS
         self.met_impossible = False
 
@@ -90,11 +145,31 @@ class Tracer(Stepper):
     def from_prior(self) -> Trace | None:
         return self.complete([], self.step(self.origin, None))
 
+    def retrace(self, values: list[Value]) -> Trace | None:
+        """The execution that makes these choices, in order; None if there is none."""
+        left, choices = values[::-1], []
+        state = self.step(self.origin, None)
+        while state is not None and state.dist is not None and left:
+            value = left.pop()
+            prior = density_of(state.dist, value)
+            choices.append((state, value, prior))
+            state = None if prior == -inf else self.step(state, value)
+        return None if state is None or state.dist is not None or left else Trace(choices, state)
+
+    def try_prior(self, tries: float) -> Trace | None:
+        while tries > 0 and (trace := self.from_prior()) is None:
+            tries -= 1
+        return trace if tries > 0 else None
+
     def first_trace(self, limit: float, tried: int = 0) -> Trace:
-        while tried < limit:
-            if (trace := self.from_prior()) is not None:
-                return trace
-            tried += 1
-            if tried == evidence.NOTE_AFTER:
-                evidence.note_search(self.run, tried)
+        if trace := self.try_prior(min(limit, QUICK_TRIES) - tried):
+            return trace
+        search = _Search(self).possible(self, int(min(limit, 2**62)) - QUICK_TRIES)
+        for done, values in enumerate(search, QUICK_TRIES + 1):
+            if values is not None:
+                # The same choices may not fit again, if they are functions made on the way.
+                if trace := self.retrace(values) or self.try_prior(min(10 * done, limit - done)):
+                    return trace
+            if done == evidence.NOTE_AFTER:
+                evidence.note_search(self.run, done)
         raise evidence.never_satisfied(self.run, self.model, self.origin.world, limit)

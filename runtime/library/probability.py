@@ -109,6 +109,14 @@ def _uniform_draw_cps(k: Continuation, a: Address, xs: Value = None, *_: Value) 
 vars(uniform_draw)["cps"] = _uniform_draw_cps
 
 
+def _choices_so_far() -> str:
+    made, latest = getattr(current().handler, "made", None), list[str]()
+    while made and len(latest) < 10:
+        latest.insert(0, describe(made[0]))
+        made = made[1]
+    return f" The choices so far: {'..., ' * bool(made)}{', '.join(latest)}." if latest else ""
+
+
 def check_score(score: Value) -> None:
     value = plain(score)
     if type(value) is not float:
@@ -116,11 +124,13 @@ def check_score(score: Value) -> None:
     if value != value:
         raise WebPPLError(
             "the score given to factor is NaN",
-            "A usual cause is 0 * -Infinity, as in 0 * Math.log(0), or Infinity - Infinity.",
+            "A usual cause is 0 * -Infinity, as in 0 * Math.log(0), or Infinity - Infinity."
+            + _choices_so_far(),
         )
     if value == inf:
         raise WebPPLError(
-            "the score given to factor is Infinity, which leaves nothing to normalise"
+            "the score given to factor is Infinity, which leaves nothing to normalise",
+            "A usual cause is a division by zero." + _choices_so_far(),
         )
 
 
@@ -153,11 +163,30 @@ def observe(dist: Value = None, value: Value = _ABSENT, options: Value = None, *
         if value is None:
             current().warn("observe was given undefined, so it draws a value instead")
         return sample(dist, options)
+    handler = current().handler
+    if hasattr(handler, "imagine"):  # the estimator dream makes up its own data
+        return handler.imagine(dist)
     score = dist.score(value)
     if type(score) is not float or not score < inf:
         check_score(score)
-    current().handler.factor(score)
+    handler.factor(score)
     return value
+
+
+@native("mapData", calls=1, moves=True)
+@planned
+def map_data(options: Value = None, f: Value = None, *_: Value) -> Plan:
+    """`mapData({data, batchSize}, f)`: `f(row, index)` for rows that are independent of each other."""
+    data = options.get("data") if type(options) is dict else None
+    if type(data) is not list:
+        raise WebPPLError(
+            f"mapData needs an array as `data`, but got {describe(options)}",
+            "Write mapData({data: rows}, function(row) {...}).",
+        )
+    expect_function(f, "mapData")
+    if plan_data := getattr(current().handler, "plan_data", None):
+        return plan_data(f, data, options)  # type: ignore[no-any-return]
+    return Calls(f, data, list(map(float, range(len(data)))))
 
 
 @native("Infer")
@@ -184,6 +213,8 @@ for _name, _method in {
     "SMC": "SMC",
     "PMCMC": "PMCMC",
     "AsyncPF": "asyncPF",
+    "OptimizeThenSample": "optimize",
+    "AISforInfer": "AIS",
     "DefaultInfer": AUTOMATIC,
 }.items():
     _named_method(_name, _method)

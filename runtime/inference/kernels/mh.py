@@ -2,10 +2,13 @@
 
 from math import inf
 
+from pywebppl.runtime.calls import expect_function
 from pywebppl.runtime.distributions.base import Distribution, expect_distribution
 from pywebppl.runtime.inference.kernels import Move
 from pywebppl.runtime.inference.options import Option, Options, flag
 from pywebppl.runtime.inference.sealed import sealed_call
+from pywebppl.runtime.inference.spaces import density_of
+from pywebppl.runtime.inference.stepper import State
 from pywebppl.runtime.inference.trace import Trace, Tracer
 from pywebppl.runtime.numeric.primitives import log
 from pywebppl.runtime.values.types import Value
@@ -16,7 +19,7 @@ OPTIONS = {
 }
 
 
-def make(options: Options) -> Move:
+def make(_: str, options: Options) -> Move:
     if options["discreteOnly"]:
         return lambda tracer, trace, fixed: move(tracer, trace, fixed, True)
     return move
@@ -27,8 +30,9 @@ def _movable(trace: Trace, fixed: int) -> list[int]:
     return [i for i in range(fixed, len(choices)) if not choices[i][0].dist.continuous]
 
 
-def _drift(tracer: Tracer, kernel: Value, value: Value) -> Distribution:
-    proposal = sealed_call(tracer.run, "a drift kernel", kernel, value)
+def _drift(tracer: Tracer, state: State, kernel: Value, value: Value) -> Distribution:
+    expect_function(kernel, "driftKernel")
+    _, proposal = tracer.visit(state, sealed_call, tracer.run, "a drift kernel", kernel, value)
     return expect_distribution(proposal, "driftKernel")
 
 
@@ -39,7 +43,9 @@ def move(tracer: Tracer, trace: Trace, fixed: int = 0, discrete_only: bool = Fal
     - log(sites before / sites after);
     - with a drift kernel q, log(p(new) q(old | new) / (p(old) q(new | old))) at the site.
 
-    Choices drawn from their prior, in either direction, cancel.
+    Choices drawn from their prior, in either direction, cancel. A choice whose old value has
+    become impossible is drawn again; if the new value was possible before, the way back would keep
+    it and so never arrive, and the move is rejected.
     """
     choices, noise = trace.choices, tracer.run.noise
     sites = _movable(trace, fixed) if discrete_only else range(fixed, len(choices))
@@ -48,15 +54,16 @@ def move(tracer: Tracer, trace: Trace, fixed: int = 0, discrete_only: bool = Fal
     site = sites[int(noise.uniform() * len(sites))]
     state, old, old_prior = choices[site]
     dist, kernel = state.dist, state.options and state.options.get("driftKernel")
-    proposal = _drift(tracer, kernel, old) if kernel else dist
+    proposal = _drift(tracer, state, kernel, old) if kernel else dist
     value = proposal.draw(noise)
     if value is old or (type(value) is float and value == old):
+        tracer.repeated = True
         return trace
     prior, ratio = dist.score(value) if kernel else dist.density(value), 0.0
     if prior == -inf:
         return trace
     if kernel:
-        back = _drift(tracer, kernel, value).score(old)
+        back = _drift(tracer, state, kernel, value).score(old)
         ratio = prior - old_prior + back - proposal.density(value)
 
     new, earlier, step = choices[:site], trace.by_address(), tracer.step
@@ -70,31 +77,34 @@ def move(tracer: Tracer, trace: Trace, fixed: int = 0, discrete_only: bool = Fal
         if dist is None:
             break
         kept = earlier.get(state.address)
-        if kept is not None and type(kept[0].dist) is type(dist):
-            value = kept[1]
-            if kept[0].dist is dist:
-                prior = kept[2]
-                continue
+        if kept is None or type(kept[0].dist) is not type(dist):
+            value = dist.draw(noise)
             prior = dist.density(value)
-            if prior != -inf:
-                ratio += prior - kept[2]
-                continue
-            if not callable(value):  # each execution makes its own functions, so none can be kept
-                tracer.met_impossible = True
-                return trace
+            continue
+        _, value, prior = kept
+        if kept[0].dist is dist:
+            continue
+        prior = dist.density(value) if type(value) is float else density_of(dist, value)
+        if prior != -inf:
+            ratio += prior - kept[2]
+            continue
+        tracer.met_impossible = True
         value = dist.draw(noise)
         prior = dist.density(value)
+        if density_of(kept[0].dist, value) != -inf:
+            return trace
 
     proposed = Trace(new, state)
     sites_after = len(_movable(proposed, fixed)) if discrete_only else len(new) - fixed
-    ratio += state.score - trace.end.score
+    ratio += tracer.power * (state.score - trace.end.score)
     if sites_after != len(sites):
         ratio += log(len(sites) / sites_after)
     return proposed if ratio >= 0.0 or log(noise.uniform()) < ratio else trace
 
 
 def restart(tracer: Tracer, trace: Trace) -> Trace:
-    """Proposes a whole new execution from the prior, so only the factors decide.
+    """Proposes a whole new execution from the prior, and accepts it with probability
+    min(1, exp(new factors - old factors)).
 
     Hard conditions can split the posterior into parts that no single change connects.
     """

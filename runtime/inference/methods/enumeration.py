@@ -78,6 +78,8 @@ def _log_add(a: Number, b: Number) -> Number:
 
 
 class Enumeration(Stepper):
+    weighs_ahead = True  # `sampleWithFactor` adds its factor before the paths are queued
+
     def __init__(self, run: Run, model: Model, options: Options) -> None:
         super().__init__(run, model, run.part(Depth))
         self.limit = options["maxExecutions"]
@@ -164,7 +166,7 @@ class Enumeration(Stepper):
                 paths.review(run)
                 paths.report_progress(run, "enumerate", min(self.done, 0.999), 1.0)
             score, state, value, share, depth = queue.pop()
-            state = None if score == -inf else advance(state, value, score)
+            state = None if score <= -inf else advance(state, value, score)
 
     def _normalised(self, entries: Entries, copies: dict[Hashable, Value]) -> Marginal:
         if self.run.depth == 1:

@@ -1,32 +1,57 @@
-"""Samples of the model's prior: `factor`, `condition` and `observe` are ignored."""
+"""Samples of the model's prior: `factor`, `condition` and `observe` are ignored, except that
+`normalizationConstant` is the logarithm of the mean of exp(an execution's factors)."""
 
 from math import inf
+from typing import Any
 
 from pywebppl.runtime.distributions.base import Distribution
 from pywebppl.runtime.distributions.tables import Marginal
 from pywebppl.runtime.inference import paths
-from pywebppl.runtime.inference.options import Options
+from pywebppl.runtime.inference.options import Option, Options, flag
+from pywebppl.runtime.inference.parameters import Parameters
 from pywebppl.runtime.inference.samples import CALLBACKS, ONLY_MAP, SAMPLES, VERBOSE, Samples
-from pywebppl.runtime.inference.stepper import Model
+from pywebppl.runtime.inference.stepper import Made, Model
 from pywebppl.runtime.numeric.primitives import Number, exp, log
 from pywebppl.runtime.run import Handler, Run
 from pywebppl.runtime.values.types import Value
 
-OPTIONS = {"samples": SAMPLES, "onlyMAP": ONLY_MAP, "verbose": VERBOSE, "callbacks": CALLBACKS}
+OPTIONS = {
+    "samples": SAMPLES,
+    "guide": Option(False, "draw each choice from its guide, or from a default one", flag),
+    "onlyMAP": ONLY_MAP,
+    "verbose": VERBOSE,
+    "callbacks": CALLBACKS,
+}
 IGNORED = "factor, condition and observe are ignored in forward sampling"
 
 
 class Forward(Handler):
-    def __init__(self, run: Run) -> None:
+    """prior, weight: the log probability of the latest execution's choices, and its factors."""
+
+    def __init__(self, run: Run, model: Model) -> None:
         super().__init__(run, run.handler)
+        self.model, self.world = model, run.world
         self.prior: Number = 0.0
         self.weight: Number = 0.0
+        self.made: Made = None
         self.warned = False
+
+    def execute(self) -> Value:
+        run = self.run
+        run.handler, run.world, self.prior, self.weight, self.made = (
+            self,
+            self.world,
+            0.0,
+            0.0,
+            None,
+        )
+        return self.model()
 
     def sample(self, dist: Distribution, options: Options | None) -> Value:
         self.run.work += 1
         value = dist.draw(self.run.noise)
         self.prior += dist.density(value)
+        self.made = value, self.made
         return value
 
     def factor(self, score: Number) -> None:
@@ -42,13 +67,21 @@ def log_mean_exp(scores: list[float]) -> float:
     return -inf if top == -inf else total
 
 
+def executor(run: Run, model: Model, guided: bool) -> Any:
+    """Unnamed parameters are found by their address, which direct style does not keep."""
+    if not guided and not run.part(Parameters).addresses:
+        return Forward(run, model)
+    from pywebppl.runtime.inference.guides import GuidedForward
+
+    return GuidedForward(run, model, guided)
+
+
 def infer(run: Run, model: Model, options: Options) -> Marginal:
     wanted, samples, world = options["samples"], Samples(run, options), run.world
-    run.handler = forward = Forward(run)
-    weights, first_work, piloting = [], run.work, True
+    forward = executor(run, model, options["guide"])
+    weights, first_work, piloting = [], run.work, not options["guide"]
     for done in range(1, wanted + 1):
-        run.world, forward.prior, forward.weight = world, 0.0, 0.0
-        samples.add(model(), forward.prior)
+        samples.add(forward.execute(), forward.prior)
         weights.append(forward.weight)
         if piloting and (work := run.work - first_work) > paths.PILOT:
             piloting, left = False, work * (wanted - done) / done
@@ -57,5 +90,6 @@ def infer(run: Run, model: Model, options: Options) -> Marginal:
         if not done & 63 or done == wanted:
             paths.report_progress(run, "forward", done, wanted)
     marginal = samples.marginal()
-    marginal.extras = {"normalizationConstant": log_mean_exp(weights)}
+    if not options["guide"]:
+        marginal.extras = {"normalizationConstant": log_mean_exp(weights)}
     return marginal

@@ -7,7 +7,7 @@ from pywebppl.runtime.inference.kernels import mh, read_kernel
 from pywebppl.runtime.inference.options import Option, Options, count
 from pywebppl.runtime.inference.samples import CALLBACKS, ONLY_MAP, SAMPLES, VERBOSE, Samples
 from pywebppl.runtime.inference.stepper import Model
-from pywebppl.runtime.inference.trace import Trace, Tracer
+from pywebppl.runtime.inference.trace import QUICK_TRIES, Trace, Tracer
 from pywebppl.runtime.run import Run
 from pywebppl.runtime.values.types import Value
 
@@ -39,9 +39,9 @@ def report_mixing(run: Run, options: Options, moves: int, constrained: bool) -> 
         )
 
 
-def _described(trace: Trace, moves: int, steps: int) -> dict[str, Value]:
-    info = {"accepted": float(moves), "total": float(steps)}
-    return {"value": trace.end.value, "score": trace.score(), "info": info}
+def _described(tracer: Tracer, trace: Trace, accepted: int, steps: int) -> dict[str, Value]:
+    info = {"accepted": float(accepted), "total": float(steps)}
+    return {"value": tracer.result(trace.end), "score": trace.score(), "info": info}
 
 
 def infer(run: Run, model: Model, options: Options) -> Marginal:
@@ -50,24 +50,30 @@ def infer(run: Run, model: Model, options: Options) -> Marginal:
     samples.tell("setup", float(steps))
     samples.tell("initialize")
     tracer, first_work = Tracer(run, model), run.work
-    trace = tracer.from_prior()
-    work = run.work - first_work + tracer.factors
-    work *= steps * (1 + 4 * kernel.options.get("steps", 0))
+    limit, trace = options["maxTries"] or evidence.GENERAL_TRIES, tracer.from_prior()
+    work: float = run.work - first_work + tracer.factors
+    if trace is None:
+        trace = tracer.try_prior(min(limit, QUICK_TRIES) - 1)
+        work = len(trace.choices) + tracer.factors + 1 if trace else work
+    work *= steps * (1 + 4 * kernel.options.get("steps", 0)) + (0 if trace else evidence.NOTE_AFTER)
     if staged := paths.try_staged(run, "MCMC", model, options, world, work):
         return staged  # type: ignore[no-any-return]
-    trace = trace or tracer.first_trace(options["maxTries"] or evidence.GENERAL_TRIES, 1)
-    move, interval, moves = kernel.move, mh.restart_interval(len(trace.choices)), 0
+    trace = trace or tracer.first_trace(limit, QUICK_TRIES)
+    move, interval, moves, stays = kernel.move, mh.restart_interval(len(trace.choices)), 0, 0
     for step in range(1, steps + 1):
         moved = move(tracer, trace, 0)
         if tracer.met_impossible and not step % interval:
             moved = mh.restart(tracer, moved)
         if moved is not trace:
             trace, moves = moved, moves + 1
+        elif tracer.repeated:
+            stays += 1
+        tracer.repeated = False
         if samples.callbacks:
-            samples.tell("iteration", _described(trace, moves, step))
+            samples.tell("iteration", _described(tracer, trace, moves + stays, step))
         if step > burn and not (step - burn) % period:
-            samples.add(trace.end.value, trace.score())
+            samples.add(tracer.result(trace.end), trace.score())
         if not step & 63 or step == steps:
             paths.report_progress(run, "MCMC", step, steps)
     report_mixing(run, options, moves, tracer.met_impossible)
-    return samples.marginal(_described(trace, moves, steps))
+    return samples.marginal(_described(tracer, trace, moves + stays, steps))

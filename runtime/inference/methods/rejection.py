@@ -1,4 +1,5 @@
-"""Independent samples, by running the model until an execution is accepted."""
+"""Independent samples, by running the model until an execution is accepted: one whose factors sum
+to s is accepted with probability exp(s - `maxScore`)."""
 
 from math import inf
 
@@ -8,9 +9,9 @@ from pywebppl.runtime.errors import WebPPLError
 from pywebppl.runtime.inference import evidence, paths
 from pywebppl.runtime.inference.options import Option, Options, flag, number
 from pywebppl.runtime.inference.samples import CALLBACKS, SAMPLES, Samples
-from pywebppl.runtime.inference.stepper import Model, Rejected
+from pywebppl.runtime.inference.stepper import Made, Model, Rejected
 from pywebppl.runtime.numeric.primitives import Number, log
-from pywebppl.runtime.run import Handler, Run
+from pywebppl.runtime.run import Handler, Run, current
 from pywebppl.runtime.values.convert import to_string
 from pywebppl.runtime.values.types import Value
 
@@ -24,7 +25,11 @@ OPTIONS = {
 
 
 class Unsuited(WebPPLError):
-    """Rejection cannot serve this model, though another method may."""
+    """Rejection cannot serve this model, though another method may. `owner` is its depth."""
+
+    def __init__(self, message: str, hint: str | None = None) -> None:
+        super().__init__(message, hint)
+        self.owner = current().depth
 
 
 def exceeds_bound(score: float, bound: float) -> Unsuited:
@@ -47,17 +52,20 @@ class Rejection(Handler):
         self.score: Number = 0.0
         self.needed = 0.0
         self.factored = self.interleaved = False
+        self.made: Made = None
 
     def sample(self, dist: Distribution, options: Options | None) -> Value:
         run = self.run
         run.work += 1
         if self.factored:
             self.interleaved = True
-        return dist.draw(run.noise)
+        value = dist.draw(run.noise)
+        self.made = value, self.made
+        return value
 
     def factor(self, score: Number) -> None:
         self.run.work += 1
-        if score == -inf:
+        if score <= -inf:
             raise Rejected
         self.score += score
         self.factored = True
@@ -75,7 +83,7 @@ class Rejection(Handler):
         run.handler = self
         while accepted < wanted:
             tries += 1
-            run.world, self.score, self.factored = world, 0.0, False
+            run.world, self.score, self.factored, self.made = world, 0.0, False, None
             if self.incremental:
                 self.needed = bound + log(uniform())
             try:
@@ -85,7 +93,9 @@ class Rejection(Handler):
             else:
                 if self.score > bound:
                     raise exceeds_bound(self.score, bound)
-                if self.incremental or self.score == bound or self.score > bound + log(uniform()):
+                if self.score == bound or self.score > (
+                    self.needed if self.incremental else bound + log(uniform())
+                ):
                     samples.add(value)
                     accepted += 1
             if piloting and (work := run.work - first_work) > paths.PILOT:

@@ -1,0 +1,166 @@
+"""Hamiltonian Monte Carlo moves all continuous choices at once, along their gradient. `HMC` follows
+each move with an MH step on a discrete choice; `HMConly` does not."""
+
+from collections.abc import Callable
+from math import inf, isfinite
+
+from pywebppl.runtime.distributions.base import Distribution
+from pywebppl.runtime.inference.kernels import Move, mh
+from pywebppl.runtime.inference.options import Option, Options, count, within
+from pywebppl.runtime.inference.spaces import constrain, density_of, unconstrain
+from pywebppl.runtime.inference.stepper import Rejected
+from pywebppl.runtime.inference.trace import Trace, Tracer
+from pywebppl.runtime.numeric.noise import Noise
+from pywebppl.runtime.numeric.primitives import Number, log
+from pywebppl.runtime.numeric.tape import gradient, untaped, value_of, variable
+from pywebppl.runtime.run import Handler
+from pywebppl.runtime.values.types import Value
+
+__all__ = ["OPTIONS", "constrain", "make", "trajectory", "unconstrain"]
+
+OPTIONS = {
+    "steps": Option(5, "leapfrog steps in each move", count(1)),
+    "stepSize": Option(0.1, "the size of a leapfrog step", within(0.0, above=True)),
+}
+
+Evaluate = Callable[[list[float]], tuple[float, list[float]]]
+"""The log density at a point, and its gradient. Where the density is zero, any gradient will do."""
+
+
+def trajectory(
+    position: list[float], evaluate: Evaluate, options: Options, noise: Noise
+) -> list[float] | None:
+    """The end of a leapfrog path from a Gaussian momentum p, or None if that is rejected.
+
+    It is accepted with probability min(1, exp(change in (log density - p.p / 2))). A path through
+    an impossible point is rejected, as its reverse would be. The last point evaluated is the end.
+    """
+    size = options["stepSize"]
+    momentum = [noise.normal() for _ in position]
+    density, slope = evaluate(position)
+    before, kick = density - 0.5 * sum([p * p for p in momentum]), 0.5 * size
+    for _ in range(options["steps"]):
+        if not isfinite(density):
+            return None
+        momentum = [p + kick * g for p, g in zip(momentum, slope, strict=True)]
+        position = [x + size * p for x, p in zip(position, momentum, strict=True)]
+        if not isfinite(sum(position)):
+            return None
+        (density, slope), kick = evaluate(position), size
+    if not isfinite(density):
+        return None
+    momentum = [p + 0.5 * size * g for p, g in zip(momentum, slope, strict=True)]
+    after = density - 0.5 * sum([p * p for p in momentum])
+    return position if log(noise.uniform()) < after - before else None
+
+
+class _Stopped(Exception):
+    """The execution has reached the tracer's `factor_limit`."""
+
+
+class _Landscape(Handler):
+    """The density of a trace's continuous choices, in unconstrained space, with the rest held.
+
+    It runs the model in direct style and knows choices by their order.
+    """
+
+    def __init__(self, tracer: Tracer, trace: Trace, fixed: int) -> None:
+        super().__init__(tracer.run, tracer)
+        self.tracer, self.choices = tracer, trace.choices
+        self.position: list[float] = []
+        self.spans: list[slice | None] = []
+        for i, (state, value, _) in enumerate(trace.choices):
+            start = len(self.position)
+            if i >= fixed and state.dist.continuous:
+                self.position += unconstrain(state.dist, value)
+            self.spans.append(slice(start, len(self.position)) if self.position[start:] else None)
+        self.free: list[Number] = []
+        self.values: list[Value] = []
+        self.total: Number = 0.0
+        self.factors = 0
+
+    def reshaped(self) -> Rejected:
+        self.tracer.reshaped = self.tracer.met_impossible = True
+        return Rejected()
+
+    def sample(self, dist: Distribution, options: Options | None) -> Value:
+        self.run.work += 1
+        i = len(self.values)
+        if i == len(self.choices) or type(dist) is not type(self.choices[i][0].dist):
+            raise self.reshaped()
+        value, span = self.choices[i][1], self.spans[i]
+        if span is None:
+            prior = density_of(dist, value)
+            if prior == -inf:
+                raise self.reshaped()
+        else:
+            if type(value) is not float and density_of(dist, value) == -inf:
+                raise self.reshaped()
+            value, log_jacobian = constrain(dist, self.free[span])
+            prior = dist.density(value) + log_jacobian
+            if not isfinite(value_of(prior)) or _on_edge(dist, value):
+                raise Rejected
+        self.total += prior
+        self.values.append(value)
+        return value
+
+    def factor(self, score: Number) -> None:
+        if score == -inf:
+            self.tracer.met_impossible = True
+            raise Rejected
+        self.total += score
+        self.factors += 1
+        if self.factors == self.tracer.factor_limit:
+            raise _Stopped
+
+    def before_mutation(self, target: Value) -> Value:
+        assert self.tracer.parent
+        return self.tracer.parent.before_mutation(target)
+
+    def evaluate(self, position: list[float]) -> tuple[float, list[float]]:
+        run, tracer = self.run, self.tracer
+        self.free = [variable(x) for x in position]
+        self.values, self.total, self.factors = [], 0.0, 0
+        taping, run.taping, run.handler, run.world = run.taping, True, self, tracer.origin.world
+        try:
+            try:
+                tracer.model()
+            except _Stopped:
+                pass
+            if len(self.values) < len(self.choices):
+                raise self.reshaped()
+        except Rejected:
+            return -inf, position
+        finally:
+            run.taping, run.handler = taping, tracer
+        return value_of(self.total), gradient(self.total, self.free)
+
+
+def _on_edge(dist: Distribution, value: Value) -> bool:
+    """Rounding can carry a value onto its bound, from where there is no way back."""
+    return value in (dist.bounds() or ())
+
+
+def move(tracer: Tracer, trace: Trace, fixed: int, options: Options) -> Trace:
+    landscape = _Landscape(tracer, trace, fixed)
+    if not landscape.position:
+        return trace
+    if not isfinite(sum(landscape.position)):  # a draw from the prior that fell on a bound
+        tracer.reshaped = True
+        return trace
+    if trajectory(landscape.position, landscape.evaluate, options, tracer.run.noise) is None:
+        return trace
+    return tracer.retrace(untaped(landscape.values)) or trace
+
+
+def make(name: str, options: Options) -> Move:
+    """A path cannot cross to where the choices are others. Once it has met such a border, an MH
+    step on any choice follows each move, so that the chain still reaches everything."""
+
+    def cycle(tracer: Tracer, trace: Trace, fixed: int) -> Trace:
+        trace = move(tracer, trace, fixed, options)
+        if name == "HMC" or tracer.reshaped:
+            return mh.move(tracer, trace, fixed, not tracer.reshaped)
+        return trace
+
+    return cycle

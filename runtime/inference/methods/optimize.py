@@ -1,0 +1,19 @@
+"""Variational inference: `Optimize` fits the parameters of the guides, and the samples are then
+drawn from the guides. A choice that names no guide gets an independent one of its own."""
+
+from pywebppl.runtime.distributions.tables import Marginal
+from pywebppl.runtime.inference import training
+from pywebppl.runtime.inference.methods import forward
+from pywebppl.runtime.inference.options import Options
+from pywebppl.runtime.inference.samples import CALLBACKS, ONLY_MAP, SAMPLES
+from pywebppl.runtime.inference.stepper import Model
+from pywebppl.runtime.run import Run
+
+OPTIONS = {"samples": SAMPLES, **training.OPTIONS, "onlyMAP": ONLY_MAP, "callbacks": CALLBACKS}
+
+
+def infer(run: Run, model: Model, options: Options) -> Marginal:
+    training.train(run, model, options)
+    run.world.frozen = True
+    drawing = {name: options.get(name) for name in forward.OPTIONS}
+    return forward.infer(run, model, {**drawing, "guide": True})

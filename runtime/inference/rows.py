@@ -1,0 +1,56 @@
+"""`mapData` as the estimators see it: chosen rows, each at an address of its own."""
+
+from collections.abc import Callable
+from typing import Any
+
+from pywebppl.runtime.calls import Address, Continuation, Function, Plan
+from pywebppl.runtime.run import Run
+from pywebppl.runtime.values.types import Value
+
+
+def random_rows(run: Run, available: int, wanted: int) -> list[int]:
+    return [int(run.noise.uniform() * available) for _ in range(wanted)]
+
+
+class Rows(Plan):
+    """Calls `function(data[i], i)` for each i in `rows`, and `leave` after each. It runs only once.
+
+    A row's address is `sites[n]`, by default its index, so it finds the same guide in any batch.
+    """
+
+    __slots__ = ("data", "finish", "leave", "rows", "sites")
+
+    def __init__(
+        self,
+        function: Function,
+        data: list[Value],
+        rows: list[int],
+        leave: Callable[[], None],
+        finish: Callable[[list[Value]], Value],
+        sites: list[int] | None = None,
+    ) -> None:
+        self.function, self.data, self.rows, self.sites = function, data, rows, sites or rows
+        self.leave, self.finish = leave, finish
+
+    def direct(self) -> Value:
+        results = []
+        for row in self.rows:
+            results.append(self.function(self.data[row], float(row)))
+            self.leave()
+        return self.finish(results)
+
+    def cps(self, k: Continuation, a: Address, function: Function) -> Any:
+        results: list[Value] = []
+
+        def step() -> Any:
+            if len(results) == len(self.rows):
+                return k(self.finish(results))
+            row = self.rows[len(results)]
+            return function, (done, a[self.sites[len(results)]], self.data[row], float(row))
+
+        def done(result: Value) -> Any:
+            results.append(result)
+            self.leave()
+            return step()
+
+        return step()

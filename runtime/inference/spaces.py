@@ -1,0 +1,94 @@
+"""Where a distribution's values live, and the map to there from unconstrained numbers.
+
+The map is written over `numeric.primitives`, so tapes and graph nodes pass through it.
+"""
+
+from math import inf
+
+from pywebppl.runtime.distributions.base import Distribution
+from pywebppl.runtime.numeric.primitives import Number, exp, log, log_add, sigmoid, softplus
+from pywebppl.runtime.values.tensor import Tensor
+from pywebppl.runtime.values.types import Value
+
+
+def dims_of(dist: Distribution) -> tuple[int, ...] | None:
+    """The shape of its values, if they are tensors of a shape that its parameters fix."""
+    if dist.gives is float or dist.gives is bool:
+        return None
+    params = dist.params() if dist.parameters else {}
+    if "dists" in params:
+        return dims_of(params["dists"][0])
+    if "dims" in params:
+        return tuple(map(int, params["dims"]))
+    like = params["data"][0] if "data" in params else next(iter(params.values()), None)
+    if type(like) is not Tensor or not (dist.continuous or dist.gives is Tensor):
+        return None
+    return (like.dims[0] + 1, 1) if dist.on_simplex and "mu" in params else like.dims
+
+
+def density_of(dist: Distribution, value: Value) -> Number:
+    """`density`, for a value from another execution, where the choice may have had another form."""
+    if dist.gives and type(value) is not dist.gives:
+        return -inf
+    if type(value) is Tensor and value.dims != (dims_of(dist) or value.dims):
+        return -inf
+    return dist.density(value)
+
+
+def _ends(dist: Distribution) -> tuple[Number, Number]:
+    """None for an end that is infinite."""
+    low, high = dist.bounds() or (-inf, inf)
+    return (
+        None if type(low) is float and low == -inf else low,
+        None if type(high) is float and high == inf else high,
+    )
+
+
+def _squash(free: Number, low: Number, high: Number) -> tuple[Number, Number]:
+    if low is None:
+        return (free, 0.0) if high is None else (high - exp(free), free)
+    if high is None:
+        return low + exp(free), free
+    width = high - low
+    return low + width * sigmoid(free), log(width) + free - 2.0 * softplus(free)
+
+
+def _stretch(value: Number, low: Number, high: Number) -> Number:
+    if low is None:
+        return value if high is None else log(high - value)
+    return log(value - low) if high is None else log(value - low) - log(high - value)
+
+
+def log_simplex(free_numbers: list[Number]) -> list[Number]:
+    """The logarithms of the softmax of these numbers and a zero."""
+    total: Number = 0.0
+    for free in free_numbers:
+        total = log_add(total, free)
+    return [free - total for free in [*free_numbers, 0.0]]
+
+
+def constrain(dist: Distribution, free_numbers: list[Number]) -> tuple[Value, Number]:
+    """The value, and the logarithm of the determinant of its Jacobian.
+
+    Above a bound a, x = a + exp(u), with the logarithm u. Between a and b, x = a + (b - a) s(u) for
+    the sigmoid s, with log((b - a) s(u) s(-u)). On a simplex, the sum of the entries' logarithms.
+    """
+    if dist.on_simplex:
+        logs = log_simplex(free_numbers)
+        return Tensor((len(logs), 1), [exp(x) for x in logs]), sum(logs, 0.0)
+    (low, high), dims = _ends(dist), dims_of(dist)
+    if dims is None:
+        return _squash(free_numbers[0], low, high)
+    if low is None and high is None:
+        return Tensor(dims, free_numbers), 0.0
+    pairs = [_squash(free, low, high) for free in free_numbers]
+    return Tensor(dims, [x for x, _ in pairs]), sum([term for _, term in pairs], 0.0)
+
+
+def unconstrain(dist: Distribution, value: Value) -> list[Number]:
+    """Undoes `constrain`."""
+    entries = value.entries if type(value) is Tensor else [value]
+    if dist.on_simplex:
+        return [log(x) - log(entries[-1]) for x in entries[:-1]]
+    low, high = _ends(dist)
+    return [_stretch(x, low, high) for x in entries]

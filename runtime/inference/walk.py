@@ -1,0 +1,54 @@
+"""Runs a model once from start to end, knowing the address of each choice.
+
+Addresses name the parameters of guides, so all that use guides start from the run's one root.
+"""
+
+from typing import Any
+
+from pywebppl.runtime.calls import cps
+from pywebppl.runtime.distributions.base import Distribution
+from pywebppl.runtime.inference.options import Options
+from pywebppl.runtime.inference.stepper import Address, Model, State, finish
+from pywebppl.runtime.run import Handler, Run
+from pywebppl.runtime.values.types import Value
+
+
+def bounce(paused: Any) -> State:
+    while type(paused) is tuple:
+        paused = paused[0](*paused[1])
+    return paused  # type: ignore[no-any-return]
+
+
+class Walk(Handler):
+    """at: the address of the latest choice. guided: whether `guide(...)` runs its function."""
+
+    guided = True
+
+    def __init__(self, run: Run, model: Model) -> None:
+        super().__init__(run, run.handler)
+        self.model, self.world = model, run.world
+        self.root: Address = run.part(Address)
+        self.at, self.hidden = self.root, 0
+
+    def choose(self, dist: Distribution, options: Options | None, address: Address) -> Value:
+        raise NotImplementedError
+
+    def execute(self) -> Value:
+        run = self.run
+        run.handler, run.world, self.at, self.hidden = self, self.world, self.root, 0
+        try:
+            paused = bounce(cps(self.model)(finish, self.root))
+            while paused.dist is not None:
+                run.work += 1
+                self.at, self.hidden = paused.address, 0
+                paused = bounce(paused.k(self.choose(paused.dist, paused.options, self.at)))
+            return paused.value
+        finally:
+            assert self.parent
+            run.handler = self.parent
+
+    def sample(self, dist: Distribution, options: Options | None) -> Value:
+        """A choice made in direct style gets the address that `Stepper` would give it."""
+        self.run.work += 1
+        self.hidden += 1
+        return self.choose(dist, options, self.at[-self.hidden])
