@@ -146,7 +146,8 @@ class KDE(Distribution):
             optional=True,
         ),
     )
-    gives, continuous, has_sampler = None, True, False
+    gives: type | None = None
+    continuous, has_sampler = True, False
     data: list[Value]
     width: Value
 

@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterable
 from functools import cached_property
 from itertools import accumulate, chain, repeat
 from math import inf
+from typing import cast
 
 from pywebppl.runtime.distributions.base import (
     ANYTHING,
@@ -146,7 +147,7 @@ WEIGHTS, ITEMS = Weights(), Items()
 
 
 def weights_in(value: Value) -> list[Number]:
-    return value if type(value) is list else value.entries  # type: ignore[no-any-return]
+    return value if type(value) is list else cast(Tensor, value).entries
 
 
 def total_weight(owner: Distribution, weights: list[Number]) -> Number:

@@ -10,7 +10,7 @@ from pywebppl.runtime.library import tensors_ad  # noqa: F401
 from pywebppl.runtime.library.tensors_entrywise import BINARY, METHODS_ONLY, UNARY
 from pywebppl.runtime.numeric import primitives
 from pywebppl.runtime.numeric.primitives import Formula, Number, Symbolic, choose, equal, not_
-from pywebppl.runtime.registry import F, method, native
+from pywebppl.runtime.registry import F, native
 from pywebppl.runtime.values import tensor_algebra as algebra
 from pywebppl.runtime.values.convert import plain, to_number
 from pywebppl.runtime.values.inspect import describe
@@ -28,10 +28,14 @@ from pywebppl.runtime.values.types import Value
 MAX_SIZE = 2**31
 
 
+def method(*names: str) -> Callable[[F], F]:
+    return native(*[f"T.prototype.{name}" for name in names], numeric=True)
+
+
 def in_t(name: str, as_method: bool = False, returns: str | None = None) -> Callable[[F], F]:
     def declare(function: F) -> F:
         native(f"T.{name}", f"ad.tensor.{name}", numeric=True, returns=returns)(function)
-        return method(Tensor, name)(function) if as_method else function
+        return method(name)(function) if as_method else function
 
     return declare
 
@@ -190,8 +194,8 @@ def from_scalars(*args: Value) -> Tensor:
     return Tensor((len(entries),), entries)
 
 
+@method("toFlatArray")
 @in_t("toScalars")
-@method(Tensor, "toFlatArray", numeric=True, fresh=True)
 def to_scalars(t: Value = None, *_: Value) -> Value:
     """The entries as a flat array."""
     return list(expect_tensor(t, "T.toScalars").entries)
@@ -272,7 +276,7 @@ def _entry_by_entry(name: str, formula: Formula, meaning: str, arity: int) -> No
         return entrywise(formula, *[x if type(x) is Tensor else _number(x, user) for x in operands])
 
     function.__doc__ = f"{meaning}, entry by entry." + " Either may be a number." * (arity - 1)
-    (method(Tensor, name, numeric=True) if name in METHODS_ONLY else in_t(name, True))(function)
+    (method(name) if name in METHODS_ONLY else in_t(name, True))(function)
 
 
 for _arity, _table in enumerate((UNARY, BINARY), 1):
@@ -280,7 +284,7 @@ for _arity, _table in enumerate((UNARY, BINARY), 1):
         _entry_by_entry(_name, _formula, _meaning, _arity)
 
 
-@method(Tensor, "toArray", numeric=True, fresh=True)
+@method("toArray")
 def to_array(tensor: Tensor, *_: Value) -> Value:
     """The entries as nested arrays."""
     items: list[Value] = list(tensor.entries)
@@ -290,7 +294,7 @@ def to_array(tensor: Tensor, *_: Value) -> Value:
     return items[0]
 
 
-@method(Tensor, "get", numeric=True)
+@method("get")
 def entry_at(tensor: Tensor, coordinates: Value = None, *_: Value) -> Number:
     """The entry at an array of coordinates."""
     if len(_array(coordinates, "a tensor's get")) != len(tensor.dims):
@@ -301,20 +305,20 @@ def entry_at(tensor: Tensor, coordinates: Value = None, *_: Value) -> Number:
     return entry(tensor, position)
 
 
-@method(Tensor, "tril", numeric=True)
+@method("tril")
 def lower_triangle(tensor: Tensor, *_: Value) -> Tensor:
     """The matrix with zeros above its diagonal."""
     rows = enumerate(algebra.rows_of(tensor))
     return Tensor(tensor.dims, [x if j <= i else 0.0 for i, row in rows for j, x in enumerate(row)])
 
 
-@method(Tensor, "clone", "refClone", numeric=True)
+@method("clone", "refClone")
 def clone(tensor: Tensor, *_: Value) -> Tensor:
     """An equal tensor."""
     return Tensor(tensor.dims, tensor.flat)
 
 
-@method(Tensor, "fill", "zero", "set", "reshape", "copy", "fromArray", "fromFlatArray")
+@method("fill", "zero", "set", "reshape", "copy", "fromArray", "fromFlatArray")
 def refuse_change(*_: Value) -> None:
     """An error, since a tensor cannot be changed."""
     raise WebPPLError(
@@ -323,4 +327,4 @@ def refuse_change(*_: Value) -> None:
     )
 
 
-method(Tensor, *[name + "eq" for name in (*UNARY, *BINARY)])(refuse_change)
+method(*[name + "eq" for name in (*UNARY, *BINARY)])(refuse_change)

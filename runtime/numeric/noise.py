@@ -36,10 +36,10 @@ class Noise:
                     break
         return float(chosen)
 
-    def normal(self) -> float:
-        return sqrt(-2.0 * log(1.0 - self.uniform())) * cos(tau * self.uniform())  # type: ignore[no-any-return]
+    def normal(self) -> Number:
+        return sqrt(-2.0 * log(1.0 - self.uniform())) * cos(tau * self.uniform())
 
-    def log_gamma(self, shape: float) -> float:
+    def log_gamma(self, shape: float) -> Number:
         """The logarithm of a Gamma(shape, 1) draw, which a tiny shape would underflow without.
 
         Marsaglia and Tsang's method (2000).

@@ -9,7 +9,7 @@ cannot be zero; otherwise use `div`. Use `equal`, `not_` and `where` for `==`, `
 import math
 import operator
 from collections.abc import Callable, Sequence
-from math import inf, nan
+from math import inf, nan, pi
 from typing import Any
 
 Number = Any
@@ -139,7 +139,7 @@ def _libm(
     exact = getattr(math, name)
 
     def function(x: Number) -> Number:
-        if type(x) is not float and type(x) is not bool and type(x) is not int:
+        if type(x) is not float and not isinstance(x, (float, int)):
             return primitive.on_anything(x)
         try:
             return exact(x)
@@ -182,11 +182,14 @@ def _pow(x: float, y: float) -> float:
         return math.copysign(inf, x) if y % 2.0 == 1.0 else inf
 
 
-def _digamma(x: float) -> float:
-    """The recurrence up to 10, then the asymptotic series. For positive x only."""
-    if not x > 0.0:
-        return nan
+def _digamma(x: float) -> Number:
+    """The recurrence up to 10, then the asymptotic series. A negative x is reflected first."""
     total = 0.0
+    if not x > 0.0:
+        if not x > floor(x):
+            return nan
+        total = -pi / tan(pi * x)
+        x = 1.0 - x
     while x < 10.0:
         total = total - 1.0 / x
         x = x + 1.0
@@ -225,7 +228,7 @@ sub = _binary(Primitive("sub", operator.sub, "subtract", (_one, _minus_one), "{0
 mul = _binary(
     Primitive("mul", operator.mul, "multiply", (lambda r, x, y: y, lambda r, x, y: x), "{0} * {1}")
 )
-div = _binary(
+div: Formula = _binary(
     Primitive(
         "div", _div, "divide", (lambda r, x, y: div(1.0, y), lambda r, x, y: div(-r, y)), native="/"
     )
@@ -233,7 +236,7 @@ div = _binary(
 mod = _binary(
     Primitive("mod", _mod, "fmod", (_one, lambda r, x, y: -trunc(div(x, y))), native="fmod")
 )
-power = _binary(
+power: Formula = _binary(
     Primitive(
         "power",
         _pow,
@@ -273,13 +276,15 @@ minimum = _binary(
         "{0} if {0} < {1} or {0} != {0} else {1}",
     )
 )
-scale = _binary(  # x * y, but zero wherever x is: the 0 * log(0) of densities and masked gradients
-    Primitive(
-        "scale",
-        lambda x, y: x * y if x else 0.0,
-        lambda numpy, x, y: numpy.where(x == 0.0, 0.0, x * y),
-        (lambda r, x, y: y, lambda r, x, y: x),
-        "0.0 if {0} == 0.0 else {0} * {1}",
+scale: Formula = (
+    _binary(  # x * y, but zero wherever x is: the 0 * log(0) of densities and masked gradients
+        Primitive(
+            "scale",
+            lambda x, y: x * y if x else 0.0,
+            lambda numpy, x, y: numpy.where(x == 0.0, 0.0, x * y),
+            (lambda r, x, y: y, lambda r, x, y: x),
+            "0.0 if {0} == 0.0 else {0} * {1}",
+        )
     )
 )
 add_score = _binary(  # x + y, but an execution that is already impossible never meets y
@@ -298,7 +303,7 @@ equal = _binary(_test("equal", operator.eq, "equal", "{0} == {1}"))
 both = _test("both", lambda x, y: bool(x and y), "logical_and", "{0} and {1}").on_anything
 either = _test("either", lambda x, y: bool(x or y), "logical_or", "{0} or {1}").on_anything
 not_ = _test("not_", operator.not_, "logical_not", "not {0}").on_anything
-number = Primitive(
+number: Formula = Primitive(  # of a boolean
     "number", float, lambda numpy, x: numpy.asarray(x, float), code="1.0 if {0} else 0.0"
 ).on_anything
 
@@ -306,7 +311,7 @@ _WHERE = Primitive(
     "where",
     lambda test, x, y: x if test else y,
     "where",
-    (None, lambda r, test, x, y: number(test), lambda r, test, x, y: number(not_(test))),
+    (None, lambda r, test, *_: where(test, 1.0, 0.0), lambda r, test, *_: where(test, 0.0, 1.0)),
     "{1} if {0} else {2}",
 )
 
@@ -319,23 +324,24 @@ def _log_edge(x: float) -> float:
     return -inf if x == 0.0 else nan
 
 
-floor, ceil, trunc = _whole("floor"), _whole("ceil"), _whole("trunc")
+floor, ceil = _whole("floor"), _whole("ceil")
+trunc: Formula = _whole("trunc")
 exp = _libm("exp", lambda r, x: r, lambda x: inf)
 expm1 = _libm("expm1", lambda r, x: r + 1.0, lambda x: inf)
-log = _libm("log", lambda r, x: div(1.0, x), _log_edge)
+log: Formula = _libm("log", lambda r, x: div(1.0, x), _log_edge)
 log2 = _libm("log2", lambda r, x: div(1.0 / math.log(2), x), _log_edge)
 log10 = _libm("log10", lambda r, x: div(1.0 / math.log(10), x), _log_edge)
 log1p = _libm("log1p", lambda r, x: div(1.0, 1.0 + x), lambda x: _log_edge(1.0 + x))
 sqrt = _libm("sqrt", lambda r, x: div(0.5, r))
 cbrt = _libm("cbrt", lambda r, x: div(1.0, 3.0 * r * r))
 sin = _libm("sin", lambda r, x: cos(x))
-cos = _libm("cos", lambda r, x: -sin(x))
+cos: Formula = _libm("cos", lambda r, x: -sin(x))
 tan = _libm("tan", lambda r, x: 1.0 + r * r)
 asin = _libm("asin", lambda r, x: div(1.0, sqrt(1.0 - x * x)), array="arcsin")
 acos = _libm("acos", lambda r, x: div(-1.0, sqrt(1.0 - x * x)), array="arccos")
 atan = _libm("atan", lambda r, x: 1.0 / (1.0 + x * x), array="arctan")
 sinh = _libm("sinh", lambda r, x: cosh(x), lambda x: math.copysign(inf, x))
-cosh = _libm("cosh", lambda r, x: sinh(x), lambda x: inf)
+cosh: Formula = _libm("cosh", lambda r, x: sinh(x), lambda x: inf)
 tanh = _libm("tanh", lambda r, x: 1.0 - r * r)
 asinh = _libm("asinh", lambda r, x: 1.0 / sqrt(x * x + 1.0), array="arcsinh")
 acosh = _libm("acosh", lambda r, x: div(1.0, sqrt(x * x - 1.0)), array="arccosh")
@@ -346,7 +352,7 @@ atanh = _libm(
     "arctanh",
 )
 lgamma = _libm("lgamma", lambda r, x: digamma(x), lambda x: inf, _special("lgamma", "gammaln"))
-digamma = _unary(Primitive("digamma", _digamma, _special("digamma", "digamma")))
+digamma: Formula = _unary(Primitive("digamma", _digamma, _special("digamma", "digamma")))
 
 
 def sigmoid(x: Number) -> Number:

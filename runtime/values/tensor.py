@@ -11,7 +11,9 @@ from math import prod
 from pywebppl.runtime.errors import WebPPLError
 from pywebppl.runtime.numeric.primitives import Formula, Number
 from pywebppl.runtime.numeric.tape import Taped, recorded, value_of
+from pywebppl.runtime.registry import lookup
 from pywebppl.runtime.values.convert import to_string
+from pywebppl.runtime.values.inspect import inspect
 from pywebppl.runtime.values.keys import key
 from pywebppl.runtime.values.types import Host, Value
 
@@ -76,7 +78,19 @@ class Tensor(Host):
             return list(map(float, self.dims))
         if name == "length" or name == "rank":
             return float(self.size if name == "length" else len(self.dims))
-        return self.entries if name == "data" else None
+        return self.entries if name == "data" else self._method(name)
+
+    def _method(self, name: str) -> Value:
+        """Kept out of the table of methods, where `get` or `add` would shadow a program's own."""
+        function = lookup(f"T.prototype.{name}")
+        if function is None:
+            return None
+
+        def bound(*args: Value) -> Value:
+            return function(self, *args)
+
+        vars(bound).update(traits=function.traits, method=function, target=self)
+        return bound
 
     def fields(self) -> dict[str, Value]:
         return {name: self.member(name) for name in ("dims", "length", "data")}
@@ -87,6 +101,14 @@ class Tensor(Host):
 
     def text(self) -> str:
         return to_string(self.entries)
+
+    def shown(self) -> str:
+        """As Node prints it."""
+        data = f"Float64Array({self.size}) {inspect(self.entries)}".replace("\n", "\n  ")
+        parts = [f"dims: {inspect(self.member('dims'))}", f"length: {self.size}", f"data: {data}"]
+        if len(line := ", ".join(parts)) <= 60 and "\n" not in line:
+            return f"Tensor {{ {line} }}"
+        return "Tensor {\n  " + ",\n  ".join(parts) + "\n}"
 
     def key(self) -> Hashable:
         return b"tensor", self.dims, key(self.entries)
