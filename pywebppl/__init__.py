@@ -1,3 +1,40 @@
 """Run WebPPL and Church programs in Python."""
 
 __version__ = "0.1.0"
+
+# The command line imports this file too, so each name is imported when it is first asked for.
+_HOMES = {
+    "run": "api",
+    "run_file": "api",
+    "load": "api",
+    "Model": "api",
+    "sweep": "sweeps",
+    "Sweep": "sweeps",
+    "Distribution": "distribution",
+    "Summary": "summary",
+    "WebPPLError": "runtime.errors",
+    "load_ipython_extension": "notebook",
+}
+__all__ = [
+    "Distribution", "Model", "Summary", "Sweep", "WebPPLError", "load", "run", "run_file", "sweep",
+]  # fmt: skip
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from pywebppl.api import Model, load, run, run_file
+    from pywebppl.distribution import Distribution
+    from pywebppl.runtime.errors import WebPPLError
+    from pywebppl.summary import Summary
+    from pywebppl.sweeps import Sweep, sweep
+else:
+
+    def __getattr__(name):
+        if name not in _HOMES:
+            raise AttributeError(f"module 'pywebppl' has no attribute {name!r}")
+        from importlib import import_module
+
+        value = globals()[name] = getattr(import_module(f"pywebppl.{_HOMES[name]}"), name)
+        return value
+
+    def __dir__():
+        return [*__all__, "__version__"]

@@ -11,19 +11,22 @@
 | function | function | function |
 """
 
+from _thread import allocate_lock
 from collections.abc import Callable, Mapping, Sequence
 from math import copysign
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from pywebppl.runtime.distributions.base import Distribution
 from pywebppl.runtime.errors import WebPPLError
-from pywebppl.runtime.run import current
+from pywebppl.runtime.run import ACTIVE, current
 from pywebppl.runtime.values.convert import plain, to_string
 from pywebppl.runtime.values.tensor import Tensor
 from pywebppl.runtime.values.types import NULL, Host, Value, own_keys
 
 if TYPE_CHECKING:
     from pywebppl.session import Session
+
+T = TypeVar("T")
 
 EXACT = 2.0**53  # every whole number below this is a float
 Copies = dict[int, Any]
@@ -40,8 +43,16 @@ class Handle:
             session = Session()
         self._value, self._session = value, session
 
+    def _call(self, action: Callable[[], T]) -> T:
+        """Threads take turns in a program. A function that it called is already inside."""
+        run = self._session.run
+        if ACTIVE.get(None) is run:
+            return action()
+        with run.part(allocate_lock):
+            return self._session.call(action)  # type: ignore[no-any-return]
+
     def _value_for(self, session: "Session | None") -> Value:
-        raise NotImplementedError
+        raise WebPPLError(f"{self!r} cannot be passed to a model, but its variables can")
 
 
 class Function(Handle):
@@ -50,10 +61,13 @@ class Function(Handle):
     def __call__(self, /, *args: Any, **fields: Any) -> Any:
         function, session = self._value, self._session
         given = [to_webppl(arg, session) for arg in ((*args, fields) if fields else args)]
-        return session.call(lambda: to_python(function(*given), session))
+        return self._call(lambda: to_python(function(*given), session))
 
     def _value_for(self, session: "Session | None") -> Value:
         return self._value if session is self._session else _from_callable(self, session)
+
+    def __reduce__(self) -> Any:
+        raise TypeError("a model's function cannot be pickled: load the model in each process")
 
     def __repr__(self) -> str:
         return f"<WebPPL function {self._value.__name__}>"
@@ -168,7 +182,7 @@ def _from_callable(function: Callable[..., Any], session: "Session | None") -> V
             result = function(*given)
         except Exception as error:
             if type(error).__module__.startswith("pywebppl."):
-                raise  # from a function of the program's, called in turn
+                raise  # from one of the program's functions, which this one called
             problem = f"the Python function `{name}` raised {type(error).__name__}: {error}"
             raise WebPPLError(problem) from error
         return to_webppl(result, session)

@@ -1,0 +1,18 @@
+"""Imports the packages that only some users need."""
+
+from importlib import import_module
+from types import ModuleType
+
+from pywebppl.runtime.errors import WebPPLError
+
+
+class MissingExtra(WebPPLError, ImportError):
+    pass
+
+
+def need(module: str, extra: str) -> ModuleType:
+    try:
+        return import_module(module)
+    except ModuleNotFoundError as error:
+        install = f'run `pip install ".[{extra}]"` in a clone of pywebppl'
+        raise MissingExtra(f"this needs {module}, which is not installed: {install}") from error

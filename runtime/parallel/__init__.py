@@ -1,0 +1,1 @@
+"""Runs chains and sweeps on other cores and machines."""

@@ -1,0 +1,134 @@
+"""Decides where independent jobs run. No result depends on that, so it alone may use the clock."""
+
+import os
+import sys
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from threading import Event, Thread
+from typing import Any, Protocol
+
+from pywebppl import __version__
+from pywebppl.runtime.errors import WebPPLError
+
+PATIENCE = 0.5  # seconds of work after which other processes are worth starting
+POLL = 0.02  # waits are short, so that an interrupt gets through
+BUILD = f"pywebppl {__version__} on Python {sys.version_info.major}.{sys.version_info.minor}"
+
+Task = Callable[[Any], Any]
+"""A module's function, from plain data to plain data. None asks the caller to do the job."""
+
+
+class Executor(Protocol):
+    """Any `concurrent.futures` executor, or a Dask client."""
+
+    def submit(self, fn: Callable[..., Any], /, *args: Any) -> Any: ...
+
+
+class Placement:
+    """Where a run's jobs go: to an executor, or else to at most `cores` processes here."""
+
+    def __init__(self) -> None:
+        self.executor: Executor | None = None
+        self.cores: int | None = None
+
+    def spread(
+        self,
+        task: Task,
+        jobs: Sequence[Any],
+        here: Callable[[Any], Any],
+        tell: Callable[[int], None],
+    ) -> list[Any]:
+        """Each job's result, by `task` elsewhere or by `here`. `tell` hears how many are done."""
+        results: dict[int, Any] = {}
+        if self.executor is None:
+            events = _on_cores(task, jobs, results, self.cores or _core_count())
+        else:
+            events = _on_executor(task, jobs, results, self.executor)
+        try:
+            for position in events:
+                if position is None:
+                    time.sleep(POLL)
+                else:
+                    results[position] = here(jobs[position])
+                tell(len(results))
+        finally:
+            events.close()  # type: ignore[attr-defined]
+        return [results[position] for position in range(len(jobs))]
+
+
+Events = Iterator[int | None]
+"""What the caller is to do next: the job at that position, or wait."""
+
+
+def _core_count() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+def _checked(build: str, task: Task, job: Any) -> Any:
+    if build != BUILD:
+        raise WebPPLError(f"a worker has {BUILD}, but the job needs {build}")
+    return task(job)
+
+
+def _on_executor(
+    task: Task, jobs: Sequence[Any], results: dict[int, Any], executor: Executor
+) -> Events:
+    futures = []
+    try:
+        for job in jobs:
+            futures.append(executor.submit(_checked, BUILD, task, job))
+        for position, future in enumerate(futures):
+            while not future.done():
+                yield None
+            if (result := future.result()) is None:
+                yield position
+            else:
+                results[position] = result
+    except WebPPLError:
+        raise
+    except Exception as error:
+        raise WebPPLError(f"the executor failed with {type(error).__name__}: {error}") from error
+    finally:
+        for future in futures:
+            if not future.done():
+                future.cancel()
+
+
+def _on_cores(task: Task, jobs: Sequence[Any], results: dict[int, Any], cores: int) -> Events:
+    """The caller starts at once. If the work lasts, other processes take jobs from the far end."""
+    waiting, over = deque(range(len(jobs))), Event()
+    failed: set[int] = set()
+    workers = []
+
+    def assist() -> None:
+        if over.wait(PATIENCE) or not waiting:
+            return
+        from pywebppl.runtime.parallel.worker import Worker, prepare
+
+        worker = Worker()
+        workers.append(worker)
+        with suppress(IndexError):  # no job is left
+            alive = not over.is_set() and worker.call(prepare)
+            while alive and not over.is_set():
+                position = waiting.pop()
+                if (result := worker.call(task, jobs[position])) is None:
+                    failed.add(position)
+                    break
+                results[position] = result
+        worker.close()
+
+    try:
+        for _ in range(min(cores, len(jobs)) - 1):
+            Thread(target=assist, daemon=True).start()
+        with suppress(IndexError):
+            while True:
+                yield waiting.popleft()
+        for position in range(len(jobs)):
+            while position not in results:
+                yield position if position in failed else None
+    finally:
+        over.set()
+        for worker in workers:
+            worker.process.kill()

@@ -1,0 +1,55 @@
+"""A process that runs jobs. Unlike those of `multiprocessing`, it never imports the user's script."""
+
+import os
+import pickle
+import subprocess
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from importlib import import_module
+from typing import Any
+
+
+class Worker:
+    def __init__(self) -> None:
+        self.process = subprocess.Popen(
+            [sys.executable, "-P", "-m", __name__],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,  # a job that fails is done again by the caller, who reports
+            env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
+        )
+
+    def call(self, task: Callable[..., Any], *args: Any) -> Any:
+        """The task's result, or None if that or the process failed."""
+        jobs, results = self.process.stdin, self.process.stdout
+        assert jobs and results
+        try:
+            jobs.write(pickle.dumps((task, args)))
+            jobs.flush()
+            return pickle.load(results)
+        except Exception:
+            return None
+
+    def close(self) -> None:
+        with suppress(OSError), self.process:
+            self.process.kill()
+
+
+def prepare() -> bool:
+    """Pays for the imports, so that a worker takes a job only when it can start at once."""
+    for name in "numpy", "pywebppl.session", "pywebppl.runtime.staging.attempt":
+        import_module(name)
+    return True
+
+
+def serve() -> None:
+    results, sys.stdout = sys.stdout.buffer, sys.stderr
+    while sys.stdin.buffer.peek():
+        task, args = pickle.load(sys.stdin.buffer)
+        results.write(pickle.dumps(task(*args)))
+        results.flush()
+
+
+if __name__ == "__main__":
+    serve()
