@@ -44,7 +44,8 @@ def call_stack(frames: list[FrameType]) -> tuple[Entry, ...]:
     inner = [*islice(calls, INNERMOST_SHOWN)]
     outer = deque(enumerate(calls), maxlen=OUTERMOST_SHOWN + 1)
     left_out = outer[0][0] if outer else 0
-    gap = [Entry(f"... {left_out:,} more calls ...")] if left_out else []
+    count = f"{left_out:,}" if left_out < LONGEST_CHAIN // 2 else "thousands of"
+    gap = [Entry(f"... {count} more calls ...")] if left_out else []
     return (*map(_entry, inner), *gap, *[_entry(call) for _, call in outer])
 
 

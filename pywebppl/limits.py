@@ -1,4 +1,4 @@
-"""How large a program and its data may be. Each limit has a flag of the same name that raises it."""
+"""How large a program and its data may be. A flag of the same name raises each limit."""
 
 import re
 from typing import NamedTuple

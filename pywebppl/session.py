@@ -9,10 +9,11 @@ from pywebppl.limits import Limits
 from pywebppl.runtime import emitted, registry
 from pywebppl.runtime.disk import Disk
 from pywebppl.runtime.errors import PROGRAM, InternalError, Interrupted, Position, WebPPLError
+from pywebppl.runtime.inference.paths import PILOT
 from pywebppl.runtime.inference.remember import Memory
 from pywebppl.runtime.run import ACTIVE, Output, Run
 from pywebppl.runtime.values.types import Value
-from pywebppl.stack import on_deep_stack
+from pywebppl.stack import NeedsWorker, in_place, on_deep_stack
 from pywebppl.transpiler.compiler import MAIN, Compiler, Mode
 from pywebppl.transpiler.source import Source, SourceError
 
@@ -32,6 +33,15 @@ class _Staged:
         return getattr(operations, name)
 
 
+class _Tentative(Run):
+    """A run during a call that may have to start again, and so must leave no effect."""
+
+    def effect(self, what: str) -> None:
+        if not self.barrier:
+            raise NeedsWorker
+        super().effect(what)
+
+
 class Session:
     def __init__(
         self,
@@ -48,6 +58,7 @@ class Session:
         self._disk: Disk = self.run.part(Disk)
         self._disk.max_data_mb = self.limits.max_data_mb
         self._disk.max_nesting = self.limits.max_nesting
+        self._last_call_was_short = False
         self._turn = RLock()  # threads that share a session take turns
         self.compiler = Compiler(registry, emitted.__all__, mode)
         self.sources: list[Source] = []
@@ -66,39 +77,69 @@ class Session:
         self.run.part(Memory).results.clear()  # it may redefine what those were computed from
         return self.complete(lambda: self._evaluate(source.text, source.file, source=source))
 
-    def complete(self, program: Callable[[], Value]) -> Value:
+    def complete(self, program: Callable[[], T]) -> T:
         """Like `call`, and then saves the files that the program has left open."""
-        value = self.call(program)
-        if self._disk.unsaved:
-            self.call(self._disk.save_all)
-        return value
+
+        def whole() -> T:
+            value = program()
+            self._disk.save_all()
+            return value
+
+        return self._on_worker(whole)
 
     def listing(self, source: Source) -> tuple[str, dict[str, str], bool]:
         """What `Compiler.listing` gives."""
-        return self.call(lambda: self._translated(self.compiler.listing, source))
+        return self._on_worker(lambda: self._translated(self.compiler.listing, source))
 
     def call(self, action: Callable[[], T]) -> T:
         """Runs anything that calls into the program or the library.
 
         A failure comes out as a `WebPPLError` whose text is the full report, and Ctrl-C as an
         `Interrupted`. A closed output pipe is no fault of the program, and passes as it is.
+
+        After a short call without effects, the next is tried in the caller's own thread, and is
+        started again on a worker if it goes deep or comes to a `Run.effect`.
         """
+        run = self.run
+        before = run.effects, run.work
+        try:
+            if self._last_call_was_short:
+                try:
+                    return in_place(lambda: self._active(lambda: self._tentatively(action)))
+                except NeedsWorker:
+                    pass
+            return self._on_worker(action)
+        finally:
+            self._last_call_was_short = run.effects == before[0] and run.work - before[1] < PILOT
 
-        def activated() -> T:
-            ACTIVE.set(self.run)
-            try:
-                with self._turn:
-                    return action()
-            except (BrokenPipeError, Interrupted):
-                raise
-            except (Exception, KeyboardInterrupt) as error:
-                failure = self._reported(error)
-            finally:
-                if not self.run.depth:
-                    self.run.output.progress("", 0.0, 0.0)  # closes any bar
-            raise failure  # out here, it does not keep a million frames as its context
+    def _on_worker(self, action: Callable[[], T]) -> T:
+        return on_deep_stack(lambda: self._active(action), self.limits.max_depth)
 
-        return on_deep_stack(activated, self.limits.max_depth)
+    def _tentatively(self, action: Callable[[], T]) -> T:
+        run, world = self.run, self.run.world
+        world.frozen = True
+        try:
+            run.__class__ = _Tentative
+            return action()
+        except (NeedsWorker, RecursionError):
+            run.world = world
+            raise NeedsWorker from None
+        finally:
+            run.__class__ = Run
+
+    def _active(self, action: Callable[[], T]) -> T:
+        ACTIVE.set(self.run)
+        try:
+            with self._turn:
+                return action()
+        except (BrokenPipeError, Interrupted):
+            raise
+        except (Exception, KeyboardInterrupt) as error:
+            failure = self._reported(error)
+        finally:
+            if not self.run.depth:
+                self.run.output.progress("", 0.0, 0.0)  # closes any bar
+        raise failure  # out here, it does not keep a million frames as its context
 
     def _reported(self, error: BaseException) -> BaseException:
         from pywebppl.report import explained

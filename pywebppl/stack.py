@@ -1,7 +1,8 @@
 """Runs a program where it can recurse deeply: on a worker thread with a very large stack.
 
-Workers are kept between calls, so a short call pays only for the hand-over. Each caller has one to
-itself while it waits, and a run inside a run stays on the worker that it is on.
+Each caller has a worker to itself while it waits, and a run inside a run stays on the worker that
+it is on. The hand-over takes tens of microseconds, so a call that can safely be started again may
+first be tried `in_place`.
 """
 
 import _thread
@@ -18,13 +19,19 @@ T = TypeVar("T")
 MAX_FRAMES = 1_000_000
 # Address space only: pages that are not reached cost nothing. Since 3.12 Python itself bounds the
 # calls that go through C, and only those use this stack.
-BYTES_PER_FRAME = 1024 if sys.version_info < (3, 12) else 256
+BYTES_PER_FRAME = 1536 if sys.version_info < (3, 12) else 256
 SECONDS_TO_STOP = 2.0
+SAFE_FRAMES = 3000  # for an ordinary thread's stack
 
 _lock = _thread.allocate_lock()
 _idle: list["_Worker"] = []
 _busy: dict[int, "_Worker"] = {}
 _ordinary_limit = 0
+_thread_in_place: int | None = None
+
+
+class NeedsWorker(BaseException):
+    """A call cannot be finished in place, and must start again on a worker."""
 
 
 def _roomy(action: Callable[[], T]) -> T:
@@ -100,9 +107,26 @@ class _Worker:
             self.asked.release()
 
 
+def in_place(action: Callable[[], T]) -> T:
+    """Calls `action` on the caller's own stack, while no other thread can raise the limit."""
+    global _thread_in_place
+    if _lock.locked():
+        raise NeedsWorker
+    with _lock:
+        if sys.getrecursionlimit() > SAFE_FRAMES:
+            raise NeedsWorker
+        try:
+            _thread_in_place = _thread.get_ident()
+            return copy_context().run(action)
+        finally:
+            _thread_in_place = None
+
+
 def on_deep_stack(action: Callable[[], T], frames: int = MAX_FRAMES) -> T:
     """Calls `action` in a copy of the caller's context, with room for that many Python frames."""
     global _ordinary_limit
+    if _thread.get_ident() == _thread_in_place:
+        raise NeedsWorker
     if _thread.get_ident() in _busy:
         return copy_context().run(action)
     with _lock:

@@ -91,7 +91,9 @@ def closest(word: str, candidates: Iterable[str]) -> str | None:
     """The candidate that `word` is most likely a misspelling of."""
     from difflib import get_close_matches
 
-    by_lower_case = {candidate.lower(): candidate for candidate in candidates}
+    # Of `gaussian` and `Gaussian`, the one that starts like the word comes last, and is kept.
+    ordered = sorted(candidates, key=lambda candidate: (candidate[:1] == word[:1], candidate))
+    by_lower_case = {candidate.lower(): candidate for candidate in ordered}
     matches = get_close_matches(word.lower(), by_lower_case, n=1, cutoff=0.75)
     return by_lower_case[matches[0]] if matches else None
 

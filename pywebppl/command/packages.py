@@ -24,14 +24,13 @@ NODE_MODULES = ("fs", "path", "os", "child_process", "process", "http", "https",
 
 def global_name(package: str) -> str:
     """`my-package` is known to a program as `myPackage`."""
-    first, *rest = filter(None, package.rpartition("/")[2].split("-") + [" "])
-    return (first + "".join(word[0].upper() + word[1:] for word in rest)).strip()
+    return re.sub(r"-+(.)", lambda match: match[1].upper(), package.rpartition("/")[2].strip("-"))
 
 
 def _needs_javascript(package: str, script: Path) -> WebPPLError:
     return WebPPLError(
         f"the package {package} needs JavaScript ({script}), which pywebppl does not run",
-        f"Write its functions in Python, in {script.with_suffix('.py')}, and that takes its place:\n"
+        f"Write its functions in Python, in {script.with_suffix('.py')}, which takes its place:\n"
         "def myAdd(x, y):\n    return x + y",
     )
 

@@ -1,10 +1,14 @@
 """Decides what the cells of a table's column are: numbers, booleans, text or missing."""
 
 import re
+from functools import cached_property
 
 from pywebppl.runtime.errors import Position, WebPPLError
 from pywebppl.runtime.run import current
 from pywebppl.runtime.values.types import NULL, Value
+
+Row = tuple[int, list[str]]
+"""The line on which a row starts, and its cells."""
 
 MISSING = {"", "NA"}
 # Among words these could be words, so they count as missing only among numbers and booleans.
@@ -27,10 +31,17 @@ def is_number(cell: str) -> bool:
 
 
 class Columns:
-    """The columns of one file, whose rows start on `lines`."""
+    """The columns of one file."""
 
-    def __init__(self, path: str, delimiter: str, lines: list[int]) -> None:
-        self.path, self.delimiter, self.lines = path, delimiter, lines
+    def __init__(self, path: str, delimiter: str, rows: list[Row]) -> None:
+        self.path, self.delimiter, self.rows = path, delimiter, rows
+
+    @cached_property
+    def _decimal_marks(self) -> set[str]:
+        """Those of the numbers that can be read in only one way, or else the delimiter's usual."""
+        cells = {cell for _, row in self.rows for cell in row}
+        clear = "".join([c for c in cells if is_number(c) and not _GROUPED.fullmatch(c)])
+        return {mark for mark in ",." if mark in clear} or {"," if self.delimiter == ";" else "."}
 
     def typed(self, name: str, cells: list[str]) -> list[Value]:
         values: dict[str, Value] = dict.fromkeys(MISSING, NULL)
@@ -66,17 +77,17 @@ class Columns:
         if commas and points:
             hint = "Use one decimal mark, and no separator between the thousands."
             raise self._fault(name, cells, commas[0], f"but also {points[0]}", hint)
-        unusual = points if self.delimiter == ";" else commas
-        if unusual and all(map(_GROUPED.fullmatch, unusual)):
+        marked, mark = (commas, ",") if commas else (points, ".")
+        if marked and all(map(_GROUPED.fullmatch, marked)) and self._decimal_marks != {mark}:
             hint = "Write it without a separator between the thousands, or with a fourth decimal."
-            raise self._fault(name, cells, unusual[0], "which may be decimals or thousands", hint)
+            raise self._fault(name, cells, marked[0], "which may be decimals or thousands", hint)
 
     def _fault(self, name: str, cells: list[str], cell: str, why: str, hint: str) -> WebPPLError:
-        line = self.lines[cells.index(cell)]
+        line = self.rows[cells.index(cell)][0]
         return problem(self.path, line, f"column `{name}` holds {cell}, {why}", hint)
 
     def _warn_of_text(self, name: str, cells: list[str], cell: str) -> None:
-        line = self.lines[cells.index(cell)]
+        line = self.rows[cells.index(cell)][0]
         message = f"column `{name}` holds '{cell}', which is read as text, not as a number"
         current().warn(message, Position(self.path, line, 0, line, 0))
 

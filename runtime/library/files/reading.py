@@ -11,12 +11,10 @@ from itertools import accumulate, islice
 
 from pywebppl.runtime.disk import Disk
 from pywebppl.runtime.errors import Position, WebPPLError
-from pywebppl.runtime.library.files.columns import Columns, is_number, problem
+from pywebppl.runtime.library.files.columns import Columns, Row, is_number, problem
 from pywebppl.runtime.values.types import NULL, Value
 
 DELIMITERS = "\t;,|"  # in a tie the first wins, since commas may be decimal marks
-Row = tuple[int, list[str]]
-"""The line on which a row starts, and its cells."""
 
 
 def read_data(disk: Disk, path: str) -> Value:
@@ -104,8 +102,7 @@ def read_table(disk: Disk, path: str) -> list[dict[str, Value]]:
             raise problem(path, number, "the header is repeated here", "Delete this line.")
         if len(cells) != len(names):
             _fit(path, number, cells, names, line)
-    lines = [number for number, _ in body]
-    columns = Columns(path, delimiter, lines)
+    columns = Columns(path, delimiter, body)
     table: dict[str, list[Value]] = {}
     for i, name in enumerate(names):
         cells = [row[i] for _, row in body]
