@@ -10,6 +10,7 @@ from pywebppl.inline import CallerOutput
 from pywebppl.runtime.errors import WebPPLError, did_you_mean
 from pywebppl.runtime.parallel.spread import Executor, Placement
 from pywebppl.runtime.run import Output
+from pywebppl.runtime.values.types import Value
 from pywebppl.session import Session
 from pywebppl.transpiler.compiler import Mode
 from pywebppl.transpiler.source import Source
@@ -140,19 +141,26 @@ def new_session(settings: Settings, mode: Mode = "closed", output: Output | None
     return session
 
 
-def define(session: Session, data: Data | None) -> None:
+def variables(data: Data | None, session: Session) -> dict[str, Value]:
     if data is not None and not isinstance(data, Mapping):
         raise WebPPLError(
             f'`data` must be a dict, such as {{"trials": ...}}, not a {type(data).__name__}'
         )
+    converted = {}
     for name, value in (data or {}).items():
         if not isinstance(name, str) or name.split() != [name]:
             raise WebPPLError(f"{name!r} cannot be the name of a variable")
         try:
-            session.define(name, to_webppl(value, session))
+            converted[name] = to_webppl(value, session)
         except WebPPLError as error:
             error.report = f"in `{name}`: {error.message}. {error.hint or ''}".strip()
             raise
+    return converted
+
+
+def define(session: Session, data: Data | None) -> None:
+    for name, value in variables(data, session).items():
+        session.define(name, value)
 
 
 def evaluate(

@@ -11,7 +11,6 @@
 | function | function | function |
 """
 
-from _thread import allocate_lock
 from collections.abc import Callable, Mapping, Sequence
 from math import copysign
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -44,12 +43,8 @@ class Handle:
         self._value, self._session = value, session
 
     def _call(self, action: Callable[[], T]) -> T:
-        """Threads take turns in a program. A function that it called is already inside."""
-        run = self._session.run
-        if ACTIVE.get(None) is run:
-            return action()
-        with run.part(allocate_lock):
-            return self._session.call(action)  # type: ignore[no-any-return]
+        """A Python function that the program called is in its run already."""
+        return action() if ACTIVE.get(None) is self._session.run else self._session.call(action)
 
     def _value_for(self, session: "Session | None") -> Value:
         raise WebPPLError(f"{self!r} cannot be passed to a model, but its variables can")

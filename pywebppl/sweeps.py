@@ -6,7 +6,17 @@ from itertools import product
 from os import PathLike
 from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 
-from pywebppl.api import Data, File, Settings, define, evaluate, from_file, from_text, new_session
+from pywebppl.api import (
+    Data,
+    File,
+    Settings,
+    evaluate,
+    from_file,
+    from_text,
+    new_session,
+    variables,
+)
+from pywebppl.convert import to_python, to_webppl
 from pywebppl.distribution import Distribution
 from pywebppl.extras import need
 from pywebppl.runtime.errors import WebPPLError
@@ -32,6 +42,7 @@ class Sweep(list[Result]):
     def to_pandas(self) -> "DataFrame":
         """Each point's variables beside its value's fields. A distribution takes several rows."""
         rows = []
+        records: list[dict[Any, Any]]
         for point, value in self:
             if isinstance(value, Distribution):
                 records = value.to_pandas().to_dict("records")
@@ -65,18 +76,9 @@ def sweep(
     )
     session, points = new_session(settings), _points(grid)
     run, placement = session.run, session.run.part(Placement)
-    define(session, data)
-    for point in points:
-        define(session, point)
-        if placement.executor is None and not _portable([session.lookup(name) for name in point]):
-            placement.cores = 1
-    if placement.executor is None and not _portable([session.lookup(name) for name in data or ()]):
+    if not _portable([variables(part, session) for part in (data, *points)]):
         placement.cores = 1
-    each: Settings = {
-        **settings,
-        "executor": None,
-        "cores": 1 if len(points) > 1 else placement.cores,
-    }
+    each: Settings = {**settings, "executor": None, "cores": 1}
     jobs = [_Job(source, data or {}, point, {**each, "seed": run.noise.seed()}) for point in points]
     try:
         replies = placement.spread(
@@ -107,8 +109,6 @@ def _points(grid: Any) -> list[Point]:
                 )
         return [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
     if hasattr(grid, "columns"):
-        from pywebppl.convert import to_python, to_webppl
-
         return to_python(to_webppl(grid))  # type: ignore[no-any-return]
     points = list(grid) if isinstance(grid, Iterable) else [grid]
     if not all(isinstance(point, Mapping) for point in points):

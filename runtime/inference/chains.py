@@ -142,7 +142,7 @@ def _chain(job: Job, transcript: Transcript) -> bytes:
 class _ChainRun(Run):
     """Gives up before anything that the rest of the program would have to see, or has set up."""
 
-    OWN_EFFECTS = ("printing", "plotting", "a random draw", "a sampling Infer")
+    OWN_EFFECTS = ("printing", "plotting", "a random draw", "a sampling Infer", "a sampling query")
     allowed = False
 
     def effect(self, what: str) -> None:

@@ -73,7 +73,8 @@ def r_hat(chains: Array) -> float:
     halves = _halves(chains)
     with np.errstate(invalid="ignore"):
         folded = abs(halves - np.median(halves))
-    return float(np.fmax(*[_variance_ratio(_normal_scores(x)) for x in (halves, folded)]))
+    bulk, tail = (_variance_ratio(_normal_scores(x)) for x in (halves, folded))
+    return float(np.fmax(bulk, tail))
 
 
 def _effective_size(chains: Array) -> float:
@@ -195,7 +196,7 @@ def summarise_draws(dist: SampleBasedMarginal, mass: float = 0.95) -> dict[str, 
 
 
 def complaint(dist: SampleBasedMarginal) -> str | None:
-    """What to tell the user if the chains disagree. An absent field counts as a value of its own."""
+    """What to say if the chains disagree. An absent field counts as a value of its own."""
     found = [(r_hat(np.where(np.isnan(x), -inf, x)), name) for name, x in _by_chain(dist)]
     high = sorted([pair for pair in found if pair[0] > R_HAT_LIMIT], reverse=True)
     if not high:

@@ -1,4 +1,4 @@
-"""A process that runs jobs. Unlike those of `multiprocessing`, it never imports the user's script."""
+"""A process that runs jobs. Unlike `multiprocessing`, it never imports the user's script."""
 
 import os
 import pickle
@@ -45,10 +45,11 @@ def prepare() -> bool:
 
 def serve() -> None:
     results, sys.stdout = sys.stdout.buffer, sys.stderr
-    while sys.stdin.buffer.peek():
-        task, args = pickle.load(sys.stdin.buffer)
-        results.write(pickle.dumps(task(*args)))
-        results.flush()
+    with suppress(EOFError):
+        while True:
+            task, args = pickle.load(sys.stdin.buffer)
+            results.write(pickle.dumps(task(*args)))
+            results.flush()
 
 
 if __name__ == "__main__":
