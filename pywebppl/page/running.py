@@ -1,10 +1,11 @@
 """Runs each box in a session of its own, so that only `editor.put` carries anything forward."""
 
 from collections.abc import Callable
-from os import PathLike
+from os import PathLike, fspath
 from pathlib import Path
 
 from pywebppl.page.document import Box, Document
+from pywebppl.runtime.disk import check_writable, write_whole
 from pywebppl.runtime.errors import WebPPLError
 from pywebppl.runtime.library.church.printing import shown
 from pywebppl.runtime.library.plotting import Shelf
@@ -40,15 +41,6 @@ class Runner:
         return None
 
 
-def _read(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise WebPPLError(f"cannot read {path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise WebPPLError(f"{path} is not UTF-8 text", "Save it again as UTF-8.") from None
-
-
 def _to_terminal(document: Document, runner: Runner, new_session: Callable[..., Session]) -> None:
     for number, box in enumerate(document.boxes, 1):
         session = new_session()
@@ -64,37 +56,26 @@ def _to_page(
 ) -> str:
     from pywebppl.page.writing import Recorder, page
 
-    recorders = {box.place: Recorder(terminal) for box in document.boxes}
+    recorders = {box.place: Recorder(terminal, runner.file) for box in document.boxes}
     for box in document.boxes:
         if report := runner.run(box, new_session(recorders[box.place])):
             recorders[box.place].note(report, "error")
     return page(document, Path(runner.file), recorders)
 
 
-def _check_target(target: Path, source: Path) -> None:
-    """Before the boxes run, since they may take long."""
-    if not target.parent.is_dir():
-        raise WebPPLError(f"cannot write {target}: there is no folder {target.parent}")
-    if target.is_dir():
-        raise WebPPLError(f"cannot write {target}: it is a folder")
-    if target.exists() and target.samefile(source):
-        raise WebPPLError(f"the page would overwrite {source}", "Give the page another name.")
-
-
 def run_markdown(
     path: FileName, new_session: Callable[..., Session], html: FileName | None = None
 ) -> int:
     """Gives the exit status: 1 if a box failed. `new_session(output=None)` makes a session."""
-    document, runner = Document(_read(Path(path))), Runner(str(path))
-    terminal = new_session().run.output
+    session, runner = new_session(), Runner(fspath(path))
+    document, terminal = Document(session.limits.read_source(runner.file).text), session.run.output
     if html is None:
         _to_terminal(document, runner, new_session)
     else:
-        from pywebppl.runtime.plots.files import write_whole
-
-        _check_target(Path(html), Path(path))
-        text = _to_page(document, runner, new_session, terminal)
-        write_whole(Path(html), text.encode("utf-8", "replace"))
+        check_writable(fspath(html))
+        if Path(html).exists() and Path(html).samefile(path):
+            raise WebPPLError(f"the page would overwrite {path}", "Give the page another name.")
+        write_whole(fspath(html), _to_page(document, runner, new_session, terminal))
     if not document.boxes:
         terminal.note(f"{path}: note: there is no WebPPL or Church box to run")
     if runner.failed:

@@ -29,8 +29,8 @@ FOLD = re.compile(
 class Recorder(Output):
     """Keeps a box's output for the page. Notes and progress go to the terminal as well."""
 
-    def __init__(self, terminal: Output) -> None:
-        self.terminal = terminal
+    def __init__(self, terminal: Output, file: str) -> None:
+        self.terminal, self.file = terminal, file
         self.items: list[tuple[str, Any]] = []
 
     def text(self, text: str) -> None:
@@ -41,13 +41,14 @@ class Recorder(Output):
 
     def note(self, text: str, kind: str = "note") -> None:
         self.terminal.note(text)
-        self.items.append((kind, text + "\n"))
+        # A page is passed around, and its reader has no use for the author's folders.
+        self.items.append((kind, text.replace(self.file, Path(self.file).name) + "\n"))
 
     def progress(self, label: str, done: float, total: float | None) -> None:
         self.terminal.progress(label, done, total)
 
     def html(self) -> str:
-        parts = []
+        parts: list[str] = []
         for kind, run in groupby(self.items, key=lambda item: item[0]):
             contents = [content for _, content in run]
             parts += map(as_html, contents) if kind == "plot" else [_pre("".join(contents), kind)]

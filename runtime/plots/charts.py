@@ -42,7 +42,7 @@ def hist(value: Value, options: Value = None) -> Plot:
     if len(frame.columns) > 1:
         return settings.apply(pictures.marginals(frame, settings))
     (column,) = frame.columns
-    if frame.is_real(column) or (column.numeric and settings.flag("numBins")):
+    if frame.is_real(column) or (column.numeric and settings.count("numBins", 0, 1000)):
         return settings.apply(pictures.histogram(frame, settings, 12))
     return settings.apply(pictures.bars(frame, settings))
 

@@ -9,18 +9,19 @@ from pywebppl.runtime.plots.plot import Range
 
 STEPS = 200
 CELLS = 40
+NARROWEST = 1e-150  # a joint density over any smaller range would overflow
 
 
 def extent(xs: list[float]) -> Range:
     """The range of the numbers, widened if it is a single point."""
     low, high = min(xs), max(xs)
-    margin = 0.0 if low < high else abs(low) / 10 or 0.5
+    margin = 0.0 if high - low > NARROWEST else abs(low) / 10 if abs(low) > 1e-140 else 0.5
     return low - margin, high + margin
 
 
 def spaced(span: Range, steps: int) -> list[float]:
     low, high = span
-    return [low + (high - low) * i / steps for i in range(steps)] + [high]
+    return [low + (high - low) * (i / steps) for i in range(steps)] + [high]
 
 
 def centres(span: Range, steps: int) -> list[float]:
@@ -57,7 +58,8 @@ def bandwidth(xs: list[float], weights: list[float], power: float = -0.2) -> flo
     mean = sum(map(mul, xs, shares))
     spread = sqrt(sum([p * (x - mean) * (x - mean) for x, p in zip(xs, shares, strict=True)]))
     low, high = quantiles(xs, shares, 0.25, 0.75)
-    size = 1 / sum(map(mul, shares, shares))
+    # The rule would smear a handful of values over the whole range.
+    size = max(30.0, 1 / sum(map(mul, shares, shares)))
     return 0.9 * min(spread, (high - low) / 1.34 or spread) * float(size**power)
 
 
@@ -77,7 +79,9 @@ def bulk(xs: list[float], weights: list[float]) -> Range:
     low, high = extent(xs)
     first, last = quantiles(xs, weights, 0.02, 0.98)
     reach = 1.5 * (last - first)
-    return (max(low, first - reach), min(high, last + reach)) if reach else (low, high)
+    if reach <= NARROWEST:
+        return low, high
+    return max(low, first - reach), min(high, last + reach)
 
 
 def density(xs: list[float], weights: list[float], span: Range) -> list[float]:

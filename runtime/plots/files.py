@@ -6,6 +6,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from pywebppl.runtime.disk import write_whole
 from pywebppl.runtime.errors import WebPPLError
 from pywebppl.runtime.plots.plot import Plot
 
@@ -23,19 +24,6 @@ def renderer() -> Any:
     return import_module("vl_convert")
 
 
-def write_whole(path: Path, content: bytes) -> None:
-    """The file is never seen half written, and a failure leaves an earlier one as it was."""
-    draft = path.parent / f".{path.name}.{os.getpid()}.part"
-    try:
-        try:
-            draft.write_bytes(content)
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise WebPPLError(f"cannot write {path}: {error.strerror}") from None
-
-
 def _check_format(format: str) -> None:
     if format not in FORMATS:
         raise WebPPLError(f"a plot is saved as png or svg, not as '{format}'")
@@ -44,7 +32,7 @@ def _check_format(format: str) -> None:
 def save(plot: Plot, path: str | os.PathLike[str]) -> None:
     format = Path(path).suffix[1:].lower()
     _check_format(format)
-    write_whole(Path(path), plot.png() if format == "png" else plot.svg().encode())
+    write_whole(os.fspath(path), plot.png() if format == "png" else plot.svg())
 
 
 class PlotFolder:

@@ -1,7 +1,7 @@
 """The pictures of a distribution, and the choice among them by the types of its fields."""
 
 from collections.abc import Sequence
-from math import ceil, exp, isfinite, log, prod
+from math import ceil, exp, inf, isfinite, log, prod
 
 from pywebppl.runtime.distributions.base import Distribution
 from pywebppl.runtime.plots import estimates
@@ -42,10 +42,6 @@ def choose(frame: Frame, settings: Settings) -> Plot:
     real = [column for column in columns if frame.is_real(column)]
     if len(columns) > 2 and all([column.numeric for column in columns]):
         return parallel(frame, settings)
-    if len(real) == 1 and len(columns) == 2:
-        (other,) = [column for column in columns if column not in real]
-        if other.numeric and other.variety > MOST_CURVES:
-            real = columns
     # The categories with the fewest values are given panels, until two fields are left.
     named = sorted([c for c in columns if c not in real], key=lambda column: column.variety)
     facets = named[: len(columns) - 2]
@@ -63,6 +59,11 @@ def choose(frame: Frame, settings: Settings) -> Plot:
             for title, whole in parts.items()
             for level, part in whole.split(next(c for c in whole.columns if c.name == name)).items()
         }
+    if facets and len(real) == 1:  # so that the panels' curves span the same range
+        kept, _ = frame.only(real[0]).finite()
+        span = estimates.bulk(kept.columns[0].values, kept.weights)
+        bounds = list(settings.bounds(real[0].name) or span)
+        settings = Settings(settings.chart, {**settings.given, "bounds": bounds})
     plots = [_joint(part, inner, len(real), settings).titled(t) for t, part in parts.items()]
     return Panels(plots, shared=len(real) < 3) if facets else plots[0]
 
@@ -80,7 +81,7 @@ def single(frame: Frame, settings: Settings) -> Plot:
     (column,) = frame.columns
     if not frame.is_real(column):
         return bars(frame, settings)
-    return histogram(frame, settings, 40) if column.whole else densities(frame, settings)
+    return histogram(frame, settings, 25) if column.whole else densities(frame, settings)
 
 
 def marginals(frame: Frame, settings: Settings) -> Plot:
@@ -194,7 +195,8 @@ def _rows(frame: Frame, most: int) -> tuple[Sequence[Sequence[float]], list[floa
 def points(frame: Frame) -> Plot:
     rows, weights, notes = _rows(frame, MOST_POINTS)
     series = Series("", [row[0] for row in rows], [row[1] for row in rows])
-    plot = Points([series], weights if max(weights) > 1.001 * min(weights) else None)
+    sized = frame.draws == inf or max(weights) > 1.001 * min(weights)
+    plot = Points([series], weights if sized else None)
     return labelled(plot, frame.columns[0].name, frame.columns[1].name, *notes)
 
 

@@ -16,12 +16,15 @@ P = TypeVar("P", bound=Plot)
 class Settings:
     def __init__(self, chart: str, given: Value) -> None:
         self.chart = chart
+        if type(given) is str:  # the books still have some calls in Church's style
+            given = {"title": given}
         if type(given) is not dict and given is not None and given is not NULL:
             raise WebPPLError(
                 f"{chart} takes an object of options last, not {describe(given)}",
                 "For example {title: 'Posterior', xLabel: 'weight'}.",
             )
-        self.given = {k: v for k, v in (given or {}).items() if v is not None and v is not NULL}
+        named = given if type(given) is dict else {}
+        self.given = {k: v for k, v in named.items() if v is not None and v is not NULL}
 
     def refuse(self, name: str, expected: str) -> NoReturn:
         raise WebPPLError(

@@ -25,7 +25,7 @@ from pywebppl.runtime.plots.plot import (
 BAR_WIDTH, WIDTH, HEIGHT = 40, 60, 12
 LEFT_EIGHTHS, LOWER_EIGHTHS, SHADES = " ▏▎▍▌▋▊▉█", " ▁▂▃▄▅▆▇█", " ·░▒▓█"
 MARKERS = "●○▲△■□◆◇+x*#"
-BRAILLE_DOTS = (64, 128), (4, 32), (2, 16), (1, 8)  # a character's bits, from the bottom row up
+BRAILLE = (64, 128), (4, 32), (2, 16), (1, 8)  # a character's bits, from the bottom row up
 
 
 def lines(plot: Plot) -> list[str]:
@@ -144,25 +144,23 @@ def _canvas(plot: Lines | Points) -> list[str]:
         return ["(no points)"]
     spans = estimates.extent(xs), estimates.extent(ys)
     cells = [[" "] * WIDTH for _ in range(HEIGHT)]
-    joined, legend = isinstance(plot, Lines), []
-    for series, marker in zip(plot.series, cycle(MARKERS), strict=False):
-        dots = _dots(series, spans, joined)
-        if series.name:
-            legend.append(f"{marker} {series.name}")
-        for x, y in dots:
+    joined = isinstance(plot, Lines)
+    fine = joined or (len(xs) > 100 and not plot.group_label)
+    for series in plot.series if fine else ():
+        for x, y in _dots(series, spans, joined):
             row = cells[HEIGHT - 1 - y // 4]
-            if series.name or (not joined and len(dots) <= 100):
-                row[x // 2] = marker
-            else:
-                row[x // 2] = chr(
-                    0x2800 | ord(row[x // 2].strip() or "\0") | BRAILLE_DOTS[y % 4][x % 2]
-                )
+            row[x // 2] = chr(0x2800 | ord(row[x // 2].strip() or "\0") | BRAILLE[y % 4][x % 2])
+    marked = list(zip(plot.series, cycle(MARKERS), strict=False))
+    for series, marker in marked if plot.group_label or not fine else ():
+        step = len(series.xs) // 12 + 1 if joined else 1
+        for x, y in _dots(Series("", series.xs[::step], series.ys[::step]), spans, False):
+            cells[HEIGHT - 1 - y // 4][x // 2] = marker
+    legend = []
     if isinstance(plot, Points) and plot.weights:
         legend = _shade_points(cells, plot.series[0], plot.weights, spans)
-    framed = _framed(plot, list(map("".join, cells)), _ends(spans[1], HEIGHT), spans[0])
-    return framed + (
-        [f"{plot.group_label or 'probability'}: {'  '.join(legend)}"] if legend else []
-    )
+    elif plot.group_label:
+        legend = [f"{plot.group_label}: " + "  ".join([f"{m} {s.name}" for s, m in marked])]
+    return _framed(plot, list(map("".join, cells)), _ends(spans[1], HEIGHT), spans[0]) + legend
 
 
 def _shade(share: float) -> str:
@@ -181,7 +179,7 @@ def _shade_points(
     top = max(totals.values())
     for (x, y), total in totals.items():
         cells[HEIGHT - 1 - y][x] = _shade(max(total / top, 0.2))
-    return [f"0 {SHADES[1:]} {number_label(top)}"]
+    return [f"probability: 0 {SHADES[1:]} {number_label(top)}"]
 
 
 def _heat_map(plot: HeatMap) -> list[str]:

@@ -86,7 +86,7 @@ def _bars(plot: Bars) -> Spec:
     ]
     longest = max(map(len, plot.labels), default=0)
     width = min(max(WIDTH, 12 * len(rows)), 720)
-    fits = (longest + 1) * CHARACTER * len(plot.labels) <= width
+    fits = (longest * CHARACTER + 3) * len(plot.labels) <= width
     sideways = plot.horizontal or (longest > 6 and not fits)
     along, up = "yx" if sideways else "xy"
     axis = {"labelAngle": 0 if fits or sideways else -90, "labelOverlap": len(plot.labels) > 60}
@@ -160,7 +160,7 @@ def _points(plot: Points) -> Spec:
     many = len(rows) > 300
     if plot.weights:
         rows = [{**row, "p": weight} for row, weight in zip(rows, plot.weights, strict=True)]
-        encoding["size"] = _number("p", "probability", scale={"range": [2, 120 if many else 300]})
+        encoding["size"] = _number("p", "probability", scale={"range": [2, 200]})
     return {"note": note} | _chart(
         rows,
         {"type": "circle", "size": 10 if many else 45, "opacity": 0.35 if many else 0.75},
@@ -272,8 +272,12 @@ def _table(plot: Table) -> Spec:
 
 def _panels(plot: Panels) -> Spec:
     scales = "shared" if plot.shared else "independent"
+    views = [_view(part) for part in plot.plots]
+    if plot.shared and isinstance(plot.plots[0], Points):  # or sparse panels would look heavier
+        mark = min([view["mark"] for view in views], key=lambda mark: mark["size"])
+        views = [{**view, "mark": mark} for view in views]
     return {
-        "concat": [_view(part) for part in plot.plots],
+        "concat": views,
         "columns": 2,
         "spacing": 28,
         "resolve": {"scale": dict.fromkeys(("x", "y", "color", "size"), scales)},
