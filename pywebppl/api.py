@@ -27,6 +27,7 @@ class Settings(TypedDict, total=False):
     chains: for each outermost MCMC that does not say how many.
     executor: where chains, or the points of a sweep, are run.
     cores: how many processes those may use without an executor; all cores by default.
+    plots: a folder in which each plot is also saved, as PNG.
     staging: False keeps inference on the general path.
     explain: says on standard error which path each inference took.
     """
@@ -36,6 +37,7 @@ class Settings(TypedDict, total=False):
     chains: int
     executor: Executor | None
     cores: int | None
+    plots: File | None
     staging: bool
     explain: bool
 
@@ -129,7 +131,7 @@ def new_session(settings: Settings, mode: Mode = "closed", output: Output | None
         raise TypeError(f"there is no setting `{name}`. {hint}")
     session = Session(
         whole_number("seed", settings.get("seed"), 0),
-        output or CallerOutput(),
+        output or CallerOutput(settings.get("plots")),
         staging=settings.get("staging", True),
         explain=settings.get("explain", False),
         mode=mode,

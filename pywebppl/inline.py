@@ -1,6 +1,7 @@
 """The output of a program that Python called."""
 
 import sys
+from os import PathLike
 from typing import Any
 
 from pywebppl.progress import ProgressOutput
@@ -9,7 +10,16 @@ from pywebppl.progress import ProgressOutput
 class CallerOutput(ProgressOutput):
     """Text goes to whatever `sys.stdout` is at the time. In a notebook, plots are pictures."""
 
+    def __init__(self, folder: str | PathLike[str] | None = None) -> None:
+        self.folder = None
+        if folder is not None:
+            from pywebppl.runtime.plots.files import PlotFolder
+
+            self.folder = PlotFolder(folder)
+
     def plot(self, plot: Any) -> None:
+        if self.folder is not None:
+            self.folder.save(plot)
         ipython = sys.modules.get("IPython")
         if ipython and hasattr(ipython.get_ipython(), "kernel"):
             sys.stdout.flush()

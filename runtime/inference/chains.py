@@ -10,14 +10,14 @@ from typing import Any, NoReturn
 
 from pywebppl.runtime.distributions.tables import SampleBasedMarginal
 from pywebppl.runtime.errors import WebPPLError
-from pywebppl.runtime.inference.infer import infer as infer_one
+from pywebppl.runtime.inference.infer import method_module, perform
 from pywebppl.runtime.inference.options import count
 from pywebppl.runtime.inference.paths import Paths
 from pywebppl.runtime.numeric.noise import Noise
 from pywebppl.runtime.parallel.packing import Unportable, pack, unpack
 from pywebppl.runtime.parallel.spread import Placement
 from pywebppl.runtime.parallel.transcript import Line, Transcript, replay
-from pywebppl.runtime.run import ACTIVE, Handler, Run
+from pywebppl.runtime.run import ACTIVE, Handler, Run, current
 from pywebppl.runtime.values.convert import truthy
 from pywebppl.runtime.values.types import Value
 
@@ -75,17 +75,18 @@ def infer(run: Run, name: str, model: Value, given: Value) -> SampleBasedMargina
 
 
 def _draws(call: tuple[str, Value, Value]) -> Draws:
-    result = infer_one(*call)
+    name, model, options = call
+    method = method_module(name)
+    result = perform(current(), name, method.OPTIONS, method.infer, model, options)
     return result.values(), result.counts, result.scores
 
 
 def _in_place(run: Run, call: tuple[str, Value, Value], seed: int) -> Draws:
-    noise, chains = run.noise, run.chains
-    run.noise, run.chains = Noise(seed), 1
+    noise, run.noise = run.noise, Noise(seed)
     try:
         return _draws(call)
     finally:
-        run.noise, run.chains = noise, chains
+        run.noise = noise
 
 
 def _separately(run: Run, call: tuple[str, Value, Value], seeds: list[int]) -> list[Draws]:
@@ -133,7 +134,7 @@ def _chain(job: Job, transcript: Transcript) -> bytes:
     run = _ChainRun(job[1], transcript)
     ACTIVE.set(run)
     (call, settings, run.world), shared = unpack(job[0])
-    vars(run).update(settings, chains=1, work=0, next_review=0)
+    vars(run).update(settings, work=0, next_review=0)
     run.handler, run.compile = _Outside(run), _no_evaluation
     run.part(Paths).warm = True  # in whichever process, so that each takes the same path
     return pack(_draws(call), shared)[0]

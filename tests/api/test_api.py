@@ -7,6 +7,7 @@ from scipy.optimize import minimize_scalar
 
 import pywebppl
 from pywebppl import WebPPLError, load, run, run_file
+from pywebppl.runtime.plots.plot import Plot
 
 
 @pytest.fixture
@@ -68,6 +69,13 @@ def test_an_error_has_its_position_and_leaves_the_model_usable(model):
         model.coin(50)
     assert caught.value.position.line == 4
     assert model.coin(0.25).mean() == pytest.approx(0.25)
+
+
+def test_plots_are_shown_and_saved(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(Plot, "png", lambda plot: plot.as_text().encode())
+    run("viz.bar(['left'], [1])", plots=tmp_path / "figures")
+    assert "left" in (shown := capsys.readouterr().out)
+    assert (tmp_path / "figures" / "plot-001.png").read_bytes().decode() == shown
 
 
 def test_church(tmp_path):
