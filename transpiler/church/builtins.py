@@ -81,6 +81,8 @@ class Builtins:
                 return Op(span, "strict_eq", *args)
             case "=" | "equal?", [a, b]:
                 return self.equality(span, a, b)
+            case "pair" | "cons", [head, tail]:
+                return call(span, "with tail", Op(span, "array", head), tail)
             case "mem", [_]:
                 return Call(span, Global(span, "mem"), args)
         return call(span, name, *args)

@@ -78,6 +78,8 @@ class Lowering(SpecialForms):
                     return Call(span, Global(span, name), args)
                 return self.builtins.lower(span, name, args)
         callee, *args = self.expressions(form.items)
+        if type(callee) in (Const, Op, Let):  # such as `(1 2 3)`, where a quote is missing
+            callee = call(callee.span, "as function", callee)
         return Call(span, callee, args)
 
     def reference(self, span: Span, name: str) -> Expr:

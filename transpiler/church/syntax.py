@@ -7,6 +7,7 @@ from pywebppl.transpiler.church.reader import Form, Group, Symbol, group
 from pywebppl.transpiler.source import SourceError
 
 QUERIES = {
+    "query": "(query definitions... result conditions...)",
     "rejection-query": "(rejection-query definitions... result conditions...)",
     "enumeration-query": "(enumeration-query definitions... result conditions...)",
     "mh-query": "(mh-query samples lag definitions... result conditions...)",

@@ -31,15 +31,22 @@ _KERNEL = Traits("a drift kernel", numeric=True)
 _FAIR = Bernoulli(0.5)
 
 
-# Enumeration follows the last outcome first. Church's tables start with the first.
-class Position(RandomInteger):
+class InOrder(Distribution):
+    """Enumeration follows the last outcome first, and Church's tables start with the first."""
+
+    def support(self) -> list[Value]:
+        return super().support()[::-1]
+
     def outcomes(self) -> list[tuple[Value, Number]]:
-        return super().outcomes()[::-1]
+        return sorted(super().outcomes(), reverse=True)
 
 
-class WeightedPosition(Discrete):
-    def outcomes(self) -> list[tuple[Value, Number]]:
-        return super().outcomes()[::-1]
+class Position(InOrder, RandomInteger):
+    pass
+
+
+class WeightedPosition(InOrder, Discrete):
+    pass
 
 
 def _named(name: str, kind: Make) -> Make:
@@ -151,7 +158,10 @@ def _vector(xs: Value) -> Tensor:
 @planned
 def dirichlet(alpha: Value = None, *seen: Value) -> Plan:
     """A list of probabilities, from the Dirichlet distribution with a list of counts."""
-    dist = lookup("Dirichlet")({"alpha": _vector(alpha)})
+    counts = _vector(alpha)
+    if not alpha or any([type(count) is float and not count > 0.0 for count in alpha]):
+        raise refusal("dirichlet", "a list of positive numbers", alpha)
+    dist = lookup("Dirichlet")({"alpha": counts})
     if seen:
         return _observed(dist, _vector(seen[0]), seen[0])
     return calling(sample, dist, finish=lambda drawn: list(drawn[0].entries))

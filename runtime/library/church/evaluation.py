@@ -6,7 +6,7 @@ from pywebppl.runtime.calls import Function, Plan, planned
 from pywebppl.runtime.errors import WebPPLError, did_you_mean
 from pywebppl.runtime.library.church.declare import NAMES, builtin, calling
 from pywebppl.runtime.library.church.pairs import Dotted
-from pywebppl.runtime.library.church.printing import shown
+from pywebppl.runtime.library.church.printing import described, shown
 from pywebppl.runtime.run import current
 from pywebppl.runtime.values.types import Value
 
@@ -51,6 +51,17 @@ def evaluate(code: Value, visible: str, fetch: Function) -> Plan:
         assert run.compile
         compiled[entry] = run.compile(f"(lambda ({' '.join(names)}) {text})", "<eval>", "church")
     return calling(compiled[entry], *values)
+
+
+@builtin("as function", moves=True)
+def as_function(head: Value) -> Value:
+    """The first item of a call, which must be a function."""
+    if not callable(head):
+        raise WebPPLError(
+            f"{described(head)} is not a function, so it cannot be called",
+            "To write a list, quote it: '(1 2 3).",
+        )
+    return head
 
 
 @builtin("unknown name")

@@ -166,8 +166,10 @@ def flatten(xs: Value = None, *_: Value) -> Value:
     flat, pending = [], a_list(xs, "flatten")[::-1]
     while pending:
         item = pending.pop()
-        if type(item) is list or type(item) is Dotted:
-            pending += item[::-1] if type(item) is list else [item.tail, item.items]
+        if type(item) is list:
+            pending += item[::-1]
+        elif type(item) is Dotted:
+            pending += item.tail, item.items
         else:
             flat.append(item)
     return flat

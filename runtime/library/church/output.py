@@ -1,12 +1,20 @@
-"""Church's printing and plots."""
+"""Church's printing, data files and plots."""
 
 from importlib import import_module
 from time import time
 
-from pywebppl.runtime.library.church.declare import a_list, builtin, documented, numbers, refusal
+from pywebppl.runtime.library.church.declare import (
+    a_list,
+    a_string,
+    builtin,
+    documented,
+    numbers,
+    refusal,
+)
 from pywebppl.runtime.library.church.pairs import Dotted
 from pywebppl.runtime.library.church.printing import shown
 from pywebppl.runtime.numeric.noise import Noise
+from pywebppl.runtime.registry import lookup
 from pywebppl.runtime.run import current
 from pywebppl.runtime.values.types import Value
 
@@ -30,6 +38,31 @@ def set_seed(seed: Value = None, *_: Value) -> None:
     run = current()
     run.effect("setting the seed")
     run.noise = Noise(int.from_bytes(shown(seed).encode(errors="replace")))
+
+
+@builtin("read-csv")
+def read_csv(path: Value = None, *_: Value) -> Value:
+    """The rows of a CSV file, as lists of strings."""
+    rows = lookup("csv.read")(a_string(path, "read-csv"))
+    return rows[:-1] if rows[-1:] == [[""]] else rows
+
+
+@builtin("write-csv")
+def write_csv(rows: Value = None, path: Value = None, separator: Value = ",", *_: Value) -> None:
+    """Writes a list of lists to a CSV file."""
+    if separator != ",":
+        raise refusal("write-csv", "a comma as its separator", separator)
+    table = [a_list(row, "write-csv") for row in a_list(rows, "write-csv")]
+    lookup("csv.write")(a_string(path, "write-csv"), table)
+
+
+@builtin("read-file", returns="string")
+def read_file(path: Value = None, *_: Value) -> Value:
+    """The text in a file."""
+    from pywebppl.runtime.disk import Disk
+
+    current().effect("reading a file")
+    return current().part(Disk).read_data(a_string(path, "read-file"))
 
 
 def _draw(chart: str, title: Value, *data: Value) -> None:

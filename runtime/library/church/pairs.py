@@ -2,6 +2,8 @@
 
 from collections.abc import Hashable
 
+from pywebppl.runtime.errors import Unstageable
+from pywebppl.runtime.run import current
 from pywebppl.runtime.values.keys import key
 from pywebppl.runtime.values.types import Host, Value
 
@@ -12,6 +14,11 @@ class Dotted(Host):
     __slots__ = ("items", "tail")
 
     def __init__(self, items: list[Value], tail: Value) -> None:
+        if current().barrier:
+            from pywebppl.runtime.staging.tracing.structure import is_concrete
+
+            if not is_concrete([items, tail]):  # staging does not look inside a `Host`
+                raise Unstageable("a dotted pair holds a value that depends on a choice")
         self.items, self.tail = items, tail
 
     def fields(self) -> dict[str, Value]:

@@ -8,6 +8,7 @@ from pywebppl.runtime.errors import WebPPLError
 from pywebppl.runtime.inference.stepper import Stepper
 from pywebppl.runtime.library import probability
 from pywebppl.runtime.library.church.declare import (
+    PREFIX,
     a_count,
     a_function,
     a_list,
@@ -18,6 +19,7 @@ from pywebppl.runtime.library.church.declare import (
 from pywebppl.runtime.library.church.functions import identity
 from pywebppl.runtime.library.probability import infer_, observe, sample, sampler
 from pywebppl.runtime.numeric.noise import Noise
+from pywebppl.runtime.registry import lookup
 from pywebppl.runtime.run import current
 from pywebppl.runtime.values.types import Value
 
@@ -75,7 +77,7 @@ def condition_repeat_equal(f: Value = None, values: Value = None, *_: Value) -> 
 @builtin("as table", moves=True)
 def as_table(dist: Value) -> Value:
     """The values of an enumeration, and their probabilities."""
-    return [list(column) for column in dist.rows()]
+    return [list(dist.support()), list(dist.rows()[1])]
 
 
 def _is_enumerating() -> bool:
@@ -101,12 +103,12 @@ def _sampled(options: dict[str, Value], model: Function, convert: Callable[..., 
     return calling(identity, convert(infer_(options, model)))
 
 
-@builtin("run rejection-query", samples=True)
+@builtin("run rejection-query", "run query", samples=True)
 @planned
 def rejection_query(model: Function) -> Plan:
     """One sample. An enumeration around it follows each value that it could give."""
     if current().depth and _is_enumerating():
-        return calling(sample, _exact(model))
+        return calling(lookup(PREFIX + "multinomial"), *as_table(_exact(model)))
     return _sampled({"method": "rejection", "samples": 1.0}, model, lambda dist: dist.draws()[0])
 
 
