@@ -45,6 +45,7 @@ class ProgressOutput(Output):
             self._bar.update(done - self._bar.n)
         elif self._started is None:
             self._started = monotonic()
+            sys.stdout.flush()  # whoever reads a pipe need not wait for what is printed already
         elif monotonic() - self._started > SECONDS_BEFORE_BAR:
             if sys.stderr.isatty() or _in_notebook():
                 self._bar = _new_bar(label, done, total)

@@ -23,10 +23,8 @@ _KINDS = {
     "float": "a number", "str": "a string", "bool": "a boolean", "list": "an array",
     "dict": "an object", "NoneType": "undefined", "Null": "null",
 }  # fmt: skip
-_WORDS = {
-    "webppl": r"""//.*|/\*[\s\S]*?\*/|"[^"\n]*"|'[^'\n]*'|\.\s*[\w$]+|((?!\d)[\w$]+)""",
-    "church": r""";.*|"[^"]*"|([^\s()\[\]'`,";]+)""",
-}
+# Captures the names in a program; comments, strings and properties match only to be passed over.
+_WORDS = r"""//.*|/\*[\s\S]*?\*/|"[^"\n]*"|'[^'\n]*'|\.\s*[\w$]+|((?!\d)[\w$]+)"""
 
 
 def render(error: WebPPLError, sources: Sequence[Source] = (), label: str = "error") -> str:
@@ -148,13 +146,9 @@ class _Scene:
             return WebPPLError(f"{name} is used before it is defined", hint)
         known = set(namespace[PROGRAM].environment.defined)
         for source in self.sources:
-            known.update(re.findall(_WORDS.get(source.language, r"\w+"), source.text))
+            known.update(re.findall(_WORDS, source.text))
         known -= {word for word, python in mentioned.items() if python not in namespace}
-        if any(source.language == "church" for source in self.sources):
-            name = name.removeprefix("$church.")
-            known.update(registry.members("$church"))
-        else:
-            known.update(word for word in registry.all_names() if not word.startswith("$"))
+        known.update(word for word in registry.all_names() if not word.startswith("$"))
         return WebPPLError(f"{name} is not defined", did_you_mean(name, known - {name, ""}))
 
     def not_a_function(self, value: str) -> WebPPLError:

@@ -8,7 +8,7 @@ from pywebppl.command.flags import COMMANDS, Flags, UsageError, help_text
 from pywebppl.command.running import deliver
 from pywebppl.command.sessions import Sessions
 from pywebppl.runtime.disk import check_writable, write_whole
-from pywebppl.runtime.errors import did_you_mean
+from pywebppl.runtime.errors import WebPPLError, did_you_mean
 from pywebppl.transpiler.source import Source
 
 # The flags that mean something for only some jobs.
@@ -43,7 +43,7 @@ def dispatch(flags: Flags) -> int:
         from pywebppl.page import run_markdown
 
         return run_markdown(file, new_session, flags.html)
-    source = Source(sys.stdin.read(), "<stdin>") if file == "-" else flags.limits.read_source(file)
+    source = _standard_input() if file == "-" else flags.limits.read_source(file)
     session = new_session()
     if job == "a program":
         deliver(session, session.execute(source), flags, source.language)
@@ -55,6 +55,13 @@ def dispatch(flags: Flags) -> int:
         write_whole(flags.out, text)
     sys.stdout.write(f"Wrote Python code to {flags.out}\n" if flags.out else text)
     return 0
+
+
+def _standard_input() -> Source:
+    try:
+        return Source(sys.stdin.buffer.read().decode(), "<stdin>")
+    except UnicodeDecodeError:
+        raise WebPPLError("standard input is not UTF-8 text") from None
 
 
 def _job(flags: Flags) -> str:

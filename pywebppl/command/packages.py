@@ -5,7 +5,7 @@ import re
 import sys
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from pywebppl.convert import to_webppl
 from pywebppl.runtime import registry
@@ -35,14 +35,24 @@ def _needs_javascript(package: str, script: Path) -> WebPPLError:
     )
 
 
-class _JavaScript(Host):
-    """Stands for a package's JavaScript, which many programs never call."""
+class _Unavailable(Host):
+    """Something from a package's JavaScript. It may be handed on, but any use of it is an error."""
 
     def __init__(self, package: str, script: Path) -> None:
         self.package, self.script = package, script
 
-    def fields(self) -> dict[str, Value]:
+    def refuse(self, *_: object) -> NoReturn:
         raise _needs_javascript(self.package, self.script)
+
+    __call__ = __bool__ = __eq__ = fields = text = refuse
+    __hash__ = Host.__hash__
+
+
+class _JavaScript(_Unavailable):
+    """Stands for a package's JavaScript, which many programs never call."""
+
+    def member(self, name: str) -> Value:
+        return _Unavailable(self.package, self.script)
 
 
 class Packages:

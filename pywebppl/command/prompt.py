@@ -53,6 +53,8 @@ def prompt(session: Session) -> int:
         except EOFError:
             print(end="\n" * on_terminal)
             return int(failed and not on_terminal)
+        except UnicodeDecodeError:
+            raise WebPPLError("standard input is not UTF-8 text") from None
         except WebPPLError as error:
             session.run.output.note(str(error))
             failed = True

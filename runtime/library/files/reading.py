@@ -28,8 +28,8 @@ def read_data(disk: Disk, path: str) -> Value:
 def read_json(disk: Disk, path: str) -> Value:
     text = disk.read_data(path)
     if _nesting(text) > disk.max_nesting:
-        hint = "--max-nesting raises the limit."
-        raise WebPPLError(f"{path} is nested more than {disk.max_nesting} deep", hint)
+        message = f"{path} is nested more than {disk.max_nesting} deep"
+        raise WebPPLError(message, "--max-nesting raises the limit.")
     try:
         return _with_nulls(json.loads(text, parse_int=float))
     except json.JSONDecodeError as error:
@@ -89,7 +89,8 @@ def read_rows(disk: Disk, path: str) -> list[list[str]]:
 def read_table(disk: Disk, path: str) -> list[dict[str, Value]]:
     text = disk.read_data(path)
     if "\0" in text:
-        raise WebPPLError(f"{path} is not UTF-8 text", 'Save it as "CSV UTF-8".')
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise problem(path, line, "this line holds a NUL character", 'Save it as "CSV UTF-8".')
     delimiter = _delimiter(text)
     rows = [(n, [*map(str.strip, cells)]) for n, cells in _rows(path, text, delimiter, tidy=True)]
     rows = [row for row in rows if any(row[1])]

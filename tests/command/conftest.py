@@ -1,0 +1,66 @@
+import os
+import subprocess
+import sys
+from typing import NamedTuple
+
+import pytest
+
+from pywebppl import cli
+
+
+class Ended(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def write(tmp_path, monkeypatch):
+    """Writes a file in a scratch folder, which is also the working and the home folder."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path))
+
+    def write(name, content):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return write
+
+
+@pytest.fixture
+def command(write, capsys):
+    """Runs the command in this process."""
+
+    def command(*arguments):
+        return Ended(cli.run(list(arguments)), *capsys.readouterr())
+
+    return command
+
+
+@pytest.fixture
+def run(write, command):
+    def run(program, *flags):
+        write("model.wppl", program)
+        return command("run", "model.wppl", *flags)
+
+    return run
+
+
+@pytest.fixture
+def python(write):
+    """Runs Python as a process."""
+
+    def python(*arguments, stdin="", env=None):
+        done = subprocess.run(
+            [sys.executable, *arguments],
+            input=stdin,
+            capture_output=True,
+            encoding="utf-8",
+            timeout=120,
+            env={**os.environ, **(env or {})},
+        )
+        return Ended(done.returncode, done.stdout, done.stderr)
+
+    return python

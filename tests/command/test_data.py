@@ -1,0 +1,136 @@
+"""`--data`, and the calls of webppl-csv and webppl-json."""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+from pywebppl.runtime.disk import write_whole
+from pywebppl.runtime.errors import WebPPLError
+
+ROWS = [{"who": "é", "x": 0.5, "ok": True}, {"who": "b", "x": None, "ok": False}]
+
+
+@pytest.fixture
+def read(write, run):
+    def read(content, name="d.csv", *flags):
+        write(name, content)
+        return run("d", "--json", "--data", f"d={name}", *flags)
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "who,x,ok\né,0.5,true\nb,,false\n",
+        '\ufeff"who","x","ok"\r\n"é",0.5,TRUE\r\n"b",NA,FALSE',
+        "who;x;ok\né;0,5;TRUE\nb;NA;FALSE\n",
+        "sep=;\nwho;x;ok\né;0,5;TRUE\nb;;FALSE\n",
+        "who\tx\tok\né\t.5\ttrue\nb\tn/a\tfalse\n",
+        "Study 1,,\n\nwho, x, ok\n\né, 5e-1, true\n,,\nb,,false\n\n",
+        "Exported,today\n\nwho,x,ok,\né,0.5,true,\nb,,false,\n",
+        'who,x,ok\né,"0,5",true\nb,,false\n',
+    ],
+)
+def test_tables_as_people_save_them(read, content):
+    status, out, err = read(content)
+    assert (status, json.loads(out), err) == (0, ROWS, "")
+
+
+@pytest.mark.parametrize(
+    ("content", "rows"),
+    [
+        ("id\n007\n12\n", [{"id": "007"}, {"id": "12"}]),
+        ("id\n12345678901234567890\n", [{"id": "12345678901234567890"}]),
+        ("word\nnone\nsome\n", [{"word": "none"}, {"word": "some"}]),
+        ('"","x"\n"a",1.234\n', [{"": "a", "x": 1.234}]),
+        ('x,y\n"two\nlines",1\n', [{"x": "two\nlines", "y": 1}]),
+        ("x\ty\n1,250\t0,5\n", [{"x": 1.25, "y": 0.5}]),
+        ("x,y\n", []),
+    ],
+)
+def test_cells_keep_their_meaning(read, content, rows):
+    assert json.loads(read(content).out) == rows
+
+
+def test_text_among_numbers_is_pointed_out(read):
+    _, out, err = read("n\n1\n2\nmany\n")
+    assert [row["n"] for row in json.loads(out)] == [1, 2, "many"]
+    assert err.startswith("d.csv:4: warning: column `n` holds 'many'")
+
+
+@pytest.mark.parametrize(
+    ("content", "said"),
+    [
+        ('a,b\n1,"1,200"\n', "d.csv:2:1: error: column `b` holds 1,200, which may be decimals"),
+        ("a\tb\n0,5\t1.200\n", "1.200, which may be decimals or thousands"),
+        ("a;b\n1;0,5\n2;0.5\n", "holds 0,5, but also 0.5"),
+        ("a,b\n1,2\n1,(3)\n", "d.csv:3:1: error: column `b` holds (3), which is not a plain"),
+        ("a,b\n1,2\n1,2,3\n", "d.csv:3:1: error: this row has 3 cells"),
+        ("a,b\nr1,1,2\nr2,3,4\n", "row.names = FALSE"),
+        ("1,2\n3,4\n", "there is no header"),
+        ("a,a\n1,2\n", "2 columns named `a`"),
+        ("a,b\n1,2\na,b\n", "the header is repeated"),
+        ('a,b\n1,"2\n3,4\n', "d.csv:2:1: error: this row cannot be read"),
+        ("\n", "is empty"),
+        ("a,b\n".encode("utf-16"), "not UTF-8"),
+    ],
+)
+def test_what_is_unclear_is_refused(read, content, said):
+    status, _, err = read(content)
+    assert status == 1 and said in err
+
+
+def test_json_files(write, run, read):
+    write("d.json", '\ufeff{"a": [1, null]}')
+    assert run("[d.a[0] / 2, d.a[1] === null]", "--data", "d=d.json").out == "[ 0.5, true ]\n"
+    assert read('{"a": 1,\n}', "d.json").err.startswith("d.json:")
+    assert "--max-nesting" in read("[" * 100_000, "d.json").err
+    assert "--max-data-mb" in read(" " * 1_000_001, "d.json", "--max-data-mb", "1").err
+
+
+def test_webppl_json(run):
+    assert run("json.write('o.json', {a: [1]}); json.read('o.json')").out == "{ a: [ 1 ] }\n"
+    assert Path("o.json").read_text() == '{\n  "a": [\n    1\n  ]\n}'
+
+
+def test_webppl_csv_reads_back_strings(run):
+    out = run("csv.write('o.csv', [{a: 1, b: 'x,\"y'}]); csv.read('o.csv')", "--json").out
+    assert json.loads(out) == [["a", "b"], ["1", 'x,"y'], [""]]
+
+
+@pytest.mark.parametrize(
+    ("call", "text"),
+    [
+        ("writeJoint(d, 'o.csv')", "a,b,prob\n1,x,1\n"),
+        ("writeMarginals(d, 'o.csv')", "a,1,1\nb,x,1\n"),
+        ("writeDistTable(d, 'name,value', 'o.csv')", "name,value,prob\na,1,1\nb,x,1\n"),
+        ("writeCSV([['=A1', '-1']], 'o.csv')", "'=A1,-1\n"),
+    ],
+)
+def test_webppl_csv_writers(run, call, text):
+    run(f"var d = Enumerate(function() {{ return {{a: 1, b: 'x'}} }}); csv.{call}")
+    assert Path("o.csv").read_text() == text
+
+
+def test_lines_are_written_whole_or_not_at_all(run):
+    lines = "var f = csv.open('o.csv'); csv.writeLine('a,b', f); csv.writeLine([-1, '=c'], f);"
+    assert run(lines + "nope").status == 1 and not Path("o.csv").exists()
+    for ending in "csv.close(f)", "":
+        run(lines + ending)
+        assert Path("o.csv").read_text() == "a,b\n-1,'=c\n"
+        os.remove("o.csv")
+    assert "needs a file that is open" in run(lines + "csv.close(f); csv.writeLine('', f)").err
+
+
+def test_a_failed_write_leaves_the_earlier_file(write, monkeypatch):
+    def full(*_):
+        raise OSError(28, "No space left on device")
+
+    earlier = write("o.csv", "earlier")
+    monkeypatch.setattr(os, "replace", full)
+    with pytest.raises(WebPPLError, match="no space left"):
+        write_whole("o.csv", "later")
+    assert earlier.read_text() == "earlier" and os.listdir() == ["o.csv"]
