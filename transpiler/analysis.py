@@ -24,6 +24,10 @@ from pywebppl.transpiler.core import (
 
 NUMBER, BOOLEAN, STRING, ANY = "number", "boolean", "string", "any"
 
+# Ways to reach a function that mutates without naming it.
+_HOLD_MUTATORS = frozenset({"_", "Object", "_.bind", "_.bindKey", "_.chain", "_.invokeMap"})
+_BORROW_METHODS = frozenset({"apply", "bind", "call"})
+
 _CONSTANT_KINDS: dict[type, str] = {float: NUMBER, bool: BOOLEAN, str: STRING}
 _OPERATOR_KINDS = {
     **dict.fromkeys("sub mul div mod power neg to_number bit_and bit_or bit_xor".split(), NUMBER),
@@ -68,6 +72,7 @@ class Analysis:
             kind = expr.variable.kind
         elif type(expr) is Global:
             self.traits(expr)
+            self.may_mutate |= expr.name in _HOLD_MUTATORS
         elif type(expr) is Lambda:
             self.function(expr, holder)
         elif type(expr) is Let:
@@ -111,6 +116,7 @@ class Analysis:
             name = expr.name.value if type(expr.name) is Const else None
             traits = self.library.method_traits(name) if isinstance(name, str) else None
             self.may_mutate |= name is None or bool(traits and traits.mutates)
+            self.may_mutate |= name in _BORROW_METHODS and type(expr.target) is not Global
             return ANY, traits is None or self.native_samples(traits, [expr.target, *expr.args])
         assert type(expr) is Op
         if expr.name != "add":

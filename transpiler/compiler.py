@@ -64,7 +64,8 @@ class Compiler:
         lower: Callable[[Source, Environment], Let]
         lower = import_module(f"{__package__}.{source.language}.lowering").lower
         program = lower(source, environment)
-        exported = [v for v, _ in program.bindings if v] if self.mode != "closed" else []
+        declared = [v for v, _ in program.bindings if v and not v.name.startswith("#")]
+        exported = declared if self.mode != "closed" else []
         for variable in exported:
             self._export(variable)
         needs = {self.names.globals[name]: name for name in self.names.assign(program)}

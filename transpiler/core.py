@@ -32,7 +32,10 @@ class Environment:
 
 
 class Variable:
-    """One declaration. Front ends give the name; the analyses fill in the rest."""
+    """One declaration. Front ends give the name; the analyses fill in the rest.
+
+    A name that starts with `#` is the front end's own, and is never exported.
+    """
 
     def __init__(self, name: str) -> None:
         self.name = name

@@ -13,6 +13,7 @@ _Held = tuple[Lambda, Variable | None]
 
 
 def python_spelling(name: str) -> str:
+    name = name.removeprefix("#")
     if name.startswith("_."):
         name = "lodash" + name[1:]
     if not (name.isascii() and name.isidentifier()):

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from pywebppl.runtime.errors import WebPPLError, did_you_mean
 from pywebppl.runtime.numeric.primitives import Symbolic
-from pywebppl.runtime.registry import METHODS, Traits
+from pywebppl.runtime.registry import METHODS, Namespace, Traits
 from pywebppl.runtime.values.convert import to_string
 from pywebppl.runtime.values.types import NULL, Host, Value, code_units, is_index
 
@@ -31,7 +31,7 @@ def get(target: Value, name: str) -> Value:
     elif (found := getattr(target, "members", {}).get(name)) is not None:
         return found
     method = METHODS[kind].get(name)
-    return None if method is None else _bound(method, target)
+    return None if method is None else bound(method, target)
 
 
 def length(target: Value) -> Value:
@@ -74,6 +74,10 @@ def find_method(target: Value, name: str) -> tuple[Function, tuple[Value, ...]]:
     if not callable(function):
         from pywebppl.runtime.values.inspect import describe
 
+        if isinstance(target, Namespace):
+            raise WebPPLError(
+                f"`{target.name}.{name}` is not a function", did_you_mean(name, target.fields())
+            )
         raise WebPPLError(
             f"`{name}` is not a function of {describe(target)}",
             did_you_mean(name, [*own, *METHODS[kind]]),
@@ -81,9 +85,9 @@ def find_method(target: Value, name: str) -> tuple[Function, tuple[Value, ...]]:
     return function, ()
 
 
-def _bound(method: Function, target: Value) -> Function:
-    def bound(*args: Value) -> Value:
+def bound(method: Function, target: Value) -> Function:
+    def function(*args: Value) -> Value:
         return method(target, *args)
 
-    vars(bound).update(traits=Traits("a method"), method=method, target=target)
-    return bound
+    vars(function).update(traits=Traits("a method"), method=method, target=target)
+    return function

@@ -159,7 +159,11 @@ class Direct:
 
     def call(self, nodes: Nodes, call: Call | Method) -> ast.expr:
         values = self.values(call.children())
-        return nodes.call("invoke", *values) if type(call) is Method else nodes.call(*values)
+        if type(call) is Method:
+            return nodes.call("invoke", *values)
+        if type(values[0]) in (ast.Constant, ast.List, ast.Dict):  # Python would print a warning
+            values[0] = nodes.named(self.module.temporary(), values[0])
+        return nodes.call(*values)
 
     def test(self, expr: Expr) -> ast.expr:
         value = self.value(expr)

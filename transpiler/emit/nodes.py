@@ -14,8 +14,11 @@ class Nodes:
 
     def __init__(self, line: int, column: int, end_line: int, end_column: int) -> None:
         self.at: dict[str, Any] = {
-            "lineno": line, "col_offset": column, "end_lineno": end_line, "end_col_offset": end_column,
-        }  # fmt: skip
+            "lineno": line,
+            "col_offset": column,
+            "end_lineno": end_line,
+            "end_col_offset": end_column,
+        }
 
     def name(self, name: str) -> ast.expr:
         return ast.Name(name, LOAD, **self.at)

@@ -35,6 +35,10 @@ def lower(source: Source, environment: Environment) -> Let:
 class Lowering(Expressions):
     returns = 0
 
+    def __init__(self, source: Source, environment: Environment) -> None:
+        super().__init__(source, environment)
+        self.homes: dict[Let, tuple[Let, int]] = {}  # where the function around a block is bound
+
     def statements(self, span: Span, statements: list[Syntax], exits: Exits) -> Let:
         scope = self.scope
         scope.enter(statements)
@@ -51,6 +55,8 @@ class Lowering(Expressions):
             if statement.type == "VariableDeclaration":
                 for declarator in statement.declarations:
                     name, init = declarator.id, declarator.init
+                    if not init and name.range[0] not in scope.variables:
+                        continue
                     value = self.expression(init, name.name or "") if init else Const(span, None)
                     self.bind(name, value, block.bindings)
             elif statement.type == "ExpressionStatement" and not is_value:
@@ -78,8 +84,11 @@ class Lowering(Expressions):
         block.body = lowered
         if len(exits) < 2:
             return exits[0] if exits else None
-        rest, name = Let(span, [], Const(span, None)), Variable("rest")
-        block.bindings.append((name, Lambda(span, [], rest)))
+        rest, name = Let(span, [], Const(span, None)), Variable("#rest")
+        # With nothing new to capture, it goes beside the one before it: deep nesting is slow.
+        beside = None if block.bindings else self.homes.get(block)
+        home, position = self.homes[rest] = beside or (block, len(block.bindings))
+        home.bindings.insert(position, (name, Lambda(span, [], rest)))
         for place in exits:
             place.body = Call(span, Var(span, name), [])
         return rest
@@ -114,7 +123,7 @@ class Lowering(Expressions):
         return lowered
 
     def switch(self, syntax: Syntax, exits: Exits) -> Expr:
-        span, cases, subject = syntax.range, syntax.cases, Variable("subject")
+        span, cases, subject = syntax.range, syntax.cases, Variable("#subject")
 
         def from_case(first: int) -> Expr:
             body: list[Syntax] = []
@@ -139,7 +148,7 @@ class Lowering(Expressions):
         if pattern.type == "Identifier":
             bindings.append((self.scope.variables[span[0]], value))
             return
-        whole = Variable("whole")
+        whole = Variable("#whole")
         bindings.append((whole, value))
         if pattern.type == "AssignmentPattern":
             missing = Op(span, "strict_eq", Var(span, whole), Const(span, None))
@@ -148,12 +157,23 @@ class Lowering(Expressions):
         elif pattern.type == "ArrayPattern":
             self.bind_elements(span, pattern.elements, whole, bindings)
         else:
-            keys = [self.key(item, item.key) for item in pattern.properties if item.key]
-            for item, key in zip(pattern.properties, keys, strict=False):
-                self.bind(item.value, self.member(item.range, Var(span, whole), key), bindings)
-            for item in pattern.properties[len(keys) :]:
-                others = Call(span, Global(span, "_.omit"), [Var(span, whole), *keys])
-                self.bind(item.argument, others, bindings)
+            self.bind_fields(span, pattern.properties, whole, bindings)
+
+    def bind_fields(
+        self, span: Span, patterns: list[Syntax], record: Variable, bindings: list[Binding]
+    ) -> None:
+        taken: list[Expr] = []
+        for item in patterns:
+            if item.key is None:
+                args = Var(span, record), Op(span, "array", *taken)
+                self.bind(item.argument, Call(span, Global(span, "_.omit"), args), bindings)
+                continue
+            key = self.key(item, item.key)
+            if item.computed:
+                bindings.append((held := Variable("#key"), key))
+                key = Var(item.key.range, held)
+            taken.append(Op(span, "array", key))  # a path of one step, whatever dots it has
+            self.bind(item.value, self.member(item.range, Var(span, record), key), bindings)
 
     def bind_elements(
         self, span: Span, patterns: list[Syntax], items: Variable, bindings: list[Binding]
@@ -196,7 +216,7 @@ class Lowering(Expressions):
     def parameter(self, pattern: Syntax, prologue: list[Binding]) -> Variable:
         if pattern.type == "Identifier":
             return self.scope.variables[pattern.range[0]]
-        given = Variable("given")
+        given = Variable("#given")
         self.bind(pattern, Var(pattern.range, given), prologue)
         return given
 

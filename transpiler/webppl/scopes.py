@@ -2,7 +2,7 @@
 
 Each `var` is a variable of its own, local to its block, and code sees the latest one above it. A
 function also sees declarations further down, as far as the next call, which is where WebPPL's own
-transform opens a new scope. Past that it sees them only where the name would otherwise be undefined.
+transform opens a new scope. Past that it sees them only if the name is otherwise undefined.
 """
 
 from collections.abc import Callable, Iterator
@@ -54,7 +54,8 @@ class Scope:
         for statement in statements:
             if statement.type == "VariableDeclaration":
                 for declarator in statement.declarations:
-                    self.declare(declarator.id, declarator.range[1])
+                    if declarator.init or declarator.id.name not in self.declared:
+                        self.declare(declarator.id, declarator.range[1])
 
     def chain(self) -> Iterator["Scope"]:
         scope: Scope | None = self

@@ -5,17 +5,20 @@ from functools import cmp_to_key
 
 from pywebppl.runtime.calls import Calls, Fold, Plan, Search, expect_function, planned
 from pywebppl.runtime.errors import WebPPLError
+from pywebppl.runtime.library.javascript.objects import Prototype
 from pywebppl.runtime.library.lists import count_of, kept, positions
-from pywebppl.runtime.registry import method, native
+from pywebppl.runtime.registry import define, method, native
 from pywebppl.runtime.run import current
 from pywebppl.runtime.values.convert import plain, to_float, to_integer, to_string
 from pywebppl.runtime.values.keys import identity, is_nothing
 from pywebppl.runtime.values.members import get, index
 from pywebppl.runtime.values.operators import strict_eq
-from pywebppl.runtime.values.types import Value
+from pywebppl.runtime.values.types import Value, code_points
 
 Array = list[Value]
 _WHOLE = slice(None)
+
+define("Array.prototype", Prototype([]))
 
 
 def bounds(start: Value, end: Value) -> slice:
@@ -110,7 +113,7 @@ def at(items: Array, position: Value = None, *_: Value) -> Value:
 def join(items: Array, separator: Value = None, *_: Value) -> str:
     """The elements as one string, with commas or the given separator between them."""
     texts = [x if type(x) is str else "" if is_nothing(x) else to_string(x) for x in items]
-    return ("," if separator is None else to_string(separator)).join(texts)
+    return code_points(("," if separator is None else to_string(separator)).join(texts))
 
 
 @method(list, "indexOf", returns="number")

@@ -4,19 +4,43 @@ from collections.abc import Callable
 from types import FunctionType
 from typing import Any
 
-from pywebppl.runtime.calls import Address, Calls, Continuation, Plan, attach_cps, cps, planned
+from pywebppl.runtime.calls import (
+    Address,
+    Calls,
+    Continuation,
+    Plan,
+    attach_cps,
+    cps,
+    planned,
+)
 from pywebppl.runtime.errors import WebPPLError
 from pywebppl.runtime.library.lists import items_of
-from pywebppl.runtime.registry import method, native
+from pywebppl.runtime.registry import METHODS, define, method, native
 from pywebppl.runtime.run import current
 from pywebppl.runtime.values.convert import plain, to_string
 from pywebppl.runtime.values.inspect import describe
 from pywebppl.runtime.values.keys import identity, is_nothing
 from pywebppl.runtime.values.literals import join_objects, own_entries, own_fields
-from pywebppl.runtime.values.members import index
-from pywebppl.runtime.values.types import Value, is_index, own_keys
+from pywebppl.runtime.values.members import bound, index
+from pywebppl.runtime.values.types import Host, Value, is_index, own_keys
 
 Function = Callable[..., Value]
+
+
+class Prototype(Host):
+    """Hands out the methods of a kind of value, as in `Array.prototype.slice.call(xs)`."""
+
+    __slots__ = ("example",)
+
+    def __init__(self, example: Value) -> None:
+        self.example = example
+
+    def member(self, name: str) -> Value:
+        found = METHODS[type(self.example)].get(name)
+        return found and bound(found, self.example)
+
+
+define("Object.prototype", Prototype({}))
 
 
 def _present(value: Value, user: str) -> Value:
@@ -116,22 +140,33 @@ def is_same(a: Value = None, b: Value = None, *_: Value) -> bool:
     return repr(a) == repr(b) if type(a) is type(b) is float else identity(a) == identity(b)
 
 
+def _on(function: Function, receiver: Value) -> Function:
+    """Only built-in methods have a `this`: `[].slice.call(xs)` is `xs.slice()`."""
+    built_in = vars(function).get("method")
+    if built_in is None:
+        return function
+    name = built_in.traits.name
+    if (found := METHODS[type(plain(receiver))].get(name)) is None:
+        raise WebPPLError(f"the method `{name}` cannot be applied to {describe(receiver)}")
+    return bound(found, plain(receiver))
+
+
 def _one_call(function: Function, args: list[Value]) -> Plan:
     return Calls(function, *[[arg] for arg in args], finish=lambda results: results[0])
 
 
 @method(FunctionType, "apply", calls=0, moves=True)
 @planned
-def apply(function: Function, _this: Value = None, args: Value = None, *_: Value) -> Plan:
+def apply(function: Function, this: Value = None, args: Value = None, *_: Value) -> Plan:
     """`f.apply(null, args)` calls `f` with the elements of an array."""
-    return _one_call(function, [] if is_nothing(args) else items_of(args, "apply"))
+    return _one_call(_on(function, this), [] if is_nothing(args) else items_of(args, "apply"))
 
 
 @method(FunctionType, "call", calls=0, moves=True)
 @planned
-def call(function: Function, _this: Value = None, *args: Value) -> Plan:
+def call(function: Function, this: Value = None, *args: Value) -> Plan:
     """`f.call(null, ...args)` calls `f` with the other arguments."""
-    return _one_call(function, list(args))
+    return _one_call(_on(function, this), list(args))
 
 
 def adapted(function: Function, arrange: Callable[[tuple[Value, ...]], Any]) -> Function:
@@ -144,6 +179,6 @@ def adapted(function: Function, arrange: Callable[[tuple[Value, ...]], Any]) -> 
 
 
 @method(FunctionType, "bind")
-def bind(function: Function, _this: Value = None, *first: Value) -> Function:
+def bind(function: Function, this: Value = None, *first: Value) -> Function:
     """`f.bind(null, ...args)` is `f` with its first arguments filled in."""
-    return adapted(function, lambda args: first + args)
+    return adapted(_on(function, this), lambda args: first + args)

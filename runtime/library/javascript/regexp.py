@@ -11,6 +11,7 @@ from pywebppl.runtime.values.types import NULL, Host, Value, code_points, code_u
 
 _TOKEN = r"(?s)\\(?:u\{\w+\}|u\w{4}|x\w\w|k<\w+>|[pP]\{|c[A-Za-z]|.)|\[\^?\]?|\(\?<(?![=!])|\{,|."
 _LINE_END = "\n\r\u2028\u2029"
+_SETS = {"\\" + letter for letter in "dDwWsS"}
 _OUTSIDE_CLASS = {
     "[]": "(?!)",
     "[^]": r"[\s\S]",
@@ -42,11 +43,14 @@ def _compiled(source: str, flags: str) -> re.Pattern[str]:
         "$": f"(?![^{_LINE_END}])" if "m" in flags else r"\Z",
     }
     parts, in_class = [], False
-    for token in re.findall(_TOKEN, source if "u" in flags else code_units(source)):
+    tokens = re.findall(_TOKEN, source if "u" in flags else code_units(source))
+    for i, token in enumerate(tokens):
         if not in_class and token in outside:
             parts.append(outside[token])
         elif token[0] == "\\":
             parts.append(SPACE if token == r"\s" else _escape(token, flags))
+        elif in_class and token == "-" and _SETS & {tokens[i - 1], *tokens[i + 1 : i + 2]}:
+            parts.append(r"\-")  # a set cannot end a range
         elif in_class:
             parts.append("\\" + token if token[0] in "[&|~" else token)
             in_class = token[-1] != "]"

@@ -5,13 +5,16 @@ from collections.abc import Callable
 from math import nan
 
 from pywebppl.runtime.errors import WebPPLError
+from pywebppl.runtime.library.javascript.objects import Prototype
 from pywebppl.runtime.library.javascript.regexp import RegExp, first_match, groups, regexp
-from pywebppl.runtime.registry import method, native
+from pywebppl.runtime.registry import define, method, native
 from pywebppl.runtime.values.convert import SPACE, to_integer, to_string
 from pywebppl.runtime.values.inspect import describe
 from pywebppl.runtime.values.types import NULL, Value, code_points, code_units
 
 MAX_LENGTH = 2**29
+
+define("String.prototype", Prototype(""))
 
 
 def _units(value: Value) -> str:

@@ -12,6 +12,7 @@ from pywebppl.runtime.library.lodash.iteratees import (
     array_of,
     columns_of,
     iteratee,
+    unless_callback,
     values_of,
 )
 from pywebppl.runtime.registry import Traits, native
@@ -78,8 +79,8 @@ def _declare_cut(name: str, takes: bool, from_end: bool) -> None:
         place = max(len(items) - count, 0) if from_end else count
         return items[place:] if takes is from_end else items[:place]
 
-    def counted(xs: Value = None, count: Value = None, *_: Value) -> Array:
-        return cut(array_of(xs), max(to_integer(count, 1), 0))
+    def counted(xs: Value = None, count: Value = None, *extra: Value) -> Array:
+        return cut(array_of(xs), max(to_integer(unless_callback(count, extra), 1), 0))
 
     def tested(xs: Value = None, f: Value = None, *_: Value) -> Plan:
         items = array_of(xs)
@@ -105,9 +106,9 @@ _declare_cut("_.dropRight", takes=False, from_end=True)
 
 
 @native("_.chunk", fresh=True, moves=True)
-def chunk(xs: Value = None, size: Value = None, *_: Value) -> Array:
+def chunk(xs: Value = None, size: Value = None, *extra: Value) -> Array:
     """The elements in consecutive arrays of the given size."""
-    items, step = array_of(xs), to_integer(size, 1)
+    items, step = array_of(xs), to_integer(unless_callback(size, extra), 1)
     return [items[i : i + step] for i in range(0, len(items), step)] if step > 0 else []
 
 

@@ -23,6 +23,11 @@ def array_of(value: Value) -> Array:
     return list(code_units(value)) if type(value := plain(value)) is str else []
 
 
+def unless_callback(option: Value, extra: tuple[Value, ...]) -> Value:
+    """In `_.map(rows, _.take)` the second argument is a position, as the array after it shows."""
+    return None if extra and type(extra[0]) is list else option
+
+
 def values_of(collection: Value) -> Array:
     if type(collection) is list or type(collection) is str:
         return array_of(collection)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from pywebppl.runtime.library.javascript import strings
-from pywebppl.runtime.library.lodash.iteratees import Function
+from pywebppl.runtime.library.lodash.iteratees import Function, unless_callback
 from pywebppl.runtime.registry import native
 from pywebppl.runtime.values.convert import SPACE, parse_integer, to_integer, to_string
 from pywebppl.runtime.values.keys import is_nothing
@@ -48,15 +48,15 @@ def repeat(text: Value = None, count: Value = None, *_: Value) -> str:
 
 
 @native("_.parseInt", returns="number")
-def parse_int(text: Value = None, radix: Value = None, within: Value = None, *_: Value) -> float:
+def parse_int(text: Value = None, radix: Value = None, *extra: Value) -> float:
     """The whole number that a string starts with. Unlike `parseInt`, it is safe in `_.map`."""
-    return parse_integer(text_of(text), 0 if within is not None else to_integer(radix))
+    return parse_integer(text_of(text), to_integer(unless_callback(radix, extra)))
 
 
 def _declare_trim(name: str, where: str, strip: Callable[[str, str], str]) -> None:
-    def trim(text: Value = None, marks: Value = None, within: Value = None, *_: Value) -> str:
-        default = marks is None or within is not None  # as a callback, it gets a position
-        return strip(text_of(text), SPACE if default else text_of(marks))
+    def trim(text: Value = None, marks: Value = None, *extra: Value) -> str:
+        marks = unless_callback(marks, extra)
+        return strip(text_of(text), SPACE if marks is None else text_of(marks))
 
     trim.__doc__ = f"The string without white space, or the given characters, at {where}."
     native(name, returns="string")(trim)
@@ -77,9 +77,9 @@ def _words(text: str) -> list[str]:
 
 
 @native("_.words", fresh=True)
-def words(text: Value = None, pattern: Value = None, within: Value = None, *_: Value) -> Value:
+def words(text: Value = None, pattern: Value = None, *extra: Value) -> Value:
     """The words of a string, or the matches of a pattern."""
-    if pattern is None or within is not None:
+    if unless_callback(pattern, extra) is None:
         found = _words(text_of(text).replace("'", "ʼ"))  # a letter, so that it stays in its word
         return [word.replace("ʼ", "'") for word in found]
     return strings.match_(text_of(text), pattern) or []
