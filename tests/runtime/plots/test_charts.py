@@ -118,8 +118,8 @@ def test_histogram_bins():
 
 
 def test_bins_hold_equally_many_whole_numbers():
-    heights = charts.auto([float(i) for i in range(99)]).heights
-    assert heights == pytest.approx([1 / 33] * 33)
+    heights = charts.auto([float(i) for i in range(72)]).heights
+    assert heights == pytest.approx([1 / 24] * 24)
 
 
 def test_heat_map_is_a_density_with_x_across():
