@@ -23,11 +23,11 @@ MAX_TRIES = Option(
 
 
 class Extinct(WebPPLError):
-    """Every particle has become impossible, in the inference that is `owner` deep."""
+    """Every particle has become impossible, in the inference at `depth`."""
 
     def __init__(self, message: str, hint: str | None = None) -> None:
         super().__init__(message, hint)
-        self.owner = current().depth
+        self.depth = current().depth
 
 
 class _Blame(Handler):

@@ -63,7 +63,7 @@ def guide_for(
         name = prefix + name
         if name in store.values and store.values[name].dims != dims:  # a choice of varying size
             name += "x".join(map(str, dims))
-        if store.watched is not None:
+        if store.listing:
             store.defaults.append(name)
         return store.fetch(name, dims, lambda: Tensor(dims, [0.0] * prod(dims)))
 

@@ -23,7 +23,7 @@ METHODS = {
     "rejection": "rejection",
     "forward": "forward",
     "MCMC": "mcmc",
-    "incrementalMH": "mcmc",
+    "incrementalMH": "incremental",
     "SMC": "smc",
     "PMCMC": "pmcmc",
     "asyncPF": "buffered",

@@ -75,9 +75,10 @@ def one_of(*choices: str) -> Callable[[str, Value], Value]:
 
 def named(option: str, value: Value, names: Iterable[str]) -> tuple[str, Value]:
     """A name and its own options, from `'HMC'` or `{HMC: {steps: 10}}`."""
-    if type(value) is not str and not (type(value) is dict and len(value) == 1):
+    choice = {value: None} if type(value) is str else value
+    if type(choice) is not dict or len(choice) != 1:
         raise WebPPLError(f"`{option}` must be a name or an object of one, not {describe(value)}")
-    name, given = (value, None) if type(value) is str else next(iter(value.items()))
+    ((name, given),) = choice.items()
     return one_of(*names)(option, name), given
 
 
@@ -85,8 +86,8 @@ def read_options(owner: str, declared: dict[str, Option], given: Value) -> Optio
     if given is not None and type(given) is not dict:
         raise WebPPLError(f"the options of {owner} must be an object, not {describe(given)}")
     options = {name: option.default for name, option in declared.items()}
-    misspelt = {}
-    for name, value in (given or {}).items():
+    misspelt, given = {}, given or {}
+    for name, value in given.items():
         if name in declared:
             if value is not None:
                 options[name] = declared[name].read(name, value)

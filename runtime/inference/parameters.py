@@ -18,8 +18,8 @@ class Parameters:
     """`run.part(Parameters)`.
 
     values: the present set; `sets` has every set, by its id.
-    defaults, unnamed: the names that the latest execution under `watch` asked for, in order, for
-    its default guides and for its calls of `param` without a name.
+    defaults, unnamed: the names that the latest execution of a `Walk` asked for, in order, for its
+    default guides and for its calls of `param` without a name. They grow while `listing` is set.
     """
 
     def __init__(self) -> None:
@@ -29,6 +29,7 @@ class Parameters:
         self.addresses: dict[Address, str] = {}
         self.defaults: list[str] = []
         self.unnamed: list[str] = []
+        self.listing = False
         self.watched: dict[str, Tensor] | None = None
 
     def select(self, set_id: str) -> None:
@@ -60,7 +61,7 @@ class Parameters:
         return self.watched[name]
 
     def watch(self) -> None:
-        self.watched, self.defaults, self.unnamed = {}, [], []
+        self.watched = {}
 
     def gradients(self, output: Number) -> Gradients:
         """With respect to each parameter fetched since `watch`."""

@@ -162,7 +162,7 @@ class Stepper(Handler):
             return state, result
         changed = State(state.k, state.address, state.dist, state.options)
         changed.score, changed.factors, changed.made = state.score, state.factors, state.made
-        changed.world, changed.edits = run.world, self.trail and self.trail.freeze()
+        changed.world, changed.edits = run.world, self.trail.freeze() if self.trail else None
         run.world.frozen = True
         return changed, result
 

@@ -67,8 +67,10 @@ def _estimator(run: Run, model: Model, options: Options) -> Estimate:
     first = [general()]
     work = TAPE_COST * (run.work - first_work) * (options["steps"] - 1)
     run.world = world
-    later = (name == "ELBO" and paths.try_staged(run, name, model, own, world, work)) or general
-    return lambda: first.pop() if first else later()
+    own = {**own, "steps": options["steps"]}
+    staged = name == "ELBO" and paths.try_staged(run, name, model, own, world, work)
+    # A staged estimate that is not finite is None; the general path then says what is wrong.
+    return lambda: first.pop() if first else (staged and staged()) or general()
 
 
 def _squared_length(slopes: Value) -> float:

@@ -8,7 +8,8 @@ from typing import Any
 from pywebppl.runtime.calls import cps
 from pywebppl.runtime.distributions.base import Distribution
 from pywebppl.runtime.inference.options import Options
-from pywebppl.runtime.inference.stepper import Address, Model, State, finish
+from pywebppl.runtime.inference.parameters import Parameters
+from pywebppl.runtime.inference.stepper import Address, Made, Model, State, finish
 from pywebppl.runtime.run import Handler, Run
 from pywebppl.runtime.values.types import Value
 
@@ -27,8 +28,10 @@ class Walk(Handler):
     def __init__(self, run: Run, model: Model) -> None:
         super().__init__(run, run.handler)
         self.model, self.world = model, run.world
+        self.store: Parameters = run.part(Parameters)
         self.root: Address = run.part(Address)
         self.at, self.hidden = self.root, 0
+        self.made: Made = None
 
     def choose(self, dist: Distribution, options: Options | None, address: Address) -> Value:
         raise NotImplementedError
@@ -36,19 +39,25 @@ class Walk(Handler):
     def execute(self) -> Value:
         run = self.run
         run.handler, run.world, self.at, self.hidden = self, self.world, self.root, 0
+        store, self.made = self.store, None
+        listing, store.listing, store.defaults, store.unnamed = store.listing, True, [], []
         try:
             paused = bounce(cps(self.model)(finish, self.root))
             while paused.dist is not None:
-                run.work += 1
                 self.at, self.hidden = paused.address, 0
-                paused = bounce(paused.k(self.choose(paused.dist, paused.options, self.at)))
+                paused = bounce(paused.k(self._answer(paused.dist, paused.options, self.at)))
             return paused.value
         finally:
             assert self.parent
-            run.handler = self.parent
+            run.handler, store.listing = self.parent, listing
 
     def sample(self, dist: Distribution, options: Options | None) -> Value:
         """A choice made in direct style gets the address that `Stepper` would give it."""
-        self.run.work += 1
         self.hidden += 1
-        return self.choose(dist, options, self.at[-self.hidden])
+        return self._answer(dist, options, self.at[-self.hidden])
+
+    def _answer(self, dist: Distribution, options: Options | None, address: Address) -> Value:
+        self.run.work += 1
+        value = self.choose(dist, options, address)
+        self.made = value, self.made
+        return value

@@ -65,7 +65,7 @@ def chooser(make: Callable[..., tuple[Distribution, Value]]) -> Function:
 @method(Distribution, "sample", samples=True)
 @chooser
 def sample(dist: Value = None, options: Value = None, *_: Value) -> tuple[Distribution, Value]:
-    """A draw from a distribution. The options are `guide`, `driftKernel`, `noAutoGuide`, `reparam`."""
+    """A draw from a distribution. Options: `guide`, `driftKernel`, `noAutoGuide`, `reparam`."""
     if not isinstance(dist, Distribution):
         expect_distribution(dist, "sample")
     if type(options) is not dict:
@@ -156,7 +156,7 @@ def condition(test: Value = None, *_: Value) -> None:
 
 @native("observe")
 def observe(dist: Value = None, value: Value = _ABSENT, options: Value = None, *_: Value) -> Value:
-    """Weights the execution by the probability of `value`, and returns it. Without one, draws it."""
+    """Weights the execution by the probability of `value` and returns it, or else draws one."""
     if not isinstance(dist, Distribution):
         expect_distribution(dist, "observe")
     if value is None or value is _ABSENT:
@@ -176,7 +176,7 @@ def observe(dist: Value = None, value: Value = _ABSENT, options: Value = None, *
 @native("mapData", calls=1, moves=True)
 @planned
 def map_data(options: Value = None, f: Value = None, *_: Value) -> Plan:
-    """`mapData({data, batchSize}, f)`: `f(row, index)` for rows that are independent of each other."""
+    """`mapData({data, batchSize}, f)`: `f(row, index)` for each of some independent rows."""
     data = options.get("data") if type(options) is dict else None
     if type(data) is not list:
         raise WebPPLError(

@@ -47,7 +47,6 @@ def averaged(run: Run, once: Callable[[], tuple[float, Number]], times: int) -> 
         try:
             store.watch()
             for _ in range(times):
-                store.defaults, store.unnamed = [], []
                 value, taped = once()
                 objective, surrogate = objective + value, surrogate + taped
             return objective / times, store.gradients(surrogate / float(times))

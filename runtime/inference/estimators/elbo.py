@@ -33,7 +33,7 @@ SIGN = 1.0
 
 def _is_reparameterised(guide: Distribution, options: Options | None) -> bool:
     wanted = options and options.get("reparam")
-    able = guide.reparameterised or guide.name == "Delta"
+    able = guide.reparameterised
     if not options or wanted is None:
         return able
     if truthy(wanted) and not able:

@@ -23,7 +23,7 @@ SIGN = -1.0
 
 
 class Replay(Walk):
-    """Makes the choices in `values` again. If `scoring`, it adds their guides' scores to `log_q`."""
+    """Makes the choices in `values` again. If `scoring`, `log_q` sums their guides' scores."""
 
     scoring = True
 

@@ -51,7 +51,7 @@ def infer(run: Run, model: Model, _: Options) -> Marginal:
         run.note(f"Infer uses rejection, since {why}")
         return marginal
     except Unsuited as error:
-        if error.owner != run.depth:
+        if error.depth != run.depth:
             raise
         why = f"{why}, and {error.message}"
     run.handler, run.world = handler, world
@@ -61,7 +61,7 @@ def infer(run: Run, model: Model, _: Options) -> Marginal:
         try:
             return _sampled(run, "SMC", model, why, particles=SAMPLES)
         except Extinct as error:
-            if error.owner != run.depth + 1:
+            if error.depth != run.depth + 1:
                 raise
             why = error.message
     return _sampled(run, "MCMC", model, why, samples=SAMPLES)

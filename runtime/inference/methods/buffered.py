@@ -31,7 +31,7 @@ def infer(run: Run, model: Model, options: Options) -> Marginal:
         try:
             survivors, log_evidence = particles.sweep(size)
         except Extinct as error:
-            if error.owner != run.depth:
+            if error.depth != run.depth:
                 raise
             survivors, log_evidence = [particles.newborn] * size, -inf
         finished += survivors

@@ -1,4 +1,5 @@
-"""Exact inference, by following every execution."""
+"""Exact inference, by following every execution. Each weighs the product of its choices'
+probabilities and exp(its factors); `normalizationConstant` is the logarithm of their sum."""
 
 from collections import deque
 from collections.abc import Hashable
@@ -11,7 +12,8 @@ from pywebppl.runtime.errors import WebPPLError
 from pywebppl.runtime.inference import paths
 from pywebppl.runtime.inference.options import Option, Options, count, one_of
 from pywebppl.runtime.inference.stepper import Depth, Model, State, Stepper
-from pywebppl.runtime.numeric.primitives import Number, exp, log_add
+from pywebppl.runtime.numeric.primitives import Number, exp
+from pywebppl.runtime.numeric.tape import Taped
 from pywebppl.runtime.run import Run
 from pywebppl.runtime.values.convert import plain
 from pywebppl.runtime.values.keys import key, snapshot
@@ -25,7 +27,7 @@ OPTIONS = {
         one_of("depthFirst", "breadthFirst", "likelyFirst"),
     ),
 }
-SUSPICIOUS_DEPTH = 2000
+SUSPICIOUS_DEPTH, ENDLESS_DEPTH = 2000, 300_000
 MAX_WAITING = 2_000_000
 
 Branch = tuple[Number, State, Value, float, int]
@@ -43,7 +45,7 @@ class _Staged(Exception):
 
 
 class _Oldest(deque[Branch]):
-    pop = deque.popleft  # type: ignore[assignment]
+    pop = deque.popleft
 
 
 class _Likeliest(list[Branch]):
@@ -74,7 +76,10 @@ _QUEUES: dict[str, Any] = {"depthFirst": list, "breadthFirst": _Oldest, "likelyF
 def _log_add(a: Number, b: Number) -> Number:
     if type(a) is type(b) is float:
         return a + log1p(exp(b - a)) if a > b else b + log1p(exp(a - b))
-    return log_add(a, b)
+    x, y = plain(a), plain(b)
+    total = _log_add(x, y)
+    links = (a, exp(x - total)), (b, exp(y - total))
+    return Taped(total, [link for link in links if type(link[0]) is Taped])
 
 
 class Enumeration(Stepper):
@@ -118,7 +123,7 @@ class Enumeration(Stepper):
                 f"enumeration is more than {SUSPICIOUS_DEPTH} choices deep and may never end; "
                 "`maxExecutions` sets a limit"
             )
-        if len(self.queue) > MAX_WAITING and depth > SUSPICIOUS_DEPTH:
+        if depth > (SUSPICIOUS_DEPTH if len(self.queue) > MAX_WAITING else ENDLESS_DEPTH):
             raise NotEnumerable(
                 f"enumeration is {depth} choices deep without an end",
                 "Set `maxExecutions`, or use a sampling method.",

@@ -79,7 +79,7 @@ def executor(run: Run, model: Model, guided: bool) -> Any:
 def infer(run: Run, model: Model, options: Options) -> Marginal:
     wanted, samples, world = options["samples"], Samples(run, options), run.world
     forward = executor(run, model, options["guide"])
-    weights, first_work, piloting = [], run.work, not options["guide"]
+    weights, first_work, piloting = [], run.work, True
     for done in range(1, wanted + 1):
         samples.add(forward.execute(), forward.prior)
         weights.append(forward.weight)

@@ -1,5 +1,5 @@
-"""Samples from a Markov chain. `incrementalMH` is the same method: each step redoes only what the
-changed choice can affect, as far as the path allows."""
+"""Samples from a Markov chain. Once a proposal has proved impossible, the chain now and then also
+proposes a whole new execution, since single changes may not reach every possible one."""
 
 from pywebppl.runtime.distributions.tables import Marginal
 from pywebppl.runtime.inference import evidence, paths

@@ -25,11 +25,11 @@ OPTIONS = {
 
 
 class Unsuited(WebPPLError):
-    """Rejection cannot serve this model, though another method may. `owner` is its depth."""
+    """Rejection, at `depth`, cannot serve this model, though another method may."""
 
     def __init__(self, message: str, hint: str | None = None) -> None:
         super().__init__(message, hint)
-        self.owner = current().depth
+        self.depth = current().depth
 
 
 def exceeds_bound(score: float, bound: float) -> Unsuited:

@@ -57,7 +57,7 @@ def uniform_drift(given: Value = None, *_: Value) -> tuple[Distribution, Value]:
 @native("dirichletDrift", samples=True)
 @chooser
 def dirichlet_drift(given: Value = None, *_: Value) -> tuple[Distribution, Value]:
-    """`dirichlet({alpha})`, for which MH proposes from the old value times `concentration`, or 10."""
+    """`dirichlet({alpha})`, with proposals from the old value times `concentration`, or 10."""
 
     def kernel(dist: Any, old: Value, concentration: Number) -> Distribution:
         return type(dist)(lookup("T.mul")(old, 10.0 if concentration is None else concentration))  # type: ignore[no-any-return]

@@ -61,12 +61,6 @@ def softmax(x: Value = None, *_: Value) -> Value:
     return _library("T.softmax")(x)
 
 
-@native("squishToProbSimplex")
-def squish_to_simplex(x: Value = None, *_: Value) -> Value:
-    """The softmax of a vector with a zero added at its end."""
-    return softmax(_library("concat")([x, Tensor((1, 1), [0.0])]))
-
-
 @native("stack")
 def stack(functions: Value = None, *_: Value) -> Value:
     """The composition of an array of functions, of which the last is applied first."""

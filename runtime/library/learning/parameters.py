@@ -44,7 +44,7 @@ def _store(why: str) -> Parameters:
 
 
 def _name_here(run: Run, store: Parameters, address: Address | None) -> str:
-    """Where calls have no addresses, their line and how often the execution has been there serve."""
+    """Without an address, it goes by the line and how often the execution has been there."""
     handler: Any = run.handler
     if address is not None and hasattr(handler, "at"):
         return store.name_at(address)
@@ -74,7 +74,7 @@ def _param(given: Value, address: Address | None) -> Value:
     name, dims = options["name"], options["dims"] or (1,)
     if name is None:
         name = _name_here(run, store, address)
-        if store.watched is not None:
+        if store.listing:
             store.unnamed.append(name)
     value = store.fetch(name, dims, lambda: apart(run, _first_value, options, dims))
     return value if options["dims"] else value.entries[0]
@@ -103,7 +103,7 @@ def _guide(part: Value, address: Address | None) -> None:
 
 @native("guide", samples=True)
 def guide(part: Value = None, *_: Value) -> None:
-    """Calls a function only under a method that uses guides. It can leave results in globalStore."""
+    """Calls a function only under a method that uses guides; results go in `globalStore`."""
     _guide(part, None)
 
 

@@ -1,0 +1,15 @@
+"""MCMC with the MH kernel, whose steps already redo only what follows the changed choice."""
+
+from pywebppl.runtime.distributions.tables import Marginal
+from pywebppl.runtime.inference.methods import mcmc
+from pywebppl.runtime.inference.options import Options
+from pywebppl.runtime.inference.stepper import Model
+from pywebppl.runtime.run import Run
+
+OPTIONS = mcmc.OPTIONS
+
+
+def infer(run: Run, model: Model, options: Options) -> Marginal:
+    # As in WebPPL, this method has no `initialize` event.
+    callbacks = [{**callback, "initialize": None} for callback in options["callbacks"]]
+    return mcmc.infer(run, model, {**options, "callbacks": callbacks})

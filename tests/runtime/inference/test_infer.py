@@ -1,0 +1,144 @@
+"""What `Infer` says when a model or its options are at fault."""
+
+import pytest
+from helpers import Outcome, evaluate
+
+from pywebppl.runtime.errors import WebPPLError
+from pywebppl.runtime.inference.methods import enumeration
+from pywebppl.transpiler.source import Source
+
+
+def failure(program, **settings):
+    return pytest.raises(WebPPLError, evaluate, program, **settings).value
+
+
+def test_row_09_a_cached_function_may_not_choose():
+    error = failure("var c = cache(function(){ flip() }); Enumerate(c)")
+    assert "cached function made a random choice" in error.message and "`mem`" in error.hint
+    assert evaluate("var c = cache(function(){ gaussian(0, 1) }); c() === c()")
+    inner = "var c = cache(function(){ Enumerate(flip) }); Enumerate(function(){ sample(c()) })"
+    assert len(evaluate(inner).support()) == 2
+
+
+def test_row_11_mem_first_called_in_a_nested_inference():
+    model = "Enumerate(function(){ var c = mem(flip); %s sample(Enumerate(c)) === c() }).support()"
+    late, early = Outcome(model % ""), Outcome(model % "c();")
+    assert sorted(late.value) == [False, True] and "nested Infer" in late.notes
+    assert early.value == [True] and not early.notes
+    assert not Outcome("var c = mem(flip); Enumerate(c)").notes
+
+
+def test_row_16_observing_undefined():
+    model = "Enumerate(function(){ var row = {}; observe(Bernoulli({p: .1})%s) }).support().length"
+    warned, silent = Outcome(model % ", row.sayd"), Outcome(model % "")
+    assert "observe was given undefined" in warned.notes and not silent.notes
+    assert warned.value == silent.value == 2
+
+
+def test_row_17_flip_of_undefined():
+    assert "undefined" in failure("var o = {}; Enumerate(function(){ flip(o.bias) })").message
+    assert len(evaluate("Enumerate(function(){ flip() })").support()) == 2
+
+
+def test_row_19_condition_on_a_function():
+    error = failure("Enumerate(function(){ var ok = function(){ flip() }; condition(ok) })")
+    assert "given a function" in error.message
+    assert evaluate("Enumerate(function(){ condition('yes'); 1 }).support()") == [1]
+
+
+def test_row_28_the_sample_method_is_tracked():
+    program = "var d = Bernoulli({p: .5}); Enumerate(function(){ [d.sample(), Math.random() < 2] })"
+    outcome = Outcome(program)
+    assert sorted(outcome.value.support()) == [[False, True], [True, True]]
+    assert "Math.random" in outcome.notes
+
+
+def test_row_30_options_after_the_model():
+    program = "Infer(function(){ gaussian(0,1) }, {method: 'MCMC', samples: 7}).samples.length"
+    assert evaluate(program) == 7
+
+
+def test_row_31_misspelt_options():
+    error = failure("Infer({method: 'MCMC', sample: 5000, burnin: 10}, flip)")
+    assert error.hint == "Did you mean `samples`, `burn`?"
+    error = failure("Infer({method: 'enumerate', strategy: 'likelyfirst'}, flip)")
+    assert error.hint == "Did you mean `likelyFirst`?"
+    assert "not use the option `params`" in Outcome("Infer({method: 'SMC', params: 1}, flip)").notes
+    assert "`maxExecutions`" in Outcome("Infer({maxExecutions: 3}, flip)").notes
+
+
+def test_row_32_a_chain_that_single_changes_cannot_move():
+    program = """Math.exp(Infer({method: 'MCMC', samples: 10000}, function(){
+        var a = flip(), b = flip(); condition(a === b); a }).score(true))"""
+    assert evaluate(program, staging=False) == pytest.approx(0.5, abs=0.1)
+    stuck = "Infer({method: 'MCMC'}, function(){ condition(sum(repeat(12, flip)) % 12 === 0) })"
+    assert "never left its first state" in Outcome(stuck).notes
+
+
+def test_row_33_mass_left_unexplored():
+    outcome = Outcome(
+        "Infer({method: 'enumerate', maxExecutions: 2}, function(){ randomInteger(10) })"
+    )
+    assert len(outcome.value.support()) == 2 and " 0.8 " in outcome.notes
+
+
+@pytest.mark.parametrize("tries", [10, 2000])
+def test_row_36_a_chain_that_cannot_start(tries):
+    model = "function(){ var x = gaussian(0,1); condition(x > -3);\ncondition(x === 2); x }"
+    error = failure(f"Infer({{method: 'MCMC', maxTries: {tries}}}, {model})", staging=False)
+    assert f"{tries:,} tries" in error.message and "observe" in error.hint
+    assert error.position.line == 2
+
+
+def test_a_chain_starts_from_rare_evidence():
+    model = "function(){ var x = uniform(0, 1); condition(x < 1e-4); [x, flip()] }"
+    dist = evaluate(f"Infer({{method: 'MCMC'}}, {model})", staging=False)
+    assert all(x < 1e-4 for x, _ in dist.support())
+
+
+def test_row_37_rejection_that_accepts_nothing(monkeypatch):
+    monkeypatch.setattr("pywebppl.runtime.inference.evidence.NOTE_AFTER", 128)
+    outcome = Outcome("1", staging=False)
+    program = "Infer({method: 'rejection', maxTries: 500}, function(){ condition(false) })"
+    with pytest.raises(WebPPLError, match="no execution satisfied the evidence in 500 tries"):
+        outcome.session.execute(Source(program, "model.wppl"))
+    assert "still trying" in outcome.output.notes[0]
+
+
+def test_row_38_evidence_proved_impossible():
+    error = failure("Infer(function(){ var x = flip(); condition(false); x })")
+    assert "probability zero" in error.message
+
+
+def test_row_39_enumeration_without_end(monkeypatch):
+    monkeypatch.setattr(enumeration, "SUSPICIOUS_DEPTH", 50)
+    chain = (
+        "var g = function(n){ n < 1500 && flip() ? g(n + 1) : n }; Enumerate(function(){ g(0) })"
+    )
+    outcome = Outcome(chain, staging=False)
+    assert len(outcome.value.support()) == 1501 and "`maxExecutions`" in outcome.notes
+    monkeypatch.setattr(enumeration, "ENDLESS_DEPTH", 3000)
+    for test in "flip()", "!flip()":
+        error = failure(
+            f"var g = function(){{ {test} ? 1 + g() : 0 }}; Enumerate(g)", staging=False
+        )
+        assert "choices deep" in error.message and "`maxExecutions`" in error.hint
+
+
+@pytest.mark.parametrize("method", ["enumerate", "rejection", "forward", "MCMC", "SMC", "optimize"])
+def test_row_45_a_score_of_nan(method):
+    model = "function(){ delta({v: 'a'}); delta({v: 2}); factor(0 * Math.log(0)) }"
+    error = failure(f"Infer({{method: '{method}'}}, {model})", staging=False)
+    assert "NaN" in error.message and "0 * -Infinity" in error.hint
+    assert "choices so far: 'a', 2." in error.hint.replace('"', "'")
+
+
+def test_row_46_infinite_scores_and_zero_weights():
+    assert "Infinity" in failure("Enumerate(function(){ factor(flip() ? Infinity : 0) })").message
+    error = failure("Enumerate(function(){ categorical({vs: [1, 2], ps: [0, 0]}) })")
+    assert "sum to zero" in error.message
+
+
+def test_row_48_enumerating_an_infinite_support():
+    error = failure("Enumerate(function(){ poisson(1) })")
+    assert "Poisson" in error.message and "MCMC" in error.hint
