@@ -1,6 +1,7 @@
 """What every distribution shares. Checks, sampler, docs and tests follow from a declaration."""
 
 from collections.abc import Hashable, Sequence
+from functools import partial
 from math import inf
 from typing import Any, ClassVar, NamedTuple
 
@@ -103,7 +104,7 @@ class Distribution(Host):
         lines = [f"def __init__(self, {''.join(f'{name}=None, ' for name in names)}*_):"]
         for i, (name, domain, _, optional) in enumerate(cls.parameters):
             usual = f"{name} is None or " * optional + domain.quick_test.format(name)
-            lines.append(f" if not ({usual}): self.check({i}, {name})")
+            lines.append(f" if not ({usual}): self.check({i}, [{', '.join(names)}])")
             lines.append(f" self.{name} = {name}")
         lines.append(" pass" if cls.prepare is Distribution.prepare else " self.prepare()")
         namespace: dict[str, Any] = {"inf": inf}
@@ -128,9 +129,9 @@ class Distribution(Host):
                 )
         return cls(*map(given.get, names))
 
-    def check(self, position: int, value: Value) -> None:
+    def check(self, position: int, args: list[Value]) -> None:
         """Looks closely at a parameter that failed its domain's quick test."""
-        name, domain, _, _ = self.parameters[position]
+        (name, domain, _, _), value = self.parameters[position], args[position]
         if not require(domain.holds(value)):
             raise WebPPLError(
                 f"{self.name}'s parameter `{name}` must be {domain.description}, "
@@ -138,7 +139,7 @@ class Distribution(Host):
                 domain.hint(value),
             )
         if self.gives and not self.reparameterised and has_gradient(value):
-            vars(self)["draw"] = lambda noise: self.detached().draw(noise)
+            vars(self)["draw"] = partial(_draw_detached, type(self), args)
 
     @property
     def has_gradient(self) -> bool:
@@ -234,6 +235,10 @@ class Distribution(Host):
 
 
 _FIRST_USE = Distribution.__init__
+
+
+def _draw_detached(kind: type[Distribution], args: list[Value], noise: Noise) -> Value:
+    return kind(*untaped(args)).draw(noise)
 
 
 def expect_distribution(value: Value, user: str) -> Distribution:

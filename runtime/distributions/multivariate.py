@@ -29,6 +29,7 @@ from pywebppl.runtime.numeric.primitives import (
     Number,
     absolute,
     equal,
+    exp,
     lgamma,
     log,
     number,
@@ -52,10 +53,14 @@ SIMPLEX_TOLERANCE = 1e-6
 
 
 class Tensors(Domain):
-    quick_test = "False"
+    shape_test = "True"
 
     def __init__(self, description: str, entries: Interval) -> None:
         self.description, self.entries = description, entries
+        self.quick_test = (
+            f"getattr({{0}}, 'is_listed', False) and {{0}}.size and {self.shape_test}"
+            f" and all([{entries.quick_test.format('x')} for x in {{0}}.entries])"
+        )
 
     def holds(self, value: Value) -> Number:
         return type(value) is Tensor and value.size > 0 and every(self.entries.contains, value)
@@ -65,6 +70,8 @@ class Tensors(Domain):
 
 
 class Vectors(Tensors):
+    shape_test = "{0}.is_vector"
+
     def holds(self, value: Value) -> Number:
         return type(value) is Tensor and value.is_vector and super().holds(value)
 
@@ -158,8 +165,11 @@ class Dirichlet(OverSimplex):
         self.shape = self.alpha.dims
 
     def draw(self, noise: Noise) -> Value:
-        logs = vector([noise.log_gamma(alpha) for alpha in self.alpha.entries])
-        return entrywise(fraction, algebra.softmax(logs))
+        logs = [noise.log_gamma(alpha) for alpha in self.alpha.entries]
+        top = algebra.largest(vector(logs))
+        weights = [exp(x - top) for x in logs]
+        whole = sum(weights[1:], weights[0])
+        return Tensor(self.shape, [fraction(weight / whole) for weight in weights])
 
     def density_inside(self, logs: Tensor) -> Number:
         terms = entrywise(lambda x, alpha: (alpha - 1.0) * x - lgamma(alpha), logs, self.alpha)

@@ -17,7 +17,7 @@ from pywebppl.runtime.distributions.base import (
 from pywebppl.runtime.errors import WebPPLError
 from pywebppl.runtime.numeric.noise import Noise
 from pywebppl.runtime.numeric.primitives import Number, log, require
-from pywebppl.runtime.numeric.tape import has_gradient, untaped
+from pywebppl.runtime.numeric.tape import add_up, has_gradient, untaped, value_of
 from pywebppl.runtime.run import current
 from pywebppl.runtime.values.convert import plain, to_string
 from pywebppl.runtime.values.inspect import describe
@@ -125,14 +125,17 @@ class Table(Distribution):
 
 class Weights(Domain):
     description = "an array or vector of numbers that are not negative"
-    quick_test = "type({0}) is list and all([type(x) is float and 0.0 <= x < inf for x in {0}])"
+    quick_test = (
+        "type(xs := getattr({0}, 'flat', {0})) is list"
+        " and all([type(x) is float and 0.0 <= x < inf for x in xs])"
+    )
 
     def holds(self, value: Value) -> Number:
         if type(value) is not list and type(value) is not Tensor:
             return False
         result = True
         for weight in weights_in(value):
-            result = result & NON_NEGATIVE.holds(weight)
+            result = result & NON_NEGATIVE.holds(value_of(weight))
         return result
 
 
@@ -151,8 +154,8 @@ def weights_in(value: Value) -> list[Number]:
 
 
 def total_weight(owner: Distribution, weights: list[Number]) -> Number:
-    total = sum(weights, 0.0)
-    if not require(total > 0.0):
+    total = add_up(weights)
+    if (usable := total > 0.0) is not True and not require(usable):
         raise WebPPLError(f"{owner.name}'s weights `ps` sum to zero: {describe(weights)}")
     return total
 

@@ -1,14 +1,15 @@
 """The few basic random draws from which every distribution's sampler is built.
 
 Native kernels compile the methods of `Noise` from this source, so they keep to the plain numeric
-Python that `staging.native` accepts, and end on any argument, NaN included.
+Python that `staging.native` accepts, and end on any argument, NaN included. They use `math`'s own
+functions for speed, and so keep every logarithm's argument above zero.
 """
 
 from collections.abc import Sequence
-from math import inf, nan, tau
+from math import cos, exp, inf, log, nan, sqrt, tau
 from random import Random
 
-from pywebppl.runtime.numeric.primitives import Number, cos, exp, floor, log, sqrt
+from pywebppl.runtime.numeric.primitives import Number, floor
 
 
 class Noise:
@@ -36,10 +37,10 @@ class Noise:
                     break
         return float(chosen)
 
-    def normal(self) -> Number:
+    def normal(self) -> float:
         return sqrt(-2.0 * log(1.0 - self.uniform())) * cos(tau * self.uniform())
 
-    def log_gamma(self, shape: float) -> Number:
+    def log_gamma(self, shape: float) -> float:
         """The logarithm of a Gamma(shape, 1) draw, which a tiny shape would underflow without.
 
         Marsaglia and Tsang's method (2000).
@@ -48,8 +49,7 @@ class Noise:
             return nan
         boost = 0.0
         if shape == 1.0:
-            boost = log(-log(1.0 - self.uniform()))
-            return boost
+            return log(1e-300 - log(1.0 - self.uniform()))
         if shape < 1.0:
             boost = log(1.0 - self.uniform()) / shape
             shape = shape + 1.0
@@ -59,9 +59,8 @@ class Noise:
             root = 1.0 + z / sqrt(9.0 * d)
             if root > 0.0:
                 v = root * root * root
-                if log(self.uniform()) < 0.5 * z * z + d - d * v + d * log(v):
-                    boost = boost + log(d * v)
-                    return boost
+                if log(1.0 - self.uniform()) < 0.5 * z * z + d - d * v + d * log(v):
+                    return boost + log(d * v)
 
     def binomial(self, n: float, p: float) -> float:
         """Halves n at the middle order statistic, which is Beta, until few trials are left."""

@@ -182,7 +182,7 @@ def _pow(x: float, y: float) -> float:
         return math.copysign(inf, x) if y % 2.0 == 1.0 else inf
 
 
-def _digamma(x: float) -> Number:
+def _digamma(x: float) -> float:
     """The recurrence up to 10, then the asymptotic series. A negative x is reflected first."""
     total = 0.0
     if not x > 0.0:
@@ -195,7 +195,7 @@ def _digamma(x: float) -> Number:
         x = x + 1.0
     s = 1.0 / (x * x)
     series = s * (1.0 / 12 - s * (1.0 / 120 - s * (1.0 / 252 - s * (1.0 / 240 - s / 132))))
-    return total + log(x) - 0.5 / x - series
+    return total + log(x) - 0.5 / x - series  # type: ignore[no-any-return]
 
 
 def _special(scalar: str, name: str) -> Formula:

@@ -31,6 +31,9 @@ class Taped(Symbolic):
         return self.value
 
     def apply(self, primitive: Primitive, args: Sequence[Number]) -> Number:
+        if len(args) == 1 and type(x := self.value) is float and primitive.partials:
+            result = primitive.scalar(x)
+            return Taped(result, ((self, primitive.partials[0](result, x)),))  # type: ignore[misc]
         values = [arg.value if type(arg) is Taped else arg for arg in args]
         result = primitive.on_anything(*values)
         if not primitive.partials:
@@ -85,19 +88,27 @@ class Taped(Symbolic):
                 return Taped(x / y, ((self, 1.0 / y), (other, -x / y / y)))
         return Symbolic.__truediv__(self, other)
 
+    def __rtruediv__(self, other: Number) -> Number:
+        if type(y := self.value) is type(other) is float and y:
+            return Taped(other / y, ((self, -other / y / y),))
+        return Symbolic.__rtruediv__(self, other)
+
+    def __neg__(self) -> Number:
+        return Taped(-self.value, ((self, -1.0),))
+
     __radd__, __rmul__ = __add__, __mul__
 
     def __lt__(self, other: Number) -> Number:
-        return self.value < value_of(other)
+        return self.value < (other.value if type(other) is Taped else other)
 
     def __le__(self, other: Number) -> Number:
-        return self.value <= value_of(other)
+        return self.value <= (other.value if type(other) is Taped else other)
 
     def __gt__(self, other: Number) -> Number:
-        return self.value > value_of(other)
+        return self.value > (other.value if type(other) is Taped else other)
 
     def __ge__(self, other: Number) -> Number:
-        return self.value >= value_of(other)
+        return self.value >= (other.value if type(other) is Taped else other)
 
     def __eq__(self, other: object) -> Number:
         return self.value == value_of(other)
@@ -137,6 +148,15 @@ def recorded(result: Number, *links: tuple[Number, Pullback]) -> Number:
     """The result of an operation outside the table, taped if any of its arguments is."""
     live = [link for link in links if type(link[0]) is Taped]
     return Taped(result, live) if live else result
+
+
+def add_up(numbers: Sequence[Number]) -> Number:
+    """The sum of some single numbers, as one entry of the tape however many they are."""
+    links = [(x, 1.0) for x in numbers if type(x) is Taped]
+    if not links:
+        return sum(numbers, 0.0)
+    result = sum([x.value if type(x) is Taped else x for x in numbers], 0.0)
+    return Taped(result if type(result) is float else result.concrete(), links)
 
 
 def variable(value: Number) -> Taped:

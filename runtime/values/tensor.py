@@ -10,7 +10,7 @@ from math import prod
 
 from pywebppl.runtime.errors import WebPPLError
 from pywebppl.runtime.numeric.primitives import Formula, Number
-from pywebppl.runtime.numeric.tape import Taped, recorded, value_of
+from pywebppl.runtime.numeric.tape import Taped, add_up, recorded, value_of
 from pywebppl.runtime.registry import lookup
 from pywebppl.runtime.values.convert import to_string
 from pywebppl.runtime.values.inspect import inspect
@@ -175,15 +175,20 @@ def entrywise(formula: Formula, *operands: Tensor | Number) -> Tensor:
 
     An operand that is a number stands for every entry. At least one must be a tensor.
     """
-    first, *others = [x for x in operands if type(x) is Tensor]
-    for other in others:
-        if other.dims != first.dims and not _line_up(first, other):
-            raise WebPPLError(
-                "tensors that are combined entry by entry must have the same shape, "
-                f"but these have dims {shape_text(first)} and {shape_text(other)}",
-                "The matrix product is T.dot.",
-            )
-    if wants_arrays(first.size, *operands):
+    first: Value = None
+    listed = True
+    for x in operands:
+        if type(x) is Tensor:
+            if first is None:
+                first = x
+            elif x.dims != first.dims and not _line_up(first, x):
+                raise WebPPLError(
+                    "tensors that are combined entry by entry must have the same shape, "
+                    f"but these have dims {shape_text(first)} and {shape_text(x)}",
+                    "The matrix product is T.dot.",
+                )
+            listed = listed and x.is_listed
+    if (not listed or first.size > LARGE) and wants_arrays(first.size, *operands):
         import numpy
 
         with numpy.errstate(all="ignore"):
@@ -197,7 +202,7 @@ def entrywise(formula: Formula, *operands: Tensor | Number) -> Tensor:
 
 def total(tensor: Tensor) -> Number:
     if tensor.is_listed:
-        return sum(tensor.entries, 0.0)
+        return add_up(tensor.entries)
     import numpy
 
     with numpy.errstate(all="ignore"):

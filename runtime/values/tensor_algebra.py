@@ -25,7 +25,7 @@ from pywebppl.runtime.numeric.primitives import (
     sqrt,
     where,
 )
-from pywebppl.runtime.numeric.tape import Pullback, recorded, value_of
+from pywebppl.runtime.numeric.tape import Pullback, add_up, recorded, value_of
 from pywebppl.runtime.values.tensor import Tensor, entrywise, shape_text, total, wants_arrays
 
 Rows = list[list[Number]]
@@ -134,7 +134,7 @@ def dot(a: Tensor, b: Tensor) -> Tensor:
         )
     if not wants_arrays(height * inner * width, a, b):
         columns = [b.entries[j::width] for j in range(width)]
-        products = [sum(map(mul, row, column), 0.0) for row in rows_of(a) for column in columns]
+        products = [add_up([*map(mul, row, column)]) for row in rows_of(a) for column in columns]
         return Tensor((height, width), products)
     x, y = _shaped(a), _shaped(b)
     return _result(_quiet(x.dot, y), (a, lambda g: g.dot(y.T)), (b, lambda g: x.T.dot(g)))
@@ -238,9 +238,11 @@ def _array_cholesky(matrix: Tensor) -> Tensor | None:
 
 def largest(tensor: Tensor) -> Number:
     """The largest entry, without its gradient."""
-    if tensor.is_listed:
-        return reduce(maximum, map(value_of, tensor.entries), -inf)
-    return float(value_of(tensor.array).max(initial=-inf))
+    if not tensor.is_listed:
+        return float(value_of(tensor.array).max(initial=-inf))
+    if set(map(type, tensor.entries)) == {float}:
+        return max(tensor.entries)
+    return reduce(maximum, map(value_of, tensor.entries), -inf)
 
 
 def softmax(tensor: Tensor) -> Tensor:

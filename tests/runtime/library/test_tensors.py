@@ -4,7 +4,7 @@ from helpers import Outcome, evaluate
 from scipy import special
 
 from pywebppl.runtime.errors import WebPPLError
-from pywebppl.runtime.library.tensors_entrywise import BINARY, UNARY
+from pywebppl.runtime.library.tensors.entrywise import BINARY, UNARY
 from pywebppl.runtime.numeric.tape import gradient, untaped, variable
 from pywebppl.runtime.values.tensor import Tensor
 

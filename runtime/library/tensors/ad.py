@@ -5,7 +5,7 @@ from functools import reduce
 from math import inf, log, pi
 
 from pywebppl.runtime.errors import WebPPLError
-from pywebppl.runtime.library.tensors_entrywise import UNARY
+from pywebppl.runtime.library.tensors.entrywise import UNARY
 from pywebppl.runtime.numeric import primitives
 from pywebppl.runtime.numeric.primitives import Number, lgamma, maximum
 from pywebppl.runtime.numeric.tape import Taped, has_gradient, untaped, variable
