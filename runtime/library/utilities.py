@@ -12,12 +12,12 @@ from pywebppl.runtime.numeric import primitives
 from pywebppl.runtime.registry import lookup, native
 from pywebppl.runtime.run import current
 from pywebppl.runtime.values import json, operators
-from pywebppl.runtime.values.convert import plain, to_integer, to_string, truthy
+from pywebppl.runtime.values.convert import is_tensor, plain, to_integer, to_string, truthy
 from pywebppl.runtime.values.inspect import describe, display_text
 from pywebppl.runtime.values.keys import deep_equal
 from pywebppl.runtime.values.literals import join_objects
 from pywebppl.runtime.values.members import get
-from pywebppl.runtime.values.types import Host, Value
+from pywebppl.runtime.values.types import Value
 
 
 @native("util.serialize", returns="string")
@@ -118,7 +118,7 @@ def running_in_browser(*_: Value) -> bool:
 
 
 def _dims(value: Value) -> list[Value]:
-    return (get(value, "dims") or []) if isinstance(value, Host) else []
+    return get(value, "dims") if is_tensor(value) else []
 
 
 def _declare_test(name: str, what: str, test: Callable[[Value], object]) -> None:

@@ -30,6 +30,10 @@ def truthy(value: Value) -> bool:
     return truthy(value.concrete()) if isinstance(value, Symbolic) else bool(value)
 
 
+def is_tensor(value: Value) -> bool:
+    return isinstance(value, Host) and value.member("dims") is not None
+
+
 def to_number(value: Value) -> Number:
     """A float, or the same `Symbolic`, so that gradients and graphs pass through."""
     kind = type(value)
@@ -41,7 +45,9 @@ def to_number(value: Value) -> Number:
         return _parse(value.strip(SPACE))
     if kind is list:
         return _parse(to_string(value).strip(SPACE))
-    if isinstance(value, Host) and value.member("dims") is not None:
+    if is_tensor(value):
+        if value.member("length") == 1.0:
+            return value.member("data")[0]
         raise WebPPLError(
             "a tensor was used where a number is needed",
             "Use T.add, T.mul and the like for tensors, or T.get for one entry.",
@@ -50,7 +56,7 @@ def to_number(value: Value) -> Number:
 
 
 def to_float(value: Value) -> float:
-    return value if type(value) is float else plain(to_number(value))  # type: ignore[no-any-return]
+    return value if type(value) is float else plain(to_number(value))
 
 
 def to_integer(value: Value, default: int = 0) -> int:

@@ -25,7 +25,7 @@ def own_fields(value: Value) -> dict[str, Value]:
     if type(value) is dict:
         return value
     if type(value) is list or type(value) is str:
-        items = value if type(value) is list else code_units(value)
+        items = code_units(value) if type(value) is str else value
         return {str(i): item for i, item in enumerate(items)}
     return value.fields() if isinstance(plain(value), Host) else {}
 

@@ -7,6 +7,7 @@ from pywebppl.runtime.numeric import primitives
 from pywebppl.runtime.numeric.primitives import Symbolic
 from pywebppl.runtime.run import current
 from pywebppl.runtime.values.convert import (
+    is_tensor,
     plain,
     to_float,
     to_int32,
@@ -20,16 +21,20 @@ from pywebppl.runtime.values.types import NULL, Host, Value, is_index
 _PRIMITIVE = frozenset({float, bool, str, type(None), type(NULL)})
 
 
+def _operand(value: Value) -> Value:
+    """A tensor must not silently become text."""
+    if type(value) in _PRIMITIVE:
+        return value
+    return to_number(value) if is_tensor(value) else to_primitive(value)
+
+
 def add(a: Value, b: Value) -> Value:
     kind = type(a)
     if kind is type(b) and (kind is float or kind is str):
         return a + b
     if kind is str or type(b) is str:
         return to_string(a) + to_string(b)
-    for operand in a, b:
-        if isinstance(operand, Host):
-            to_number(operand)  # refuses a tensor, which would silently become text
-    a, b = to_primitive(a), to_primitive(b)
+    a, b = _operand(a), _operand(b)
     if type(a) is str or type(b) is str:
         return to_string(a) + to_string(b)
     return to_number(a) + to_number(b)
@@ -69,7 +74,7 @@ def not_(a: Value) -> bool:
 
 
 def _comparable(a: Value, b: Value) -> tuple[Value, Value]:
-    a, b = to_primitive(a), to_primitive(b)
+    a, b = _operand(a), _operand(b)
     return (a, b) if type(a) is type(b) is str else (to_number(a), to_number(b))
 
 

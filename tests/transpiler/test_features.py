@@ -15,23 +15,44 @@ FEATURES = {
     "named function expression": ("(function go(n) { n ? ID(n) * go(n - 1) : 1 })(4)", 24),
     "arrows": ("var add = a => b => ID(a) + b; map(add(1), [1, 2])", [2, 3]),
     "template strings": ("var n = 2; `${ID(n)}${n}|${[1, ID(2)]}\\n`", "22|1,2\n"),
-    "array patterns": ("var [a, , [b] = [ID(5)], ...c] = [1, 2, undefined, 4]; [a, b, c]", [1, 5, [4]]),
+    "array patterns": (
+        "var [a, , [b] = [ID(5)], ...c] = [1, 2, undefined, 4]; [a, b, c]",
+        [1, 5, [4]],
+    ),
     "object patterns": (
         "var {a, b: {c}, d = ID(4), ...e} = {a: 1, b: {c: ID(2)}, f: 3}; [a, c, d, e]",
         [1, 2, 4, {"f": 3}],
     ),
-    "a dotted key in a rest pattern": ("var {'a.b': x, ...e} = {a: {b: ID(1)}}; e", {"a": {"b": 1}}),
+    "a dotted key in a rest pattern": (
+        "var {'a.b': x, ...e} = {a: {b: ID(1)}}; e",
+        {"a": {"b": 1}},
+    ),
     "a computed key is evaluated once": (
         "var ks = ['a', 'b']; var {[ks.pop()]: x, ...e} = {a: 1, b: ID(2)}; [x, e]",
         [2, {"a": 1}],
     ),
-    "default parameters": ("var f = (a, b = ID(a) + 1) => [a, b]; [f(1), f(1, null)]", [[1, 2], [1, None]]),
-    "rest and spread": ("var f = (a, ...r) => [ID(a), r]; f(...[1, 2], ID(3), ...'x')", [1, [2, 3, "x"]]),
-    "spread into a method": ("var xs = [1]; xs.push(...[ID(2), 3]); xs.concat(...[[4]])", [1, 2, 3, 4]),
+    "default parameters": (
+        "var f = (a, b = ID(a) + 1) => [a, b]; [f(1), f(1, null)]",
+        [[1, 2], [1, None]],
+    ),
+    "rest and spread": (
+        "var f = (a, ...r) => [ID(a), r]; f(...[1, 2], ID(3), ...'x')",
+        [1, [2, 3, "x"]],
+    ),
+    "spread into a method": (
+        "var xs = [1]; xs.push(...[ID(2), 3]); xs.concat(...[[4]])",
+        [1, 2, 3, 4],
+    ),
     "spread into an object's method": ("var o = {f: (a, b) => ID(a) + b}; o.f(...[1, 2])", 3),
     "object spread": ("({...{a: 1, b: 2}, b: ID(3), ...null})", {"a": 1, "b": 3}),
-    "arguments": ("var f = function(a) { [ID(a), arguments.length, arguments[1]] }; f(1, 2)", [1, 2, 2]),
-    "missing and extra arguments": ("var f = (a, b) => typeof ID(b); [f(1), f(1, 2, 3)]", ["undefined", "number"]),
+    "arguments": (
+        "var f = function(a) { [ID(a), arguments.length, arguments[1]] }; f(1, 2)",
+        [1, 2, 2],
+    ),
+    "missing and extra arguments": (
+        "var f = (a, b) => typeof ID(b); [f(1), f(1, 2, 3)]",
+        ["undefined", "number"],
+    ),
     "switch": (
         "var f = function(x) { switch (ID(x)) { case 1: case 2: return 'low'; case '3': break;"
         "default: return ID('other') }; 'after' }; map(f, [1, 2, '3', 3])",
@@ -43,8 +64,8 @@ FEATURES = {
         [1, 2, 3],
     ),
     "functions in a shared case": (
-        "var f = function(x) { switch (x) { case 1: case 2: var g = y => ID(y) + x; return g(1) } };"
-        "[f(1), f(2)]",
+        "var f = function(x) { switch (x) { case 1: case 2: var g = y => ID(y) + x;"
+        "return g(1) } }; [f(1), f(2)]",
         [2, 3],
     ),
     "early returns": (
@@ -52,8 +73,14 @@ FEATURES = {
         "return ID('b') }; var y = ID(x); y }; map(f, [2, 1, -1, -2])",
         ["a", 1, -1, "b"],
     ),
-    "the last statement is the value": ("var f = function(x) { if (ID(x)) { 1 } else { 2 } }; [f(1), f(0)]", [1, 2]),
-    "logic gives an operand": ("[ID(0) || 'a', ID([]) && ID(2), '' && ID(1), ID(NaN) || ID(null)]", ["a", 2, "", None]),
+    "the last statement is the value": (
+        "var f = function(x) { if (ID(x)) { 1 } else { 2 } }; [f(1), f(0)]",
+        [1, 2],
+    ),
+    "logic gives an operand": (
+        "[ID(0) || 'a', ID([]) && ID(2), '' && ID(1), ID(NaN) || ID(null)]",
+        ["a", 2, "", None],
+    ),
     "evaluation goes from left to right": (
         "var xs = []; var n = x => { xs.push(x); return x };"
         "[n(1) + ID(n(2)), {a: n(3), b: n(4) ? ID(n(5)) : n(0)}, (n(6), n)(ID(n(7)))]; xs",
@@ -64,11 +91,20 @@ FEATURES = {
         "[globalStore.n, f(), globalStore.n++, --globalStore.n, globalStore['n'] *= ID(3)]",
         [1, 2, 2, 2, 6],
     ),
-    "closures keep their own variables": ("map(f => f(), map(x => { var y = ID(x); return () => y }, [1, 2]))", [1, 2]),
+    "closures keep their own variables": (
+        "map(f => f(), map(x => { var y = ID(x); return () => y }, [1, 2]))",
+        [1, 2],
+    ),
     "blocks have their own let": ("let x = 1; { let x = ID(2) }; x", 1),
-    "a parameter may be declared again": ("(function(x) { var x = ID(x) + 1; var x = x * 2; x })(1)", 4),
+    "a parameter may be declared again": (
+        "(function(x) { var x = ID(x) + 1; var x = x * 2; x })(1)",
+        4,
+    ),
     "declaring again without a value keeps it": ("var x = ID(1); var x; x", 1),
-    "non-ASCII names": ("var θ = ID(1), φ = 2, 𝜃 = 3, ﬁ = 4, fi = 5, $ = 6, _ = 7; [θ, φ, 𝜃, ﬁ, fi, $, _]", [1, 2, 3, 4, 5, 6, 7]),
+    "non-ASCII names": (
+        "var θ = ID(1), φ = 2, 𝜃 = 3, ﬁ = 4, fi = 5, $ = 6, _ = 7; [θ, φ, 𝜃, ﬁ, fi, $, _]",
+        [1, 2, 3, 4, 5, 6, 7],
+    ),
     "Python's and the compiler's names": (
         "var None = 1, lambda = 2, _k = 3, _a = 4, type = 5, float = 6, get = 7, cps = 8, _t1 = 9;"
         "[None, lambda, ID(_k), _a, type + float, get, cps, _t1, ({a: 1}).a]",
@@ -79,12 +115,30 @@ FEATURES = {
         10,
     ),
     "callbacks of lodash": ("_.sortBy(_.map([1, 2], x => ID(x) * 2), x => ID(-x))", [4, 2]),
-    "a comparison that samples": ("[sort([2, 1, 3], (a, b) => ID(a > b)), [2, 1].sort((a, b) => ID(a - b))]", [[3, 2, 1], [1, 2]]),
+    "a comparison that samples": (
+        "[sort([2, 1, 3], (a, b) => ID(a > b)), [2, 1].sort((a, b) => ID(a - b))]",
+        [[3, 2, 1], [1, 2]],
+    ),
     "regular expressions": ("'a1'.replace(/\\d/g, d => ID(d) + d)", "a11"),
-    "void, typeof and in": ("[typeof void ID(1), typeof nowhere, 'a' in ID({a: 1}), 2 in [1]]", ["undefined", "undefined", True, False]),
-    "numeric keys": ("var o = {1: ID('a'), 1.5: 'b', 0x10: 'c'}; [o[1], o['1.5'], o[16]]", ["a", "b", "c"]),
+    "void, typeof and in": (
+        "[typeof void ID(1), typeof nowhere, 'a' in ID({a: 1}), 2 in [1]]",
+        ["undefined", "undefined", True, False],
+    ),
+    "numeric keys": (
+        "var o = {1: ID('a'), 1.5: 'b', 0x10: 'c'}; [o[1], o['1.5'], o[16]]",
+        ["a", "b", "c"],
+    ),
+    "a copy that is changed once": (
+        "var f = function(o) { var c = _.clone(o); var x = ID(2); _.extend(c, {x}) };"
+        "var o = {a: 1}; [f(o), o]",
+        [{"a": 1, "x": 2}, {"a": 1}],
+    ),
+    "a new array that a closure changes": (
+        "var xs = []; var add = x => xs.push(x); [add(ID(1)), add(2)]",
+        [1, 2],
+    ),
     "a directive": ("'use strict'; ID(1)", 1),
-}  # fmt: skip
+}
 
 CHOICE = "var ID = function(x) { return sample(Delta({v: [x]}))[0] };"
 STYLES = {

@@ -3,6 +3,7 @@
 import math
 import random
 from collections import Counter
+from functools import partial
 
 import pytest
 from helpers import Outcome
@@ -73,6 +74,10 @@ class Scripted(Handler):
         super().__init__(run)
         self.script, self.given = script, []
 
+    def execute(self, model):
+        self.run.handler, self.given = self, []
+        return model()
+
     def sample(self, dist, options):
         self.given.append([*self.script[len(self.given) :], True][0])
         return self.given[-1]
@@ -84,8 +89,8 @@ def every_path(model, limit=200):
     run = outcome.session.run
     for _ in range(limit):
         script = scripts.pop()
-        run.handler = handler = Scripted(run, script)
-        value = outcome.session.call(outcome.value)
+        handler = Scripted(run, script)
+        value = outcome.session.call(partial(handler.execute, outcome.value))
         totals[value] += math.prod(0.25 if heads else 0.75 for heads in handler.given)
         scripts += [[*handler.given[:i], False] for i in range(len(script), len(handler.given))]
         if not scripts:

@@ -70,14 +70,15 @@ class Direct:
     def apart(self, emit: Callable[[], object]) -> Block:
         """The statements that `emit` adds, as a block of their own."""
         outer = self.out
-        self.out = block = []
+        block: Block = []
+        self.out = block
         emit()
         self.out = outer
         return block
 
     def tail(self, expr: Expr) -> None:
-        while type(expr) is Let or type(expr) is If:
-            if type(expr) is Let:
+        while isinstance(expr, (Let, If)):
+            if isinstance(expr, Let):
                 self.bind_all(expr)
                 expr = expr.body
             else:

@@ -19,7 +19,7 @@ from pywebppl.transpiler.core import (
     Variable,
 )
 from pywebppl.transpiler.source import Source, SourceError, Span
-from pywebppl.transpiler.webppl.parser import Syntax
+from pywebppl.transpiler.webppl.parser import Syntax, walk
 from pywebppl.transpiler.webppl.refusals import refuse, refuse_assignment
 from pywebppl.transpiler.webppl.scopes import Scope
 
@@ -38,6 +38,8 @@ class Expressions:
     def __init__(self, source: Source, environment: Environment) -> None:
         self.source, self.environment = source, environment
         self.scope = Scope(None)
+        self.body: Syntax = None  # of the innermost function
+        self.local_values: dict[Variable, Expr] = {}  # of that function's own variables
 
     def function(self, syntax: Syntax) -> Expr:
         raise NotImplementedError
@@ -179,6 +181,10 @@ class Expressions:
         return call
 
     def is_fresh(self, value: Expr) -> bool:
+        if isinstance(value, Var) and self.body and value.variable in self.local_values:
+            # As in `var copy = _.clone(a); return _.extend(copy, b)`: this is its only use.
+            mentions = [node for node in walk(self.body, ()) if node.name == value.variable.name]
+            return len(mentions) == 2 and self.is_fresh(self.local_values[value.variable])
         if isinstance(value, Op):
             return value.name in ("array", "object")
         return self.traits(value, "fresh")

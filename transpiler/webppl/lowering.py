@@ -147,6 +147,7 @@ class Lowering(Expressions):
         span = pattern.range
         if pattern.type == "Identifier":
             bindings.append((self.scope.variables[span[0]], value))
+            self.local_values[self.scope.variables[span[0]]] = value
             return
         whole = Variable("#whole")
         bindings.append((whole, value))
@@ -186,7 +187,9 @@ class Lowering(Expressions):
                 self.bind(pattern, Op(pattern.range, "index", *args), bindings)
 
     def function(self, syntax: Syntax) -> Expr:
-        span, outer, returns = syntax.range, self.scope, self.returns
+        span, outer = syntax.range, self.scope
+        around = self.returns, self.body, self.local_values
+        self.body, self.local_values = syntax.body, {}
         if syntax.generator or syntax.isAsync:
             raise SourceError("generators and async functions are not part of WebPPL", span)
         scope = self.scope = Scope(outer, span[0])
@@ -210,7 +213,7 @@ class Lowering(Expressions):
             body.bindings[:0] = prologue
         else:
             function.body = Let(span, prologue, self.expression(syntax.body))
-        self.scope, self.returns = outer, returns
+        self.scope, (self.returns, self.body, self.local_values) = outer, around
         return function if itself is None else Let(span, [(itself, function)], Var(span, itself))
 
     def parameter(self, pattern: Syntax, prologue: list[Binding]) -> Variable:

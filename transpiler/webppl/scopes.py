@@ -5,7 +5,9 @@ function also sees declarations further down, as far as the next call, which is 
 transform opens a new scope. Past that it sees them only if the name is otherwise undefined.
 """
 
+from bisect import bisect_right
 from collections.abc import Callable, Iterator
+from math import inf
 
 from pywebppl.transpiler.core import Variable
 from pywebppl.transpiler.webppl.parser import Syntax, walk
@@ -36,6 +38,7 @@ class Scope:
         self.declared: dict[str, list[tuple[int, Variable]]] = {}  # with where each takes effect
         self.variables: dict[int, Variable] = {}  # by the offset of the identifier
         self.ended: dict[str, int] = {}  # names of blocks inside this one, with where each ended
+        self._calls: list[int] | None = None  # where each call ends
 
     def declare(self, pattern: Syntax, visible_from: int) -> None:
         for identifier in names_in(pattern):
@@ -47,7 +50,7 @@ class Scope:
         return variable
 
     def enter(self, statements: list[Syntax]) -> None:
-        self.statements = statements
+        self.statements, self._calls = statements, None
         for statement in statements:
             if statement.type == "FunctionDeclaration":
                 self.declare(statement.id, HOISTED)
@@ -79,24 +82,18 @@ class Scope:
                 closure = scope.function_start
         if not candidates:
             return found
-        only_one = found is None and len(candidates) == len(candidates[0][2]) == 1
-        if not only_one or is_global(name):
-            for scope, here, later in candidates:
-                limit = scope.next_call(here)
-                if near := [variable for end, variable in later if end < limit]:
-                    return near[-1]
-            if found or is_global(name):
-                return found
-        return candidates[0][2][0][1]
+        for scope, here, later in candidates:
+            if near := [variable for end, variable in later if end < scope.next_call(here)]:
+                return near[-1]
+        # Asked last, since to deny a name the library must load all of its modules.
+        return found if found or is_global(name) else candidates[0][2][0][1]
 
     def next_call(self, after: int) -> float:
-        for statement in self.statements:
-            if statement.range[1] > after:
-                ends = [
-                    node.range[1]
-                    for node in walk(statement)
-                    if node.type == "CallExpression" and node.callee.type != "MemberExpression"
-                ]
-                if ends := [end for end in ends if end > after]:
-                    return float(min(ends))
-        return float("inf")
+        if self._calls is None:
+            self._calls = sorted(
+                node.range[1]
+                for node in walk(self.statements)
+                if node.type == "CallExpression" and node.callee.type != "MemberExpression"
+            )
+        position = bisect_right(self._calls, after)
+        return self._calls[position] if position < len(self._calls) else inf

@@ -185,7 +185,7 @@ def splice(items: Array, *args: Value) -> Array:
 
 
 @method(list, "reverse", mutates=True, moves=True)
-def reverse(items: Array, *_: Value) -> Array:
+def reverse(items: Array, *_: Value) -> Value:
     """Reverses the array in place, and gives it."""
     items = current().mutate(items)
     items.reverse()
@@ -199,7 +199,7 @@ def to_reversed(items: Array, *_: Value) -> Array:
 
 
 @method(list, "fill", mutates=True, moves=True)
-def fill(items: Array, x: Value = None, start: Value = None, end: Value = None, *_: Value) -> Array:
+def fill(items: Array, x: Value = None, start: Value = None, end: Value = None, *_: Value) -> Value:
     """Sets the elements from `start` up to `end` to a value, and gives the array."""
     part = bounds(start, end)
     items = current().mutate(items)
@@ -219,7 +219,7 @@ def to_sorted(items: Array, compare: Value = None, *_: Value) -> Array:
 
 
 @method(list, "sort", mutates=True)
-def sort(items: Array, compare: Value = None, *_: Value) -> Array:
+def sort(items: Array, compare: Value = None, *_: Value) -> Value:
     """Sorts the array in place as `toSorted` would, and gives it."""
     ordered = to_sorted(items, compare)
     items = current().mutate(items)

@@ -1,7 +1,7 @@
 """lodash's functions on the values of an array, object or string."""
 
 from collections.abc import Callable
-from functools import cmp_to_key
+from functools import cmp_to_key, partial
 
 from pywebppl.runtime.calls import Plan, planned
 from pywebppl.runtime.library.javascript import arrays, strings
@@ -157,8 +157,7 @@ def _ordered(collection: Value, criteria: Array, directions: Array) -> Array:
     items = values_of(collection)
     order = list(range(len(items)))
     functions = [
-        (lambda x, path=f: at_path(x, path)) if type(f) is list else iteratee(f)
-        for f in criteria or [None]
+        partial(at_path, path=f) if type(f) is list else iteratee(f) for f in criteria or [None]
     ]
     rows = [[plain(function(item)) for function in functions] for item in items]
     for i in reversed(range(len(functions))):

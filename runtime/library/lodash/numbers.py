@@ -13,7 +13,7 @@ from pywebppl.runtime.numeric import primitives
 from pywebppl.runtime.numeric.primitives import Formula, Symbolic
 from pywebppl.runtime.registry import native
 from pywebppl.runtime.values import operators
-from pywebppl.runtime.values.convert import to_float, to_integer, to_number, truthy
+from pywebppl.runtime.values.convert import plain, to_float, to_integer, to_number, truthy
 from pywebppl.runtime.values.keys import is_nothing
 from pywebppl.runtime.values.types import Value
 
@@ -58,7 +58,7 @@ def _mean(items: Array) -> Value:
 
 def _best(items: Array, scores: Array, beats: Function) -> Value:
     best = record = None
-    for item, score in zip(items, scores, strict=False):
+    for item, score in zip(items, map(plain, scores), strict=False):
         if not is_nothing(score) and (type(score) is not float or score == score):
             if record is None or truthy(beats(score, record)):
                 best, record = item, score
