@@ -137,6 +137,10 @@ FEATURES = {
         "var xs = []; var add = x => xs.push(x); [add(ID(1)), add(2)]",
         [1, 2],
     ),
+    "division and remainder": (
+        "var f = (a, b) => '' + [a / ID(b), a % b]; map2(f, [7, -7, 7, 1, '6'], [2, 2, -2, 0, 4])",
+        ["3.5,1", "-3.5,-1", "-3.5,1", "Infinity,NaN", "1.5,2"],
+    ),
     "a directive": ("'use strict'; ID(1)", 1),
 }
 

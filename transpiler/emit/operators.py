@@ -4,7 +4,7 @@ import ast
 from collections.abc import Callable
 
 from pywebppl.transpiler.analysis import NUMBER, STRING
-from pywebppl.transpiler.core import Const, Op
+from pywebppl.transpiler.core import Const, Expr, Op
 from pywebppl.transpiler.emit.nodes import LOAD, Nodes
 
 _ARITHMETIC = {"add": ast.Add(), "sub": ast.Sub(), "mul": ast.Mult(), "div": ast.Div()}
@@ -14,6 +14,10 @@ _COMPARISON = {"lt": ast.Lt(), "le": ast.LtE(), "gt": ast.Gt(), "ge": ast.GtE(),
 
 def is_atom(value: ast.expr) -> bool:
     return type(value) is ast.Name or type(value) is ast.Constant
+
+
+def _is_divisor(expr: Expr) -> bool:
+    return type(expr) is Const and bool(expr.value)
 
 
 def literal(nodes: Nodes, name: str, args: list[ast.expr]) -> ast.expr | None:
@@ -53,6 +57,8 @@ class Operators:
         name = op.name
         if made := literal(nodes, name, args):
             return made
+        if name == "mod" or (name == "div" and not _is_divisor(op.args[1])):
+            return self.quotient(nodes, name, args) if self.temporary else nodes.call(name, *args)
         if name in _COMPARISON or name in _ARITHMETIC:
             return self.binary(nodes, op, args)
         if name == "neg" and op.args[0].kind == NUMBER:
@@ -64,6 +70,16 @@ class Operators:
             return nodes.choose(is_object, field, nodes.call("get", target, args[1]))
         return nodes.call(name, *args)
 
+    def quotient(self, nodes: Nodes, name: str, args: list[ast.expr]) -> ast.expr:
+        """Python's `/` and `%` agree with JavaScript's wherever the numbers are positive."""
+        firsts, (left, right) = zip(*[self.once(nodes, arg) for arg in args], strict=True)
+        types = [nodes.call("type", first) for first in firsts]
+        checks = [nodes.compare(types[0], ast.Is(), types[1], nodes.name("float"))]
+        for number in (left, right) if name == "mod" else (right,):
+            checks.append(nodes.compare(number, ast.Gt(), nodes.const(0.0)))
+        native = ast.BinOp(left, ast.Mod() if name == "mod" else ast.Div(), right, **nodes.at)
+        return nodes.choose(nodes.logic(True, *checks), native, nodes.call(name, left, right))
+
     def binary(self, nodes: Nodes, op: Op, args: list[ast.expr]) -> ast.expr:
         name, kinds = op.name, [arg.kind for arg in op.args]
 
@@ -73,8 +89,6 @@ class Operators:
             return nodes.compare(left, _COMPARISON[name], right)
 
         left, right = op.args
-        if name == "div" and not (type(right) is Const and right.value):
-            return nodes.call(name, *args)
         if name.startswith("strict") and type(right) is Const and type(left) is not Const:
             if type(right.value) is str:
                 return native(*args)
