@@ -5,6 +5,8 @@ from typing import Any
 import numpy
 
 from pywebppl.runtime.inference.evidence import Extinct
+from pywebppl.runtime.numeric.primitives import Number
+from pywebppl.runtime.numeric.tape import value_of
 
 Array = numpy.ndarray[Any, Any]
 
@@ -35,13 +37,18 @@ def resample(log_weights: Array, uniform: float) -> tuple[Array, float]:
     return _holders(shares, (numpy.arange(len(shares)) + uniform) / len(shares)), log_mean
 
 
+def _plain(log_weights: list[Number]) -> Array:
+    """The weights are taped if this inference is inside HMC or `Optimize`."""
+    return numpy.array(list(map(value_of, log_weights)))
+
+
 def systematic(log_weights: list[float], uniform: float) -> tuple[list[int], float]:
     """`resample`, on lists."""
-    indices, log_mean = resample(numpy.array(log_weights), uniform)
+    indices, log_mean = resample(_plain(log_weights), uniform)
     return indices.tolist(), log_mean
 
 
 def independent(log_weights: list[float], uniforms: list[float]) -> list[int]:
     """One index for each uniform number, each drawn in proportion to its weight."""
-    shares, _ = _cumulative(numpy.array(log_weights))
+    shares, _ = _cumulative(_plain(log_weights))
     return _holders(shares, numpy.array(uniforms)).tolist()  # type: ignore[no-any-return]

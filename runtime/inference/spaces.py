@@ -6,7 +6,7 @@ The map is written over `numeric.primitives`, so tapes and graph nodes pass thro
 from math import inf
 
 from pywebppl.runtime.distributions.base import Distribution
-from pywebppl.runtime.numeric.primitives import Number, exp, log, log_add, sigmoid, softplus
+from pywebppl.runtime.numeric.primitives import Number, exp, log, log_add
 from pywebppl.runtime.values.tensor import Tensor
 from pywebppl.runtime.values.types import Value
 
@@ -49,8 +49,10 @@ def _squash(free: Number, low: Number, high: Number) -> tuple[Number, Number]:
         return (free, 0.0) if high is None else (high - exp(free), free)
     if high is None:
         return low + exp(free), free
-    width = high - low
-    return low + width * sigmoid(free), log(width) + free - 2.0 * softplus(free)
+    odds_against = exp(-1.0 * free)
+    whole = 1.0 + odds_against
+    part = (high - low) / whole
+    return low + part, log(part * (odds_against / whole))
 
 
 def _stretch(value: Number, low: Number, high: Number) -> Number:

@@ -60,7 +60,7 @@ class _Search(Handler):
     def __init__(self, tracer: "Tracer") -> None:
         super().__init__(tracer.run, tracer.parent)
         self.values: list[Value] = []
-        self.factors_left = 0.0
+        self.factors_left, self.ruled_out = inf, False
 
     def sample(self, dist: Distribution, options: Options | None) -> Value:
         value = dist.draw(self.run.noise)
@@ -69,8 +69,8 @@ class _Search(Handler):
 
     def factor(self, score: Number) -> None:
         self.factors_left -= 1.0
-        if score == -inf or not self.factors_left:
-            self.factors_left = -inf if score == -inf else 0.0
+        self.ruled_out = score == -inf
+        if self.ruled_out or not self.factors_left:
             raise Rejected
 
     def possible(self, tracer: "Tracer", tries: int) -> Iterator[list[Value] | None]:
@@ -78,13 +78,13 @@ class _Search(Handler):
         run, model, world = self.run, tracer.model, tracer.origin.world
         for _ in range(tries):
             run.handler, run.world, self.values = self, world, []
-            self.factors_left = tracer.factor_limit or inf
+            self.factors_left, self.ruled_out = tracer.factor_limit or inf, False
             try:
                 model()
             except Rejected:
                 pass
             run.handler = tracer
-            yield None if self.factors_left == -inf else self.values
+            yield None if self.ruled_out else self.values
 
 
 class Tracer(Stepper):
@@ -95,11 +95,12 @@ class Tracer(Stepper):
     met_impossible: a proposal has had no probability, so single changes may not reach everything.
     reshaped: a change of continuous values has changed which choices there are.
     repeated: a proposal was the very value that it would replace, which counts as accepted.
+    refusals: how many paths in a row HMC has rejected.
     """
 
     def __init__(self, run: Run, model: Model, root: Address | None = None) -> None:
         super().__init__(run, model, root)
-        self.power, self.reshaped, self.repeated = 1.0, False, False
+        self.power, self.reshaped, self.repeated, self.refusals = 1.0, False, False, 0
         self.room = MAX_REMEMBERED_STEPS
         self.met_impossible = False
 

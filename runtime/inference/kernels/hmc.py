@@ -7,7 +7,7 @@ from math import inf, isfinite
 from pywebppl.runtime.distributions.base import Distribution
 from pywebppl.runtime.inference.kernels import Move, mh
 from pywebppl.runtime.inference.options import Option, Options, count, within
-from pywebppl.runtime.inference.spaces import constrain, density_of, unconstrain
+from pywebppl.runtime.inference.spaces import constrain, density_of, dims_of, unconstrain
 from pywebppl.runtime.inference.stepper import Rejected
 from pywebppl.runtime.inference.trace import Trace, Tracer
 from pywebppl.runtime.numeric.noise import Noise
@@ -22,6 +22,7 @@ OPTIONS = {
     "steps": Option(5, "leapfrog steps in each move", count(1)),
     "stepSize": Option(0.1, "the size of a leapfrog step", within(0.0, above=True)),
 }
+PATIENCE = 99  # so that a chain of the default length can run out of it
 
 Evaluate = Callable[[list[float]], tuple[float, list[float]]]
 """The log density at a point, and its gradient. Where the density is zero, any gradient will do."""
@@ -72,7 +73,7 @@ class _Landscape(Handler):
         for i, (state, value, _) in enumerate(trace.choices):
             start = len(self.position)
             if i >= fixed and state.dist.continuous:
-                self.position += unconstrain(state.dist, value)
+                self.position += map(value_of, unconstrain(state.dist, value))
             self.spans.append(slice(start, len(self.position)) if self.position[start:] else None)
         self.free: list[Number] = []
         self.values: list[Value] = []
@@ -94,7 +95,7 @@ class _Landscape(Handler):
             if prior == -inf:
                 raise self.reshaped()
         else:
-            if type(value) is not float and density_of(dist, value) == -inf:
+            if dist.gives is not float and dims_of(dist) != getattr(value, "dims", None):
                 raise self.reshaped()
             value, log_jacobian = constrain(dist, self.free[span])
             prior = dist.density(value) + log_jacobian
@@ -149,7 +150,14 @@ def move(tracer: Tracer, trace: Trace, fixed: int, options: Options) -> Trace:
         tracer.reshaped = True
         return trace
     if trajectory(landscape.position, landscape.evaluate, options, tracer.run.noise) is None:
+        tracer.refusals += 1
+        if tracer.refusals == PATIENCE:
+            tracer.run.warn(
+                f"HMC has rejected {PATIENCE} moves in a row, so continuous choices are stuck; "
+                "lower its `stepSize`"
+            )
         return trace
+    tracer.refusals = 0
     return tracer.retrace(untaped(landscape.values)) or trace
 
 

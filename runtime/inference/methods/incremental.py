@@ -7,9 +7,9 @@ from pywebppl.runtime.inference.stepper import Model
 from pywebppl.runtime.run import Run
 
 OPTIONS = mcmc.OPTIONS
+EVENTS = ("sample", "finish")  # all that WebPPL tells the callbacks of this method
 
 
 def infer(run: Run, model: Model, options: Options) -> Marginal:
-    # As in WebPPL, this method has no `initialize` event.
-    callbacks = [{**callback, "initialize": None} for callback in options["callbacks"]]
+    callbacks = [{event: given.get(event) for event in EVENTS} for given in options["callbacks"]]
     return mcmc.infer(run, model, {**options, "callbacks": callbacks})

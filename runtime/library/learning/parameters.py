@@ -9,6 +9,7 @@ from pywebppl.runtime.errors import WebPPLError, current_position
 from pywebppl.runtime.inference.infer import apart
 from pywebppl.runtime.inference.options import Option, count, function, number, read_options, within
 from pywebppl.runtime.inference.parameters import Parameters
+from pywebppl.runtime.inference.sealed import CACHED
 from pywebppl.runtime.inference.stepper import Address
 from pywebppl.runtime.library.probability import chooser
 from pywebppl.runtime.numeric.tape import untaped
@@ -69,9 +70,23 @@ def _first_value(run: Run, options: dict[str, Value], dims: tuple[int, ...]) -> 
     return value
 
 
+def _is_cached(handler: Any) -> bool:
+    """Whether a cached function is running, inside the execution that is being optimised."""
+    while handler is not None and not hasattr(handler, "execute"):
+        if getattr(handler, "what", None) is CACHED:
+            return True
+        handler = handler.parent
+    return False
+
+
 def _param(given: Value, address: Address | None) -> Value:
     run, store, options = current(), _store("param"), read_options("param", OPTIONS, given)
     name, dims = options["name"], options["dims"] or (1,)
+    if store.watched is not None and _is_cached(run.handler):
+        raise WebPPLError(
+            "a cached function uses a parameter, so it would never see that change",
+            "Use `mem`, which lasts for one execution.",
+        )
     if name is None:
         name = _name_here(run, store, address)
         if store.listing:

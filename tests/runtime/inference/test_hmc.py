@@ -2,7 +2,7 @@ from math import exp, inf, log
 
 import numpy
 import pytest
-from helpers import evaluate
+from helpers import Outcome, evaluate
 from scipy import integrate
 
 from pywebppl.runtime.inference.kernels.hmc import constrain, trajectory, unconstrain
@@ -111,6 +111,25 @@ def test_gradients_pass_through_nested_enumeration():
     # Only the true gradient keeps the energy, so that every move is accepted.
     chain = draws(NESTED, 40, "{HMConly: {steps: 25, stepSize: 0.04}}")
     assert len(set(chain)) == 40
+
+
+def test_a_chain_that_is_stuck_says_so():
+    program = "Infer({method: 'MCMC', kernel: 'HMC'}, function() { [gaussian(0, 1e-4), flip()] })"
+    assert "lower its `stepSize`" in Outcome(program, staging=False).notes
+
+
+@pytest.mark.parametrize(
+    "inner",
+    [
+        "'SMC', particles: 2",
+        "'PMCMC', particles: 2, sweeps: 1",
+        "'MCMC', samples: 2, kernel: 'HMC'",
+    ],
+)
+def test_sampling_methods_nested_inside(inner):
+    body = f"""var x = gaussian(0, 1);
+        Infer({{method: {inner}}}, function() {{ factor(x * uniform(x, x + 1)) }}); return x"""
+    assert len(set(draws(body, 10, "'HMC'"))) > 5
 
 
 def test_rejuvenation():

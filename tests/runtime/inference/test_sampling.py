@@ -157,6 +157,14 @@ def test_smc_corrects_for_guides(extra):
     assert dist.extras["normalizationConstant"] == pytest.approx(CONJUGATE_EVIDENCE, abs=0.07)
 
 
+def test_rejection_under_a_raised_bound():
+    body = "var a = flip(); factor(a ? 1 : 0); return a"
+    with pytest.raises(WebPPLError, match="exceeds the upper bound 0"):
+        infer("method: 'rejection'", body)
+    dist = infer("method: 'rejection', maxScore: 2, samples: 1000", body)
+    assert distance(dist, exact(body)) < 0.05
+
+
 def test_smc_with_default_guides():
     dist = infer("method: 'SMC', particles: 2000, importance: 'autoGuide'", MODELS["soft"])
     assert distance(dist, exact(MODELS["soft"])) < 0.04

@@ -191,6 +191,7 @@ def test_gradients_pass_through_nested_enumeration():
 @pytest.mark.parametrize(
     "program, message",
     [
+        ("var w = cache(param); Optimize({model() { factor(w()) }})", "cached function uses"),
         ("Optimize({steps: 3})", "needs a model"),
         ("Optimize({model() { condition(false) }})", "rules an execution out"),
         ("Optimize({model: flip, optMethod: 'adamm'})", "must be one of"),
