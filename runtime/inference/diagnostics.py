@@ -158,7 +158,8 @@ def variables(dist: SampleBasedMarginal) -> dict[str, Array]:
             found[name] = cells.astype(np.float64)
         else:
             found.update(quantities(values, name))
-    return {name: x.reshape(dist.chains, -1, *x.shape[1:]) for name, x in found.items()}
+    shape = dist.chains, dist.size // dist.chains
+    return {name: x.reshape(*shape, *x.shape[1:]) for name, x in found.items() if x.size}
 
 
 def _nested(value: Value) -> Value:

@@ -7,7 +7,7 @@ from scipy import stats
 from pywebppl import WebPPLError, run
 
 DRAWS = """Infer({method: 'MCMC', samples: 30, chains: 2}, function() {
-  return {x: gaussian(0, 1), pair: [1, 2], chain: '<b>'} })"""
+  return {x: gaussian(0, 1), pair: [1, 2], none: [], chain: '<b>'} })"""
 
 
 @pytest.fixture
@@ -61,7 +61,6 @@ def test_draws_as_tables():
 
 @pytest.mark.filterwarnings("ignore")
 def test_draws_for_arviz():
-    pytest.importorskip("arviz" if sys.version_info < (3, 12) else "arviz_base")
     fit = run(DRAWS, seed=1)
     posterior = fit.to_arviz().posterior
     assert posterior["pair"].shape == (2, 30, 2)
