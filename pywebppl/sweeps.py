@@ -49,7 +49,9 @@ class Sweep(list[Result]):
             else:
                 records = [value if isinstance(value, dict) else {"value": value}]
             for record in records:
-                fields: Point = {f"value.{k}" if k in point else k: v for k, v in record.items()}
+                fields: dict[Any, Any] = {
+                    f"value.{k}" if k in point else k: v for k, v in record.items()
+                }
                 rows.append({**point, **fields})
         return need("pandas", "pandas").DataFrame(rows)  # type: ignore[no-any-return]
 
