@@ -3,7 +3,6 @@
 from importlib import import_module
 from typing import Any
 
-from pywebppl.runtime.errors import Position
 from pywebppl.runtime.inference.options import Options
 from pywebppl.runtime.run import Handler, Run, World
 
@@ -17,7 +16,7 @@ FIRST_THRESHOLD, THRESHOLD = 15_000, 2_500
 class Paths:
     def __init__(self) -> None:
         self.warm = False
-        self.failures: dict[Any, tuple[int, str, Position | None]] = {}
+        self.failures: dict[Any, tuple[float, str]] = {}  # the work at which to retry, and why
         self.outcome: str | None = None  # of the innermost inference, for --explain
 
 

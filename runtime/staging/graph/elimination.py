@@ -1,0 +1,131 @@
+"""Variable elimination: sums each axis out as soon as no other factor needs it."""
+
+from collections.abc import Callable
+from functools import reduce
+from heapq import heapify, heappop, heappush
+from math import inf
+
+from pywebppl.runtime.numeric.primitives import Number, add, add_score, equal, where
+from pywebppl.runtime.staging.graph.nodes import Graph, Node, ancestors, axes_of, bits
+
+DENSE = 256  # a joint table this small is not worth splitting
+WORTH_CUTTING = 100_000
+
+Reduce = Callable[[Number, int], Number]
+
+
+def eliminate(graph: Graph, terms: list[Number], axes: int, over: Reduce) -> Number:
+    """`over(sum(terms), axes)`, where `over` distributes over addition, smallest table first."""
+    live = dict(enumerate(terms))
+    holders: dict[int, set[int]] = {bit: set() for bit in bits(axes)}
+    for i, term in live.items():
+        for bit in bits(axes_of(term) & axes):
+            holders[bit].add(i)
+
+    def span(bit: int) -> int:
+        return axes_of(*[live[i] for i in holders[bit]])
+
+    queue = [(graph.volume(span(bit)), -bit) for bit in holders]
+    heapify(queue)
+    while queue:
+        volume, bit = heappop(queue)
+        bit = -bit
+        if bit not in holders:
+            continue
+        joint = span(bit)
+        if graph.volume(joint) > volume:
+            heappush(queue, (graph.volume(joint), -bit))
+            continue
+        bucket = holders[bit]
+        gone = 1 << bit
+        for other in bits(joint & axes):
+            if holders[other] <= bucket:
+                gone |= 1 << other
+        # Adding the small terms first keeps the early sums small.
+        parts = sorted([live.pop(i) for i in sorted(bucket)], key=axes_of)
+        new = len(terms) + bit
+        live[new] = over(reduce(add, parts, 0.0), gone)
+        graph.spend(len(parts) + joint.bit_count() / 4)
+        for other in bits(gone):
+            del holders[other]
+        for other in bits(joint & axes & ~gone):
+            holders[other] -= bucket
+            holders[other].add(new)
+            if len(holders[other]) < 8:
+                heappush(queue, (graph.volume(span(other)), -other))
+    return reduce(add, sorted(live.values(), key=axes_of), 0.0)
+
+
+class Joint:
+    """The log weights of an exact inference, over the axes of its choices.
+
+    `rewrite` must be applied to any other node that is to be used together with `scores`.
+    """
+
+    def __init__(self, graph: Graph, scores: list[Number], axes: int) -> None:
+        self.graph, self.scores, self.axes = graph, scores, axes
+        self.rewrite: Callable[[Number], Number] = lambda node: node
+
+    def marginal(self, kept: int) -> Number:
+        """The log weight over the `kept` axes. NaN means that some execution may meet an error."""
+        graph, summed = self.graph, self.axes & ~kept
+        if graph.volume(summed) <= DENSE and graph.volume(self.axes) <= DENSE**2:
+            return graph.log_sum_exp(reduce(add_score, self.scores, 0.0), summed)
+        return eliminate(graph, self.scores, summed, graph.log_sum_exp)
+
+    def cost(self, results: list[Number]) -> int:
+        results = list(map(self.rewrite, results))
+        return self.graph.cost(ancestors([self.marginal(axes_of(*results)), *results]))
+
+    def cheapest(self, results: list[Number], derived: list[Node]) -> "Joint":
+        """This, or the same with each derived index made a variable of its own.
+
+        In `next = flip(0.9) ? last : !last` each state depends on every earlier choice. As a
+        variable, tied to its definition by a factor, it screens them off.
+        """
+        graph = self.graph
+        if graph.volume(self.axes) < 1000 or (cost := self.cost(results)) < WORTH_CUTTING:
+            return self
+        used = set(ancestors([*self.scores, *results]))
+        cuts = [node for node in derived if node in used and node.axes & self.axes]
+        bound = 0
+        for node in used:
+            bound |= axes_of(*node.info) if node.op == "take" else 0
+            bound |= node.info if node.op in ("sum", "max", "min") else 0
+        variables = {node: graph.axis(node.size) for node in cuts if not node.axes & bound}
+        if not variables:
+            return self
+        rewrite = graph.substituter(
+            {node: axis > 0.5 if node.boolean else axis for node, axis in variables.items()}
+        )
+        ties = [
+            where(equal(axis, graph.rebuilt(node, list(map(rewrite, node.args)))), 0.0, -inf)
+            for node, axis in variables.items()
+        ]
+        cut = Joint(graph, [*ties, *map(rewrite, self.scores)], self.axes | axes_of(*variables.values()))
+        cut.rewrite = rewrite
+        return cut if cut.cost(results) < cost else self
+
+    def earliest(self, digits: list[tuple[Number, int]], kept: int) -> Number:
+        """Over the `kept` axes, a number that sorts as the first live path to get there does.
+
+        `digits` has, for each choice, which of its branches a depth-first search takes it for,
+        and how many there are.
+        """
+        graph, weights, weight = self.graph, [], 1
+        for _, radix in reversed(digits):
+            weights.append(weight)
+            weight *= radix
+        pairs = [(self.rewrite(d), w) for (d, _), w in zip(reversed(digits), weights, strict=True)]
+        pairs += [(equal(score, -inf), weight) for score in self.scores]
+        exact_as_float = weight * (len(pairs) + 1) < 2**53
+        terms = [
+            graph.number(digit) * float(w) if exact_as_float else graph.weigh(digit, w)
+            for digit, w in pairs
+            if type(digit) is Node
+        ]
+
+        def least(term: Number, axes: int) -> Number:
+            return graph.reduce("min", term, axes)
+
+        return eliminate(graph, terms, self.axes & ~kept, least)

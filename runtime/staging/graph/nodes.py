@@ -1,0 +1,350 @@
+"""Nodes, and the graph that builds them, sharing equal ones.
+
+A node is computed over its own axes alone. Sets of axes are bit masks; bit 0 is the batch of samples.
+Besides the numeric primitives, `op` is one of:
+
+| op | args | info | value |
+|---|---|---|---|
+| axis | | | the position along that axis |
+| leaf | | | set from outside: a choice's value, or a parameter |
+| noise | the draw's parameters | a method of `Noise` | a fresh draw |
+| table | indices | constants, row-major | the constant at those indices |
+| select | index, options | | the option at that index |
+| take | source, indices | axes | the source at those positions of those axes |
+| sum, max, min | source | axes, as a mask | the reduction over those axes |
+| weigh | a whole number | a Python integer | their product, exact however large |
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from math import inf
+from typing import Any, NoReturn
+
+from pywebppl.runtime.errors import Unstageable
+from pywebppl.runtime.numeric.primitives import (
+    PRIMITIVES,
+    Number,
+    Primitive,
+    Symbolic,
+    exp,
+    log,
+    not_,
+    where,
+)
+
+BATCH = 1
+REDUCTIONS = ("sum", "max", "min")
+_LOGICAL = ("both", "either", "not_", "number")
+
+
+class OverBudget(Unstageable):
+    """Unlike other obstacles, this one cannot be got around by staging something another way."""
+
+
+class Traced(Symbolic):
+    """A value that depends on the model's choices."""
+
+    __slots__ = ()
+    graph: "Graph"
+
+    def node(self) -> Number:
+        raise NotImplementedError
+
+    def concrete(self) -> NoReturn:
+        raise Unstageable("a value that depends on a choice is needed as a plain one")
+
+    def __bool__(self) -> bool:
+        self.concrete()
+
+    __float__ = __index__ = __iter__ = concrete
+
+    def require(self) -> bool:
+        self.graph.fail(not_(self))
+        return True
+
+
+class Node(Traced):
+    """`size` is set on a node that is always a whole number below it, so that it can index."""
+
+    __slots__ = ("args", "axes", "boolean", "finite", "graph", "id", "info", "op", "size")
+
+    def __init__(
+        self, graph: "Graph", op: Any, args: tuple[Number, ...], axes: int, info: Any, boolean: bool
+    ) -> None:
+        self.graph, self.op, self.args, self.axes, self.info = graph, op, args, axes, info
+        self.boolean, self.size = boolean, 2 if boolean else 0
+        self.finite: Any = None  # the same value as a pick, once that is known
+        graph.count = self.id = graph.count + 1
+
+    def node(self) -> "Node":
+        return self
+
+    def apply(self, primitive: Primitive, args: Sequence[Number]) -> Number:
+        return self.graph.apply(primitive, args)
+
+    def choose(self, options: Sequence[Number]) -> Number:
+        return self.graph.select(self, options)
+
+
+def as_node(value: Number) -> Number:
+    """A node or a constant."""
+    kind = type(value)
+    if kind is Node or kind is float or kind is bool:
+        return value
+    if isinstance(value, Traced):
+        return value.node()
+    if kind is int:
+        return float(value)
+    raise Unstageable("a value that depends on a choice meets one that is not a number")
+
+
+def is_boolean(value: Number) -> bool:
+    return type(value) is bool or (type(value) is Node and value.boolean)
+
+
+def axes_of(*values: Number) -> int:
+    axes = 0
+    for value in values:
+        if type(value) is Node:
+            axes |= value.axes
+    return axes
+
+
+def bits(mask: int) -> Iterator[int]:
+    """The positions of the set bits, highest first, which is the order of an array's dimensions."""
+    while mask:
+        top = mask.bit_length() - 1
+        yield top
+        mask ^= 1 << top
+
+
+def ancestors(roots: Iterable[Number]) -> list[Node]:
+    """All the nodes that `roots` are computed from, each after its arguments."""
+    seen: set[Node] = set()
+    pending = list(roots)
+    while pending:
+        node = pending.pop()
+        if type(node) is Node and node not in seen:
+            seen.add(node)
+            pending += node.args
+    return sorted(seen, key=lambda node: node.id)
+
+
+class Graph:
+    def __init__(self, budget: float, fail: Callable[[Number], None]) -> None:
+        """`fail` is told of each condition under which the model has met an error."""
+        self.budget, self.fail, self.count = budget, fail, 0
+        self.sizes = [1]
+        self.axis_nodes = [Node(self, "axis", (), BATCH, None, False)]
+        self.derived: list[Node] = []  # indices that are computed, not chosen
+        self._shared: dict[Any, Node] = {}
+        self._volumes = {0: 1}
+
+    def spend(self, steps: float) -> None:
+        self.budget -= steps
+        if self.budget < 0:
+            raise OverBudget("the model is too large to stage")
+
+    def volume(self, axes: int) -> int:
+        if axes not in self._volumes:
+            volume = 1
+            for bit in bits(axes):
+                volume *= self.sizes[bit]
+            self._volumes[axes] = volume
+        return self._volumes[axes]
+
+    def cost(self, nodes: Iterable[Node]) -> int:
+        return sum([self.volume(node.axes) for node in nodes])
+
+    def axis(self, size: int) -> Node:
+        node = Node(self, "axis", (), 1 << len(self.sizes), None, False)
+        node.size = size
+        self.sizes.append(size)
+        self.axis_nodes.append(node)
+        return node
+
+    def leaf(self, boolean: bool = False) -> Node:
+        return Node(self, "leaf", (), BATCH, None, boolean)
+
+    def noise(self, kind: str, *args: Number) -> Node:
+        args = tuple(map(self.number, args))
+        return Node(self, "noise", args, BATCH | axes_of(*args), kind, False)
+
+    def make(
+        self, op: Any, args: tuple[Number, ...], axes: int, info: Any = None, boolean: bool = False
+    ) -> Node:
+        key = op, args, info, boolean
+        node = self._shared.get(key)
+        if node is None:
+            node = self._shared[key] = Node(self, op, args, axes, info, boolean)
+            self.spend(1)
+        return node
+
+    def number(self, value: Number) -> Number:
+        value = as_node(value)
+        if type(value) is not Node:
+            return float(value)
+        return self.make(PRIMITIVES["number"], (value,), value.axes) if value.boolean else value
+
+    def apply(self, primitive: Primitive, given: Sequence[Number]) -> Number:
+        name, boolean = primitive.name, primitive.boolean
+        if name in _LOGICAL or name == "where":
+            args = tuple(map(as_node, given))
+            if name == "where":
+                boolean = is_boolean(args[1]) and is_boolean(args[2])
+                args = args if boolean else (args[0], self.number(args[1]), self.number(args[2]))
+        else:
+            args = tuple(map(self.number, given))
+        if Node not in map(type, args):
+            return primitive.scalar(*args)
+        simpler = _SIMPLIFIERS[name](*args) if name in _SIMPLIFIERS else None
+        if simpler is not None:
+            return simpler
+        return self.make(primitive, args, axes_of(*args), None, boolean)
+
+    def table(self, values: Sequence[Number], indices: Sequence[Node]) -> Number:
+        first = indices[0]
+        boolean = type(values[0]) is bool
+        if len(indices) == 1 and first.boolean:
+            return where(first, values[1], values[0])
+        if len(indices) == 1 and not boolean and values[-1] == first.size - 1:
+            if all([value == i for i, value in enumerate(values)]):
+                return first
+        self.spend(len(values) / 200)
+        return self.make("table", tuple(indices), axes_of(*indices), tuple(values), boolean)
+
+    def index(self, value: Number, size: int) -> Number:
+        """Declares that `value` is a whole number below `size`."""
+        if type(value) is not Node or value.size == size:
+            return value
+        if value.size:  # it indexes something else already
+            value = self.make(PRIMITIVES["add"], (self.number(value), 0.0), value.axes, size)
+        value.size = size
+        self.derived.append(value)
+        return value
+
+    def select(self, index: Number, options: Sequence[Number]) -> Number:
+        options = list(map(as_node, options))
+        if type(index) is not Node:
+            return options[int(index)]
+        if index.boolean:
+            return where(index, options[1], options[0])
+        boolean = all(map(is_boolean, options))
+        if not boolean:
+            options = list(map(self.number, options))
+        if index.size == len(options) and Node not in map(type, options):
+            return self.table(options, [index])
+        self.spend(len(options) / 10)
+        return self.make("select", (index, *options), axes_of(index, *options), None, boolean)
+
+    def take(self, source: Number, at: dict[Node, Number]) -> Number:
+        if type(source) is not Node:
+            return source
+        at = {axis: as_node(index) for axis, index in at.items() if axis.axes & source.axes}
+        if source in at:
+            return self.number(at[source])
+        if all([axis is index for axis, index in at.items()]):
+            return source
+        axes = source.axes & ~axes_of(*at) | axes_of(*at.values())
+        return self.make("take", (source, *at.values()), axes, tuple(at), source.boolean)
+
+    def reduce(self, kind: str, source: Number, axes: int) -> Number:
+        source = self.number(source)
+        present = axes & axes_of(source)
+        if present:
+            source = self.make(kind, (source,), source.axes & ~present, present)
+        return source * float(self.volume(axes & ~present)) if kind == "sum" else source
+
+    def log_sum_exp(self, source: Number, axes: int) -> Number:
+        if not axes:
+            return source
+        top = self.reduce("max", source, axes)
+        shift = where(top > -inf, top, 0.0)
+        return log(self.reduce("sum", exp(source - shift), axes)) + shift
+
+    def weigh(self, digit: Number, weight: int) -> Number:
+        return self.make("weigh", (self.number(digit),), axes_of(digit), weight)
+
+    def substituter(self, replaced: dict[Node, Number]) -> Callable[[Number], Number]:
+        """A function that rebuilds any node with some of its ancestors replaced by other nodes."""
+        done = dict(replaced)
+
+        def substitute(root: Number) -> Number:
+            pending = [root]
+            while pending and type(root) is Node:
+                node = pending[-1]
+                if node in done:
+                    pending.pop()
+                elif missing := [a for a in node.args if type(a) is Node and a not in done]:
+                    pending += missing
+                else:
+                    done[node] = self.rebuilt(node, [done.get(arg, arg) for arg in node.args])
+            return done.get(root, root)
+
+        return substitute
+
+    def rebuilt(self, node: Node, args: list[Number]) -> Node:
+        if all([new is old or type(old) is not Node for new, old in zip(args, node.args, strict=True)]):
+            return node
+        axes = axes_of(*args)
+        if node.op == "take":
+            axes = args[0].axes & ~axes_of(*node.info) | axes_of(*args[1:])
+        elif node.op in REDUCTIONS:
+            axes &= ~node.info
+        made = self.make(node.op, tuple(args), axes, node.info, node.boolean)
+        made.size = node.size
+        return made
+
+
+def _is(value: Number, constant: float) -> bool:
+    return type(value) is float and value == constant
+
+
+def _plus(x: Number, y: Number) -> Number:
+    return x if _is(y, 0.0) else y if _is(x, 0.0) else None
+
+
+def _times(x: Number, y: Number) -> Number:
+    return x if _is(y, 1.0) else y if _is(x, 1.0) else None
+
+
+def _where(test: Number, x: Number, y: Number) -> Number:
+    if type(test) is not Node:
+        return x if test else y
+    if x is y or (type(x) is type(y) is not Node and x == y):
+        return x
+    if y is False or y is test:
+        return test & x
+    if x is True or x is test:
+        return test | y
+    return not_(test) if x is False and y is True else None
+
+
+def _opposite(x: Number, y: Number) -> bool:
+    return any([a.op is PRIMITIVES["not_"] and a.args[0] is b for a, b in ((x, y), (y, x))])
+
+
+def _connective(neutral: bool) -> Callable[[Number, Number], Number]:
+    def simplify(x: Number, y: Number) -> Number:
+        if type(x) is not Node:
+            x, y = y, x
+        if type(y) is not Node:
+            return x if bool(y) is neutral else not neutral
+        return x if x is y else not neutral if _opposite(x, y) else None
+
+    return simplify
+
+
+_SIMPLIFIERS: dict[str, Callable[..., Number]] = {
+    "add": _plus,
+    "add_score": _plus,
+    "sub": lambda x, y: x if _is(y, 0.0) else None,
+    "mul": _times,
+    "div": lambda x, y: x if _is(y, 1.0) else None,
+    "scale": lambda x, y: None if type(x) is Node else x * y if x else 0.0,
+    "power": lambda x, y: x * x if _is(y, 2.0) else x if _is(y, 1.0) else None,
+    "where": _where,
+    "both": _connective(True),
+    "either": _connective(False),
+    "not_": lambda x: x.args[0] if x.op is PRIMITIVES["not_"] else None,
+    "number": lambda x: None if x.boolean else x,
+}

@@ -1,0 +1,55 @@
+"""Runs a `Program`: as Python, or as native code once the work repays compiling it."""
+
+from collections.abc import Callable, MutableSequence
+from functools import cache, partial
+from math import inf, nan
+from typing import Any
+
+from pywebppl.runtime.numeric.primitives import PRIMITIVES
+from pywebppl.runtime.run import Run
+from pywebppl.runtime.staging.kernels.program import Program
+
+BLOCK_HEADER = "def block(m: Floats, p: Integers, o: int, noise: Noise) -> None:\n"
+BLOCK_GLOBALS: dict[str, Any] = {name: primitive.scalar for name, primitive in PRIMITIVES.items()}
+BLOCK_GLOBALS.update(inf=inf, nan=nan, Floats=None, Integers=None, Noise=None)
+
+# In operations of a Python kernel, each about 50 ns.
+LOADING_LLVM, COMPILING_A_LINE, WORTH_OPTIMISING = 1_500_000, 1500, 150_000_000
+
+
+class _Compiler:
+    loaded = False
+
+
+@cache
+def _python_block(text: str) -> Callable[..., None]:
+    namespace = dict(BLOCK_GLOBALS)
+    exec(BLOCK_HEADER + text, namespace)
+    return namespace["block"]  # type: ignore[no-any-return]
+
+
+class Machine:
+    """`m` and `old` are its two copies of the memory, and `floats` makes more arrays like them."""
+
+    def __init__(self, run: Run, program: Program, operations: float) -> None:
+        compiler: _Compiler = run.part(_Compiler)
+        lines = sum([text.count("\n") + 5 for text in program.shapes])
+        self.native = operations > COMPILING_A_LINE * lines + LOADING_LLVM * (not compiler.loaded)
+        compiler.loaded |= self.native
+        self.slice = 2e7 if self.native else 1e6  # operations between two looks at the outside
+        self.floats: Callable[[list[float]], MutableSequence[float]] = list
+        if self.native:
+            from pywebppl.runtime.staging.kernels import jit
+
+            self.floats = jit.floats
+        self.m, self.old = self.floats(program.memory.cells), self.floats(program.memory.cells)
+        if self.native:
+            level = 2 if operations > WORTH_OPTIMISING + 50 * COMPILING_A_LINE * lines else 0
+            self._link = jit.Linked(program, self.m, self.old, run.noise.seed(), level).function
+        else:
+            state = list(map(_python_block, program.shapes)), program.integers, self.m, self.old
+            self._link = lambda function, *args: partial(function, *state, run.noise, *args)
+
+    def bound(self, function: Callable[..., int], *args: Any) -> Callable[..., int]:
+        """A function of `driver`, with this machine's state and then `args` already given."""
+        return self._link(function, *args)

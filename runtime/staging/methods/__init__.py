@@ -1,0 +1,1 @@
+"""One module for each inference method that has a staged form."""

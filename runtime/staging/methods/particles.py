@@ -1,0 +1,75 @@
+"""Staged SMC without rejuvenation: the particles are lanes, resampled between factors."""
+
+from functools import reduce
+from math import inf
+
+import numpy as np
+
+from pywebppl.runtime.distributions.tables import Marginal
+from pywebppl.runtime.errors import Unstageable, WebPPLError
+from pywebppl.runtime.inference.options import Options
+from pywebppl.runtime.inference.paths import report_progress
+from pywebppl.runtime.inference.resampling import resample
+from pywebppl.runtime.numeric.primitives import add_score, where
+from pywebppl.runtime.staging.graph.arrays import Arrays
+from pywebppl.runtime.staging.graph.nodes import BATCH, Node
+from pywebppl.runtime.staging.methods.results import Sampled
+from pywebppl.runtime.staging.tracing.draws import choose_by_drawing
+from pywebppl.runtime.staging.tracing.stage import Stage
+from pywebppl.runtime.values.types import Value
+
+LARGEST_ARRAY = 1 << 25
+
+
+def infer(staging: Stage, method: str, model: Value, options: Options, work: float) -> Marginal:
+    if options["rejuvSteps"] or options.get("saveTraces") or options["importance"] == "autoGuide":
+        raise Unstageable("rejuvenation and guides need whole traces")
+
+    def choose(dist: Value, given: Value) -> Value:
+        if given and given.get("guide") and options["importance"] != "ignoreGuide":
+            raise Unstageable("a choice has a guide")
+        return choose_by_drawing(dist, given)
+
+    sampled, run, count = Sampled(staging, model, choose, True), staging.run, options["particles"]
+    # As on the general path, particles are resampled where a choice follows new factors.
+    starts = sorted({0, *[choice.position for choice in sampled.choices]})
+    weights, score, stretch = [], 0.0, 0
+    for start, end in zip(starts, [*starts[1:], len(sampled.terms)], strict=True):
+        while stretch < len(sampled.choices) and sampled.choices[stretch].position <= start:
+            score = score + where(sampled.guards[stretch], sampled.choices[stretch].prior, 0.0)
+            stretch += 1
+        weight = reduce(add_score, sampled.terms[start:end], 0.0)
+        score = score + weight
+        weights.append((weight, score, any([start <= factor < end for factor in sampled.factors])))
+
+    arrays = Arrays(sampled.graph, sampled.definitions(), run.noise.seed())
+    arrays.sizes[0] = count
+    seen: set[Node] = set()
+    steps = [arrays.order([weight, score], seen) for weight, score, _ in weights]
+    steps.append(arrays.order(sampled.results, seen))
+    if count * max([sampled.graph.volume(node.axes) for node in seen], default=1) > LARGEST_ARRAY:
+        raise Unstageable("the particles need too large a table")
+    kept = [*sampled.results, *[node for weight, _, _ in weights for node in [weight]], score]
+    last_uses = arrays.last_uses([node for step in steps for node in step], kept)
+    needed = {*sampled.results, score, *[arg for node in seen for arg in arrays.inputs(node)]}
+    total = 0.0
+    for done, (step, (weight, _, has_factor)) in enumerate(zip(steps, weights, strict=False)):
+        report_progress(run, "SMC", done, len(weights))
+        arrays.run(step, last_uses)
+        log_weights = arrays.flat(weight, BATCH)
+        if not (log_weights < inf).all() or not (log_weights > -inf).any():
+            raise WebPPLError("an execution meets an error, or all are impossible")
+        if weight not in needed and all([weight is not later[0] for later in weights[done + 1 :]]):
+            arrays.values.pop(weight, None)
+        if has_factor:
+            survivors, gain = resample(log_weights, run.noise.uniform())
+            total += gain
+            for node, array in arrays.values.items():
+                if node.axes & BATCH:
+                    arrays.values[node] = np.take(array, survivors, axis=-1)
+    arrays.run(steps[-1], last_uses)
+    report_progress(run, "SMC", len(weights), len(weights))
+    scores, *columns = [arrays.flat(node, BATCH).tolist() for node in [score, *sampled.results]]
+    marginal = sampled.marginal(options, columns, count, scores)
+    marginal.extras = {"normalizationConstant": float(total)}
+    return marginal

@@ -1,0 +1,1 @@
+"""Runs a model on symbolic values, which builds its graph."""

@@ -1,0 +1,185 @@
+"""Calls whose function or arguments may be symbolic.
+
+A model's function runs in its staged version. A library function has a form of its own here, or
+follows from its plan or its traits, or is simply applied to each alternative of its arguments.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from types import FunctionType
+
+from pywebppl.runtime.calls import Calls, Fold, Plan, Search, expect_function, version
+from pywebppl.runtime.errors import Unstageable
+from pywebppl.runtime.numeric.primitives import both, not_
+from pywebppl.runtime.registry import Traits
+from pywebppl.runtime.staging.graph.nodes import Node
+from pywebppl.runtime.staging.tracing.concrete import concretely
+from pywebppl.runtime.staging.tracing.operators import truth
+from pywebppl.runtime.staging.tracing.picks import NUMERIC_TABLE, Pick, finite, mapped, stays_small
+from pywebppl.runtime.staging.tracing.rows import map_rows
+from pywebppl.runtime.staging.tracing.stage import stage
+from pywebppl.runtime.staging.tracing.structure import (
+    SCALARS,
+    expand,
+    has_concrete_options,
+    is_concrete,
+)
+from pywebppl.runtime.values.members import find_method
+from pywebppl.runtime.values.types import Value
+
+Function = Callable[..., Value]
+
+FORM_FINDERS: list[Callable[[Function], Function | None]] = []
+"""Each gives a library function's staged form, if it knows one."""
+
+_NO_TRAITS = Traits("a function")
+
+
+def call(function: Value, *args: Value) -> Value:
+    if type(function) is not FunctionType:
+        if type(function) is Pick:
+            return stage().cases(lambda option: call(option, *args), [function])
+        expect_function(0.0 if type(function) is Node else function)
+        return apply_native(function, *args)
+    stage().graph.spend(1)
+    attributes = vars(function)
+    if "staged" not in attributes:
+        attributes["staged"] = version(function, "staged") or _form(function)
+    return attributes["staged"](*args)
+
+
+def _form(function: Function) -> Function:
+    attributes = vars(function)
+    if "target" in attributes:
+        return partial(call, attributes["method"], attributes["target"])
+    for finder in FORM_FINDERS:
+        if (form := finder(function)) is not None:
+            return form
+    return partial(apply_planned if "plan" in attributes else apply_native, function)
+
+
+def invoke(target: Value, name: Value, *args: Value) -> Value:
+    staging = stage()
+    if type(name) is Pick:
+        return staging.cases(lambda option: invoke(target, option, *args), [name])
+    if type(target := finite(target)) is Pick:
+        if dict not in target.kinds:
+            found = {find_method(option, name)[0] for option in _one_of_each_type(target)}
+            if len(found) == 1 and FunctionType not in target.kinds:
+                return call(found.pop(), target, *args)
+        return staging.cases(lambda option: invoke(option, name, *args), [target])
+    function, receiver = find_method(target, name)
+    return call(function, *receiver, *args)
+
+
+def _one_of_each_type(pick: Pick) -> list[Value]:
+    """Empty unless the options are alike enough to have the same methods."""
+    options = list({type(option): option for option in pick.options()}.values())
+    return options if all([type(x) in (list, str) or hasattr(x, "score") for x in options]) else []
+
+
+def apply_native(function: Function, *args: Value) -> Value:
+    staging, traits = stage(), getattr(function, "traits", _NO_TRAITS)
+    if not (traits.numeric or is_concrete(function)):
+        raise Unstageable("a library function has captured a value that depends on a choice")
+    callbacks = any([type(arg) is FunctionType for arg in args])
+    ways: list[Callable[[], Value]] = []
+    if all(map(has_concrete_options, args)) and is_concrete(function):
+        numbers = traits.numeric and Pick in map(type, args)
+        if not numbers or stays_small(args, NUMERIC_TABLE):
+            if not callbacks:
+                return mapped(function, args)
+            ways.append(lambda: concretely(lambda: mapped(function, args)))
+    if traits.moves or traits.numeric or callbacks:
+        ways.append(lambda: _passing_symbols(function, traits, args))
+    if not callbacks:
+        ways.append(lambda: mapped(function, list(map(expand, args))))
+    return staging.first_that_works(*ways)
+
+
+def _passing_symbols(function: Function, traits: Traits, args: tuple[Value, ...]) -> Value:
+    """Gives the function symbolic values only where its traits say that it can take them."""
+    trusted = traits.moves or traits.numeric
+
+    def callback(inner: Function) -> Function:
+        def staged(*given: Value) -> Value:
+            result = call(inner, *given)
+            if not trusted and not is_concrete(result):
+                raise Unstageable(f"{traits.name} needs a plain result from its function")
+            return result
+
+        return staged if traits.wraps is None else inner
+
+    def run(*given: Value) -> Value:
+        if not trusted and not all([callable(arg) or is_concrete(arg) for arg in given]):
+            raise Unstageable(f"{traits.name} needs plain arguments")
+        return function(*[callback(a) if type(a) is FunctionType else a for a in given])
+
+    passed = [
+        type(arg) is Pick and arg.is_numeric() and (traits.numeric or (traits.moves and i > 0))
+        for i, arg in enumerate(args)
+    ]
+    return split(run, args, passed)
+
+
+def split(function: Function, args: tuple[Value, ...], passed: list[bool]) -> Value:
+    """Calls `function` on each case of the picks in `args`, but for those that are `passed` whole."""
+
+    def merged(*given: Value) -> Value:
+        return function(*[a if whole else g for a, g, whole in zip(args, given, passed, strict=True)])
+
+    return stage().cases(merged, [None if p else a for a, p in zip(args, passed, strict=True)])
+
+
+def apply_planned(function: Function, *args: Value) -> Value:
+    staging, traits = stage(), getattr(function, "traits", _NO_TRAITS)
+
+    def planned(*given: Value) -> Value:
+        return follow(vars(function)["plan"](*given), traits.moves)
+
+    scalars = [type(arg) is Pick and arg.kinds <= SCALARS - {str} for arg in args]
+    return staging.first_that_works(
+        *([lambda: split(planned, args, scalars)] if any(scalars) and traits.moves else []),
+        *([lambda: staging.cases(planned, list(args))] if Node in map(type, args) else []),
+        lambda: staging.cases(planned, list(map(finite, args))),
+    )
+
+
+def follow(plan: Plan, moves: bool) -> Value:
+    if isinstance(plan, Fold):
+        total = plan.start
+        for i in range(plan.count):
+            total = call(plan.function, *plan.arguments(total, i))
+        return total
+    if isinstance(plan, Search):
+        return _search(plan)
+    assert isinstance(plan, Calls)
+    if plan.columns:
+        results = map_rows(plan.function, plan.columns, call)
+    else:
+        results = [call(plan.function) for _ in range(plan.count)]
+    finish = plan.finish
+    if finish is None or is_concrete(results):
+        return results if finish is None else finish(results)
+    return stage().first_that_works(
+        *([lambda: finish(results)] if moves else []),
+        lambda: mapped(finish, [expand(results)]),
+    )
+
+
+def _search(plan: Search) -> Value:
+    staging, until = stage(), plan.until
+    searching, result, stops = True, not until, []
+    for i, row in enumerate(plan.rows):
+        result = staging.branch(searching, partial(call, plan.function, *row), lambda: not until)
+        test = truth(result)
+        stop = test if until else not_(test)
+        stops.append((stop, partial(plan.finish, i, until if test is result else result)))
+        if test is result:
+            result = not until
+        if (searching := both(searching, not_(stop))) is False:
+            break
+    value = plan.finish(None, result)
+    for stop, found in reversed(stops):
+        value = staging.branch(stop, found, lambda: value)  # noqa: B023
+    return value

@@ -1,0 +1,321 @@
+"""The library functions that have a staged form of their own: mostly those about probability."""
+
+from collections.abc import Callable
+from functools import partial, reduce
+from math import inf
+
+from pywebppl.runtime.distributions.base import DECLARED, Distribution
+from pywebppl.runtime.distributions.basic import Bernoulli, RandomInteger
+from pywebppl.runtime.distributions.tables import Categorical
+from pywebppl.runtime.errors import Unstageable
+from pywebppl.runtime.inference.infer import EXACT, infer, parse_call
+from pywebppl.runtime.library import probability
+from pywebppl.runtime.numeric.primitives import PRIMITIVES, either, where
+from pywebppl.runtime.registry import METHODS, lookup
+from pywebppl.runtime.staging.graph.nodes import Node, as_node
+from pywebppl.runtime.staging.tracing import calls
+from pywebppl.runtime.staging.tracing.calls import apply_native, apply_planned, call, split
+from pywebppl.runtime.staging.tracing.concrete import concretely
+from pywebppl.runtime.staging.tracing.memo import call_cached, call_memoised
+from pywebppl.runtime.staging.tracing.nested import Nested, infer_exactly, unknown_order
+from pywebppl.runtime.staging.tracing.operators import SPECIAL, operate, truth
+from pywebppl.runtime.staging.tracing.picks import Impossible, Pick, mapped, number_kind
+from pywebppl.runtime.staging.tracing.rows import vector_of
+from pywebppl.runtime.staging.tracing.scores import construct, has_symbolic_values, same, score
+from pywebppl.runtime.staging.tracing.stage import stage
+from pywebppl.runtime.staging.tracing.structure import expand, has_concrete_options, is_concrete
+from pywebppl.runtime.values.state import on_fresh
+from pywebppl.runtime.values.types import Value
+
+Function = Callable[..., Value]
+_ABSENT = object()
+_FORMS: dict[str, Function] = {}
+"""By a library function's name. Each takes that function, then its arguments."""
+
+
+def form(*names: str) -> Callable[[Function], Function]:
+    def declare(function: Function) -> Function:
+        _FORMS.update(dict.fromkeys(names, function))
+        return function
+
+    return declare
+
+
+def sample(dist: Value, options: Value = None) -> Value:
+    staging = stage()
+    choose, dist = staging.scope.choose, staging.restricted(dist)
+    if choose is None or staging.guard.row_axes():
+        raise Unstageable("a choice is made where only computing is expected")
+    if type(dist) is Pick and any(map(has_symbolic_values, dist.options())):
+        return staging.cases(sample, [dist, options])
+    if has_symbolic_values(dist):
+        positions = list(map(float, range(len(dist.vs))))
+        position = sample(construct(Categorical, [dist.weights, positions]))
+        staging.scope.events.append((staging.guard, unknown_order))
+        return operate("index", dist.vs, position)
+    return choose(dist, options)
+
+
+def _distribution(kind: type[Distribution], *args: Value) -> Value:
+    """From an object of parameters, or from the parameters in order."""
+    if args and type(args[0]) is Pick and dict in args[0].kinds:
+        return stage().cases(partial(_distribution, kind), list(args))
+    if args and type(args[0]) is dict:
+        names = [parameter.name for parameter in kind.parameters]
+        if args[0].keys() - set(names):
+            return kind.from_fields(args[0])
+        args = tuple(map(args[0].get, names))
+    return construct(kind, list(args))
+
+
+@form("sample")
+def _sample(native: Function, dist: Value = None, options: Value = None, *_: Value) -> Value:
+    options = vars(native)["chooses"](Bernoulli(0.5), options)[1]
+    return sample(dist, options)
+
+
+@form("flip")
+def _flip(_: Function, p: Value = 0.5, *__: Value) -> Value:
+    return sample(construct(Bernoulli, [p]))
+
+
+@form("uniformDraw")
+def _uniform_draw(_: Function, xs: Value = None, *__: Value) -> Value:
+    items = mapped(probability.drawn_from, [xs])
+    count = operate("length", items)
+    draw = lambda: operate("index", items, sample(construct(RandomInteger, [count])))  # noqa: E731
+    return stage().branch(operate("gt", count, 0.0), draw, lambda: None)
+
+
+@form("factor")
+def _factor(_: Function, value: Value = None, *__: Value) -> None:
+    def checked(option: Value) -> Value:
+        if number_kind(option) is not float or (type(option) is float and not option < inf):
+            probability.check_score(False if type(option) is Node else option)
+        return option
+
+    value = value if number_kind(value) is float and type(value) is Pick else mapped(checked, [value])
+    stage().factor(value)
+    if type(value) is float and value == -inf:
+        stage().notes["cut short"] = True
+        raise Impossible
+
+
+@form("condition")
+def _condition(native: Function, test: Value = None, *_: Value) -> None:
+    test = truth(test) if type(test) is Node else mapped(_holds, [test])
+    if type(test) is Node and test.op is PRIMITIVES["both"]:
+        for part in test.args:  # separate factors can be summed out separately
+            _condition(native, part)
+    else:
+        stage().notes["constrained"] = True
+        _factor(native, where(test, 0.0, -inf))
+
+
+def _holds(test: Value) -> Value:
+    return truth(test) if type(test) is Node else probability.holds(test)
+
+
+@form("observe")
+def _observe(native: Function, dist: Value = None, value: Value = _ABSENT, *rest: Value) -> Value:
+    if value is _ABSENT:
+        return sample(dist)
+    if value is None or (type(value) is Pick and type(None) in value.kinds):
+        raise Unstageable("observe may be given undefined")
+    _factor(native, score(dist, value))
+    return value
+
+
+def _nested(name: str, model: Value, options: Value) -> Value:
+    if name not in EXACT:
+        raise Unstageable("an inner Infer that samples must run once per execution")
+
+    def symbolically() -> Value:
+        if options:
+            raise Unstageable("an inner enumeration has options that depend on its order")
+        return infer_exactly(lambda: call(model))
+
+    ways = [symbolically]
+    if is_concrete(model) and is_concrete(options):
+        ways.insert(0, lambda: concretely(lambda: infer(name, model, options)))
+    return stage().first_that_works(*ways)
+
+
+@form("Infer")
+def _infer(_: Function, first: Value = None, second: Value = None, *__: Value) -> Value:
+    return stage().cases(lambda *args: _nested(*parse_call(*args)), [first, second])
+
+
+@form("score")
+def _score(_: Function, *args: Value) -> Value:
+    return score(*args)
+
+
+def _about_distribution(native: Function, on_nested: Function, dist: Value, *args: Value) -> Value:
+    """Plainly where all is plain; else case by case, with `on_nested` for an inner Infer's result."""
+
+    def case(option: Value) -> Value:
+        if isinstance(option, Nested):
+            return on_nested(option)
+        return (apply_planned if "plan" in vars(native) else apply_native)(native, option, *args)
+
+    ways = [lambda: stage().cases(case, [dist])]
+    if has_concrete_options(dist) and is_concrete(list(args)):
+        ways.insert(0, lambda: concretely(lambda: mapped(native, [dist, *args])))
+    return stage().first_that_works(*ways)
+
+
+@form("expectation")
+def _expectation(native: Function, dist: Value = None, f: Value = None, *_: Value) -> Value:
+    def quantity(value: Value) -> Value:
+        result = value if f is None else call(f, value)
+        return result if number_kind(result) else mapped(probability.as_quantity, [result])
+
+    def mean(option: Value) -> Value:
+        if isinstance(option, Nested):
+            return option.mean(quantity)
+        values, weights = probability.weighted_values(option, "expectation")
+        pairs = [(v, w) for v, w in zip(values, weights, strict=True) if type(w) is not float or w]
+        return sum([as_node(w) * as_node(quantity(v)) for v, w in pairs], 0.0)
+
+    ways = [lambda: stage().cases(mean, [dist])]
+    if has_concrete_options(dist) and is_concrete(f):
+        ways.insert(0, lambda: concretely(lambda: mapped(native, [dist, f])))
+    return stage().first_that_works(*ways)
+
+
+@form("marginalize")
+def _marginalize(native: Function, dist: Value = None, project: Value = None, *_: Value) -> Value:
+    def model() -> Value:
+        value = sample(dist)
+        return call(project, value) if callable(project) else operate("index", value, project)
+
+    ways: list[Callable[[], Value]] = [lambda: infer_exactly(model)]
+    if has_concrete_options(dist) and has_concrete_options(project):
+        ways.insert(0, lambda: concretely(lambda: mapped(native, [dist, project])))
+    return stage().first_that_works(*ways)
+
+
+@form("MAP")
+def _most_likely(native: Function, dist: Value = None, *_: Value) -> Value:
+    return _about_distribution(native, Nested.most_likely, dist)
+
+
+@form("entropy")
+def _entropy(native: Function, dist: Value = None, *_: Value) -> Value:
+    return _about_distribution(native, Nested.entropy, dist)
+
+
+@form("support")
+def _support(native: Function, dist: Value = None, *_: Value) -> Value:
+    return mapped(native, [dist])
+
+
+@form("param", "modelParam", "guide")
+def _learning(native: Function, *args: Value) -> Value:
+    guides = stage().notes.get("guides")
+    if guides is None:
+        return apply_native(native, *args)
+    return (guides.run if native is lookup("guide") else guides.param)(*args[:1])
+
+
+@form("mem")
+def _mem(native: Function, *args: Value) -> Value:
+    if stage().guard.row_axes() or stage().scope.choose is None:
+        raise Unstageable("each row needs a memoised function of its own")
+    return stage().cases(native, list(args[:1]))
+
+
+@form("_.isEqual")
+def _is_equal(native: Function, a: Value = None, b: Value = None, *_: Value) -> Value:
+    return same(a, b, native)
+
+
+@form("_.includes")
+def _includes(native: Function, *args: Value) -> Value:
+    if len(args) == 2 and type(args[0]) is list and not all(map(has_concrete_options, args)):
+        return reduce(either, [operate("strict_eq", item, args[1]) for item in args[0]], False)
+    return apply_native(native, *args)
+
+
+@form("sum", "_.sum")
+def _sum(native: Function, *args: Value) -> Value:
+    if args and (vector := vector_of(args[0])):
+        return vector[0].graph.reduce("sum", vector[0], vector[1].axes)
+    return apply_native(native, *args)
+
+
+@form("concat", "cons", "snoc", "append", "constF")
+def _joining(native: Function, *args: Value) -> Value:
+    """An element goes into the new array as it is, where splitting it would multiply the cases."""
+    name = vars(native)["traits"].name
+    element = 0 if name in ("cons", "constF") else 1
+
+    def join(*given: Value) -> Value:
+        if name in ("concat", "append") and given and type(given[0]) is list:
+            return [x for part in given[: 2 if name == "append" else None] for x in _items(part)]
+        if name == "constF":
+            return native(*given)
+        if len(given) > 1 and type(given[1 - element]) is list:
+            return native(*given)
+        return apply_native(native, *given)
+
+    whole = [
+        type(arg) is Pick and (i == element if name in ("cons", "snoc", "constF") else i > 0 and list not in arg.kinds)
+        for i, arg in enumerate(args)
+    ]
+    if all(map(has_concrete_options, args)) and args and type(args[1 - element if len(args) > 1 else 0]) is Pick:
+        return apply_native(native, *args)
+    return split(join, args, whole)
+
+
+def _items(part: Value) -> list[Value]:
+    return part if type(part) is list else [part]
+
+
+def _on_fresh(function: Value, target: Value, *args: Value) -> Value:
+    """The target is new, so its own fields may change; what it holds is not looked at if it `moves`."""
+    native = METHODS[list].get(function) if type(function) is str else function
+    moves = native is not None and vars(native)["traits"].moves and not any(map(callable, args))
+    staging, given = stage(), [target, *args]
+    ways = [lambda: mapped(partial(on_fresh, function), list(map(expand, given)))]
+    if moves and not all(map(has_concrete_options, given)):
+        ways.insert(0, lambda: staging.cases(partial(on_fresh, function), given))
+    return staging.first_that_works(*ways)
+
+
+def _find_form(function: Function) -> Function | None:
+    attributes = vars(function)
+    if "memoises" in attributes:
+        return partial(call_memoised, *attributes["memoises"])
+    if "caches" in attributes:
+        return partial(call_cached, function, attributes["caches"])
+    if "constructs" in attributes:
+        return partial(_distribution, attributes["constructs"])
+    if "method_name" in attributes:
+        return lambda model=None, options=None, *_: _nested(attributes["method_name"], model, options)
+    name = attributes["traits"].name if "traits" in attributes else ""
+    if name in _FORMS and function in (lookup(name), METHODS[Distribution].get(name), METHODS[list].get("concat")):
+        return partial(_FORMS[name], function)
+    if "makes" in attributes:
+        if kind := DECLARED.get(name[:1].upper() + name[1:]):
+            return lambda *args: sample(_distribution(kind, *args))
+        return lambda *args: sample(_made(attributes["makes"], args))
+    if "chooses" in attributes:
+        return lambda *args: split(lambda *given: sample(*attributes["chooses"](*given)), args, _numbers(args))
+    return None
+
+
+def _numbers(args: tuple[Value, ...]) -> list[bool]:
+    return [number_kind(arg) is float for arg in args]
+
+
+def _made(make: Function, args: tuple[Value, ...]) -> Value:
+    if all(map(has_concrete_options, args)):
+        return mapped(make, args)
+    return split(make, args, _numbers(args))
+
+
+def declare_forms() -> None:
+    calls.FORM_FINDERS.append(_find_form)
+    SPECIAL["on_fresh"] = _on_fresh

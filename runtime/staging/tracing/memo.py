@@ -1,0 +1,184 @@
+"""`mem` and `cache`, with arguments that may be symbolic."""
+
+from collections.abc import Callable, Hashable
+from functools import partial
+
+from pywebppl.runtime.errors import Unstageable
+from pywebppl.runtime.numeric.primitives import Number
+from pywebppl.runtime.staging.graph.nodes import BATCH, Node, OverBudget, axes_of
+from pywebppl.runtime.staging.tracing.calls import call
+from pywebppl.runtime.staging.tracing.concrete import concretely
+from pywebppl.runtime.staging.tracing.picks import DEAD, MODEL_ERRORS, Pick, mapped
+from pywebppl.runtime.staging.tracing.stage import Entry, Guard, Scope, stage
+from pywebppl.runtime.staging.tracing.structure import (
+    expand,
+    has_concrete_options,
+    is_concrete,
+    take,
+)
+from pywebppl.runtime.values.keys import key
+from pywebppl.runtime.values.types import Value
+
+Function = Callable[..., Value]
+
+FEW_CASES, LITTLE_WORK = 500, 5000
+
+
+def call_memoised(function: Function, serial: int, *args: Value) -> Value:
+    staging = stage()
+    staging.read(serial)
+    return staging.cases(partial(_entry, function, serial), list(map(expand, args)))
+
+
+def _entry(function: Function, serial: int, *args: Value) -> Value:
+    staging, name = stage(), (serial, key(args))
+    if name in staging.world.memo:
+        return staging.world.memo[name]
+    guard, scope = staging.guard, staging.scope
+    owner: Scope | None = scope
+    while owner is not None and name not in owner.memo:
+        if owner.choose is None and owner.parent and serial < owner.first_serial:
+            raise Unstageable("a cached function uses mem")
+        owner = owner.parent
+    if owner is None and staging.first_serial < serial < scope.first_serial and scope.parent:
+        raise Unstageable("a memoised function is first called inside a nested Infer")
+    if owner is not None and owner is not scope:
+        return _seen_from_inside(owner.memo[name])
+    if axes_of(guard.local()) & guard.row_axes():
+        raise Unstageable("whether mem is called differs from row to row")
+    entry = scope.memo.get(name) or scope.memo.setdefault(name, Entry())
+    scope.events.append((guard, entry))
+    entry.callers.append(guard)
+    if owner is None:
+        inside, reads = Guard(), staging.store_reads
+        inside.entry = entry
+        try:
+            entry.value = staging.within(scope, inside, lambda: call(function, *args))
+        except MODEL_ERRORS:
+            raise Unstageable("a memoised function meets an error") from None
+        entry.store = staging.store if staging.store_reads != reads else None
+    elif entry.value is DEAD or (entry.store is not None and entry.store is not staging.store):
+        raise Unstageable("a memoised value depends on when it is first asked for")
+    return entry.value
+
+
+def _seen_from_inside(entry: Entry) -> Value:
+    """An inner Infer may use an outer entry only if that is certain to exist by now."""
+    holding: set[Guard] = set()
+    guard: Guard | None = stage().guard
+    while guard is not None:
+        holding.add(guard)
+        guard = guard.parent or guard.outside
+    for caller in entry.callers:
+        if entry.value is not DEAD and (caller in holding or (not caller.entry and caller.local() is True)):
+            return entry.value
+    raise Unstageable("an inner Infer uses a memoised value that may not exist yet")
+
+
+class _Table:
+    """A cached function staged once, over a fresh axis for each group of correlated arguments."""
+
+    def __init__(self, groups: list[list[int]], cases: list[dict[Hashable, tuple[Value, ...]]]) -> None:
+        self.groups, self.cases = groups, cases
+        self.places = [{k: float(i) for i, k in enumerate(rows)} for rows in cases]
+        self.axes = [stage().graph.axis(len(rows)) for rows in cases]
+        self.value: Value = None
+        self.failure: Number = 0.0
+
+    def fill(self, function: Function, args: list[Value]) -> None:
+        for group, rows, axis in zip(self.groups, self.cases, self.axes, strict=True):
+            for i, position in enumerate(group):
+                args[position] = mapped(lambda row: row[i], [Pick((axis,), list(rows.values()))])  # noqa: B023
+        self.value, self.failure = stage().aside(lambda: call(function, *args))
+
+    def read(self, keys: list[Value]) -> Value:
+        at = {
+            axis: mapped(places.__getitem__, [group_keys])
+            for axis, places, group_keys in zip(self.axes, self.places, keys, strict=True)
+        }
+        stage().add(take(self.failure, at))
+        return take(self.value, at)
+
+
+def call_cached(cached: Function, function: Function, *given: Value) -> Value:
+    """A pure function of finite arguments is computed for each case, or else tabulated."""
+    staging = stage()
+    args = [staging.restricted(_finite_if_possible(arg)) for arg in given]
+    ways: list[Callable[[], Value]] = [lambda: _tabulated(cached, function, args)]
+    if all(map(has_concrete_options, args)) and is_concrete(function):
+        count = 1
+        for arg in args:
+            count *= len(arg.options()) if type(arg) is Pick else 1
+
+        def one_by_one(allowance: float) -> Value:
+            staging.notes["heavy", id(cached)] = cached
+            value = concretely(lambda: mapped(cached, args), allowance)
+            del staging.notes["heavy", id(cached)]
+            return value
+
+        ways.append(lambda: one_by_one(float("inf")))
+        if count == 1:
+            ways.reverse()
+        elif count <= FEW_CASES and ("heavy", id(cached)) not in staging.notes:
+            ways.insert(0, lambda: one_by_one(LITTLE_WORK))
+    return staging.first_that_works(*ways)
+
+
+def _finite_if_possible(value: Value) -> Value:
+    if type(value) is Node and value.axes == BATCH and not value.size:
+        return value
+    try:
+        return expand(value)
+    except OverBudget:
+        raise
+    except Unstageable:
+        return value
+
+
+def _correlated(args: list[Value]) -> list[list[int]]:
+    groups: list[tuple[list[int], set[Node]]] = []
+    for position, arg in enumerate(args):
+        if type(arg) is Pick and has_concrete_options(arg):
+            positions, bases = [position], set(arg.bases)
+            for other in [group for group in groups if group[1] & bases]:
+                groups.remove(other)
+                positions, bases = other[0] + positions, other[1] | bases
+            groups.append((sorted(positions), bases))
+    return sorted([positions for positions, _ in groups])
+
+
+def _tabulated(cached: Function, function: Function, args: list[Value]) -> Value:
+    staging, groups = stage(), _correlated(args)
+    varying = {position for group in groups for position in group}
+    fixed = [None if i in varying else (key(a) if is_concrete(a) else (id(a),)) for i, a in enumerate(args)]
+    cases: list[dict[Hashable, tuple[Value, ...]]] = [{} for _ in groups]
+    keys = [_keys([args[i] for i in group], rows) for group, rows in zip(groups, cases, strict=True)]
+    name = "table", id(cached), tuple(fixed), tuple(map(tuple, groups))
+    table: _Table | None = staging.notes.get(name, (None,))[0]
+    if table is not None:
+        if all([rows.keys() <= known.keys() for rows, known in zip(cases, table.cases, strict=True)]):
+            return table.read(keys)
+        cases = [{**known, **rows} for rows, known in zip(cases, table.cases, strict=True)]
+    table = _Table(groups, cases)
+    depth, staging.depth = staging.depth, 0  # a concrete argument may well be counting down
+    try:
+        table.fill(function, args[:])
+    finally:
+        staging.depth = depth
+    staging.notes[name] = table, cached, args
+    return table.read(keys)
+
+
+def _keys(picks: list[Pick], cases: dict[Hashable, tuple[Value, ...]]) -> Value:
+    """The key of each combination of `picks`. Adds each distinct combination to `cases`."""
+    known: dict[int, tuple[Value, Hashable]] = stage().notes.setdefault("keys", {})
+
+    def keyed(*row: Value) -> Hashable:
+        for item in row:
+            if id(item) not in known:
+                known[id(item)] = item, key(item)
+        row_key = tuple([known[id(item)][1] for item in row])
+        cases.setdefault(row_key, row)
+        return row_key
+
+    return mapped(keyed, picks)

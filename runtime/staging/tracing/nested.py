@@ -1,0 +1,224 @@
+"""Exact inference inside a staged model. Its choices are axes, and its result is arithmetic."""
+
+from collections.abc import Callable, Hashable
+from functools import cached_property
+from math import inf
+from typing import NoReturn
+
+from pywebppl.runtime.distributions.base import Distribution, expect_distribution
+from pywebppl.runtime.distributions.tables import is_listed_first
+from pywebppl.runtime.errors import Unstageable, WebPPLError
+from pywebppl.runtime.numeric.primitives import Number, both, either, equal, exp, log, maximum, mod, not_, scale, where
+from pywebppl.runtime.staging.graph.elimination import Joint
+from pywebppl.runtime.staging.graph.nodes import Node, as_node, axes_of, bits
+from pywebppl.runtime.staging.tracing.picks import Impossible, Pick, finite, mapped
+from pywebppl.runtime.staging.tracing.scores import possible_values, score
+from pywebppl.runtime.staging.tracing.stage import Entry, Guard, Scope, stage
+from pywebppl.runtime.staging.tracing.structure import Opaque, expand, is_concrete, leaves, take
+from pywebppl.runtime.values.keys import key
+from pywebppl.runtime.values.types import Value
+
+Digit = Callable[[], tuple[Number, int]]
+"""Which of a choice's branches the general path's search takes this one as, and of how many."""
+
+
+def unknown_order() -> NoReturn:
+    raise Unstageable("the order of a support depends on the choices")
+
+
+def choose_exactly(dist: Value, _: Value) -> Value:
+    staging = stage()
+    options = dist.options() if type(dist) is Pick else [dist]
+    if not all([expect_distribution(option, "sample").finite for option in options]):
+        raise Unstageable("a choice with endlessly many values cannot be enumerated")
+    values = possible_values(dist)
+    if len(values) == 1:
+        return values[0]
+    axis = staging.graph.axis(len(values))
+    value = Pick((axis,), values)
+    if is_concrete(dist):  # its weights sum to 1 whether or not the guard holds
+        staging.scope.terms.append((Guard(), as_node(score(dist, value)), 0.0))
+    else:
+        staging.add(score(dist, value), -log(float(axis.size)))
+    staging.scope.axes |= axis.axes
+    digit: Digit = lambda: (axis.size - 1.0 - as_node(_position(dist, value)), axis.size)  # noqa: E731
+    staging.scope.events.append((staging.guard, digit))
+    return value
+
+
+def _position(dist: Value, value: Pick) -> Number:
+    """Where a value comes in the distribution's support, among those that `value` can be."""
+    if isinstance(dist, Nested):
+        return dist.listed.position(value.bases[0])
+    if type(dist) is not Pick:
+        return value.bases[0]
+    selector, options = dist.distinct()
+    graph, positions = value.graph, []
+    for option in options:
+        places = {key(v): float(i) for i, v in enumerate(possible_values(option))}
+        place = as_node(mapped(lambda v: places.get(key(v), 0.0), [value]))  # noqa: B023
+        positions.append(option.listed.position(place) if isinstance(option, Nested) else place)
+    return graph.select(graph.index(as_node(selector), len(options)), positions)
+
+
+def digits(scope: Scope) -> list[tuple[Number, int]]:
+    """A `mem` entry's choices come at its first live call, which differs from lane to lane."""
+    found: list[tuple[Number, int]] = []
+    called: dict[Entry, Number] = {}
+    inside: dict[Entry | None, list[tuple[Guard, Entry | Digit]]] = {}
+    for guard, event in scope.events:
+        inside.setdefault(guard.entry, []).append((guard, event))
+
+    def visit(entry: Entry | None, active: Number) -> None:
+        for guard, event in inside.get(entry, ()):
+            here = both(active, guard.local())
+            if isinstance(event, Entry):
+                first = both(here, not_(called.get(event, False)))
+                called[event] = either(called.get(event, False), here)
+                if first is not False:
+                    visit(event, first)
+            else:
+                digit, radix = event()
+                found.append((where(here, digit, 0.0), radix))
+
+    visit(None, True)
+    return found
+
+
+class Nested(Distribution, Opaque):
+    """`value` has log probability `weight` over `axes`, and `rank` sorts as the paths first do."""
+
+    gives, finite = None, True
+
+    def __init__(
+        self, weight: Number, axes: list[Node], value: Value, rank: Callable[[], Number], total: Number
+    ) -> None:
+        self.weight, self.axes, self.value, self.rank, self.total = weight, axes, value, rank, total
+        self.graph = stage().graph
+        self.places: dict[Hashable, float] | None = None
+
+    @cached_property
+    def listed(self) -> "Nested":
+        """The same distribution over one axis, which runs over distinct values."""
+        if self.places is not None:
+            return self
+        graph, value, places, values = self.graph, expand(self.value), {}, []
+
+        def place(option: Value) -> float:
+            if (option_key := key(option)) not in places:
+                places[option_key] = float(len(values))
+                values.append(option)
+            return places[option_key]  # type: ignore[no-any-return]
+
+        index, axes = mapped(place, [value]), axes_of(*self.axes)
+        direct = type(index) is Pick and len(index.table) == len(values)
+        if direct and index.bases == tuple(self.axes) and len(self.axes) == 1:
+            axis, weight, rank = self.axes[0], self.weight, self.rank
+        elif direct and set(index.bases) == set(self.axes):
+            axis, at, stride = graph.axis(len(values)), {}, len(values)
+            for base in index.bases:
+                stride //= base.size
+                at[base] = graph.table([float(i // stride % base.size) for i in range(axis.size)], [axis])
+            weight, rank = graph.take(self.weight, at), lambda: graph.take(self.rank(), at)
+        else:
+            axis = graph.axis(len(values))
+            here = equal(as_node(index), axis)
+            weight = graph.log_sum_exp(where(here, self.weight, -inf), axes)
+            rank = lambda: graph.reduce("min", where(here, self.rank(), inf), axes)  # noqa: E731
+        listed = Nested(weight, [axis], Pick((axis,), values), rank, self.total)
+        listed.places = places
+        return listed
+
+    def values(self) -> list[Value]:
+        return self.listed.value.table  # type: ignore[no-any-return]
+
+    def position(self, index: Number) -> Number:
+        """Where the value at `index` comes in the support. For a `listed` distribution."""
+        graph, (axis,), keys = self.graph, self.axes, list(self.places or ())
+        first = sorted([k for k in keys if is_listed_first(k)])  # type: ignore[type-var]
+        ahead = {k: float(i - len(first)) for i, k in enumerate(first)}
+        rank = graph.table([ahead.get(k, 0.0) for k in keys], [axis])
+        if len(first) < len(keys):
+            rank = where(rank < 0.0, rank, self.rank())
+        return graph.reduce("sum", rank < graph.take(rank, {axis: index}), axis.axes)
+
+    def score(self, value: Value) -> Number:
+        listed = self.listed
+        places = listed.places or {}
+        place = mapped(lambda option: places.get(key(option), -1.0), [expand(value)])
+        weight = self.graph.take(listed.weight, {listed.axes[0]: maximum(place, 0.0)})
+        return where(as_node(place >= 0.0), weight, -inf)
+
+    density = score
+
+    def take(self, at: dict[Node, Value]) -> "Nested":
+        listed, graph = self.listed, self.graph
+        weight, total = graph.take(listed.weight, at), graph.take(listed.total, at)
+        taken = Nested(weight, listed.axes, listed.value, lambda: graph.take(listed.rank(), at), total)
+        taken.places = listed.places
+        return taken
+
+    def mean(self, function: Callable[[Value], Number]) -> Number:
+        graph, staging = self.graph, stage()
+        # Fresh axes, since `function` may take the mean of this very distribution again.
+        at = {axis: finite(graph.axis(axis.size)) for axis in self.axes}
+        axes = axes_of(*[pick.bases[0] for pick in at.values()])
+        weight, value = graph.take(self.weight, at), take(self.value, at)
+        quantity, failure = staging.aside(lambda: function(value), weight > -inf)
+        staging.add(graph.reduce("sum", failure, axes))
+        return graph.reduce("sum", scale(exp(weight), as_node(quantity)), axes)
+
+    def entropy(self) -> Number:
+        listed = self.listed
+        terms = scale(exp(listed.weight), listed.weight)
+        return 0.0 - self.graph.reduce("sum", terms, listed.axes[0].axes)
+
+    def most_likely(self) -> dict[str, Value]:
+        listed, graph = self.listed, self.graph
+        (axis,), size = listed.axes, float(listed.axes[0].size)
+        best = graph.reduce("max", listed.weight, axis.axes)
+        other = graph.axis(axis.size)
+        ties = equal(graph.take(listed.weight, {axis: other}), best)
+        code = graph.reduce("min", where(ties, listed.position(other) * size + other, inf), other.axes)
+        index = graph.index(mod(code, size), axis.size)
+        return {"val": mapped(lambda i: self.values()[int(i)], [finite(index)]), "score": best}
+
+    def member(self, name: str) -> Value:
+        if name == "params":
+            self.support()
+        return self.total if name == "normalizationConstant" else None
+
+    def support(self, *_: Value) -> NoReturn:
+        raise Unstageable("the support of an inner Infer is listed, and depends on a choice")
+
+    key = text = fields = as_json = params = support
+
+
+def trace_exactly(model: Callable[[], Value]) -> tuple[Value, Scope, Joint]:
+    """Stages a model with its choices as axes. Gives its value, in terms that suit the joint."""
+    staging = stage()
+    graph, scope, guard = staging.graph, Scope(choose_exactly, staging.scope), Guard()
+    guard.outside, first_derived = staging.guard, len(graph.derived)
+    try:
+        value = staging.within(scope, guard, model)
+    except Impossible:
+        raise WebPPLError("all paths explored by Enumerate have probability zero") from None
+    joint, results = Joint(graph, scope.scores(graph), scope.axes), leaves(value)
+    return value, scope, joint.cheapest(results, graph.derived[first_derived:])
+
+
+def infer_exactly(model: Callable[[], Value]) -> Nested:
+    staging = stage()
+    graph, (value, scope, joint) = staging.graph, trace_exactly(model)
+    if joint.axes != scope.axes:
+        value = value if type(value) is Node else expand(value)
+        if type(value) is Pick:
+            value = Pick((joint.rewrite(value.index()),), value.options())
+        elif type(value) is Node:
+            value = joint.rewrite(value)
+    kept = axes_of(*leaves(value)) & joint.axes
+    weight = joint.marginal(kept)
+    total = graph.log_sum_exp(weight, kept)
+    staging.fail(not_((total > -inf) & (total < inf)))
+    axes = [graph.axis_nodes[bit] for bit in bits(kept)][::-1]
+    return Nested(weight - total, axes, value, lambda: joint.earliest(digits(scope), kept), total)

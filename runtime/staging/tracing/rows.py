@@ -1,0 +1,116 @@
+"""The data axis: a function mapped over many rows is staged once, with the row as a pick."""
+
+from collections.abc import Callable, Sequence
+
+from pywebppl.runtime.calls import Calls
+from pywebppl.runtime.errors import Unstageable
+from pywebppl.runtime.staging.graph.nodes import Node, OverBudget, axes_of
+from pywebppl.runtime.staging.tracing.concrete import concretely
+from pywebppl.runtime.staging.tracing.picks import DEAD, MODEL_ERRORS, Pick, Regroup, settled
+from pywebppl.runtime.staging.tracing.stage import Entry, Guard, stage
+from pywebppl.runtime.staging.tracing.structure import (
+    has_concrete_options,
+    is_concrete,
+    take,
+    taken_apart,
+)
+from pywebppl.runtime.values.types import Value
+
+MIN_ROWS = 12
+
+Function = Callable[..., Value]
+Columns = Sequence[Sequence[Value]]
+
+
+def vector_of(items: Value) -> tuple[Node, Node] | None:
+    """If an array is a node read at each position of an axis: that node and axis."""
+    found = stage().notes.get(("vector", id(items)))
+    return None if found is None else found[1:]
+
+
+def map_rows(function: Value, columns: Columns, call: Function) -> list[Value]:
+    count = len(columns[0])
+    if count < MIN_ROWS:
+        return [call(function, *row) for row in zip(*columns, strict=False)]
+    staging = stage()
+    ways = [lambda: _grouped(function, columns, call)]
+    if is_concrete(function) and all(map(is_concrete, columns)):
+        ways.insert(0, lambda: concretely(Calls(function, *columns).direct, 10 * count))
+    return staging.first_that_works(*ways)  # type: ignore[no-any-return]
+
+
+def _grouped(function: Value, columns: Columns, call: Function) -> list[Value]:
+    count, staging = len(columns[0]), stage()
+    if count >= MIN_ROWS and all([vector_of(c) or is_concrete(c) for c in columns]):
+        axis, undo = staging.graph.axis(count), staging.checkpoint()
+        try:
+            return _along(axis, function, columns, call)
+        except OverBudget:
+            raise
+        except (Unstageable, *MODEL_ERRORS):
+            undo()
+        except Regroup as regroup:
+            selector: Pick = regroup.args[0]
+            if selector.bases[0] is not axis:
+                raise
+            undo()
+            if (results := _by_group(selector, function, columns, call)) is not None:
+                return results
+            undo()
+    return [call(function, *row) for row in zip(*columns, strict=False)]
+
+
+def _by_group(selector: Pick, function: Value, columns: Columns, call: Function) -> Value:
+    """None if there are too many groups, or if it shows that the rows are taken out of order."""
+    staging, count = stage(), len(selector.table)
+    groups: dict[float, list[int]] = {}
+    for row, group in enumerate(selector.table):
+        groups.setdefault(group, []).append(row)
+    if not 1 < len(groups) <= count / 4:
+        return None
+    scope, store, results = staging.scope, staging.store, [None] * count
+    for rows in groups.values():
+        known = len(scope.events)
+        part = [[column[row] for row in rows] for column in columns]
+        for row, result in zip(rows, _grouped(function, part, call), strict=True):
+            results[row] = result
+        chose = any([type(event) is not Entry for _, event in scope.events[known:]])
+        if staging.store is not store or (chose and scope.ordered):
+            return None
+    return results
+
+
+def _along(axis: Node, function: Value, columns: Columns, call: Function) -> list[Value]:
+    staging, args = stage(), []
+    for column in columns:
+        vector = vector_of(column)
+        args.append(take(vector[0], {vector[1]: axis}) if vector else settled((axis,), list(column)))
+    guard, staging.guard, axis.info = staging.guard, Guard(staging.guard, rows=axis.axes), True
+    try:
+        value = call(function, *args)
+    finally:
+        staging.guard, axis.info = guard, None
+    results = _unstacked(value, axis)
+    if type(value) is Node:
+        staging.notes["vector", id(results)] = results, value, axis
+    return results
+
+
+def _unstacked(value: Value, axis: Node) -> list[Value]:
+    """The value in each row."""
+    if type(value) is Pick and has_concrete_options(value):
+        others = tuple([base for base in value.bases if base is not axis])
+        if not others and DEAD not in value.table:
+            return value.table[:]
+        if others and not axes_of(*others) & axis.axes:
+            table = value.over((axis, *others))
+            size = len(table) // axis.size
+            return [settled(others, table[i : i + size]) for i in range(0, len(table), size)]
+    if type(value) in (list, dict) and not is_concrete(value):
+        parts, rebuild = taken_apart(value)
+        return list(map(rebuild, *[_unstacked(part, axis) for part in parts]))
+    if is_concrete(value):
+        return [value] * axis.size
+    if type(value) is not Node:
+        axis.graph.spend(axis.size * (1 + axis.size / 100))
+    return [take(value, {axis: float(row)}) for row in range(axis.size)]

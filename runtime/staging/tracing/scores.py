@@ -1,0 +1,132 @@
+"""Makes and scores distributions whose parameters, or whose very identity, may be symbolic."""
+
+from collections.abc import Callable, Hashable
+from functools import reduce
+from math import inf
+
+from pywebppl.runtime.distributions.base import Distribution, Interval, expect_distribution
+from pywebppl.runtime.distributions.tables import Categorical, Table
+from pywebppl.runtime.numeric.primitives import Number, both, log, where
+from pywebppl.runtime.staging.graph.nodes import Node
+from pywebppl.runtime.staging.tracing.operators import operate
+from pywebppl.runtime.staging.tracing.picks import (
+    Pick,
+    finite,
+    mapped,
+    number_kind,
+    select,
+    stays_small,
+)
+from pywebppl.runtime.staging.tracing.stage import stage
+from pywebppl.runtime.staging.tracing.structure import (
+    Opaque,
+    expand,
+    has_concrete_options,
+    is_concrete,
+)
+from pywebppl.runtime.values.keys import key
+from pywebppl.runtime.values.types import Value
+
+
+def construct(kind: type[Distribution], args: list[Value]) -> Value:
+    """A distribution with symbolic numbers in it, or a pick of distributions."""
+    if all(map(is_concrete, args)):
+        return kind(*args)
+    staging, args = stage(), args[: len(kind.parameters)]
+    whole = [
+        number_kind(arg) is float and isinstance(domain, Interval) and not domain.whole
+        for arg, (_, domain, *_) in zip(args, kind.parameters, strict=False)
+    ]
+    if all(map(has_concrete_options, args)):
+        shapes_vary = any([type(a) is Pick and not w for a, w in zip(args, whole, strict=True)])
+        if shapes_vary and stays_small(args):
+            return mapped(kind, args)
+
+    def make(*given: Value) -> Distribution:
+        given = tuple([a if w else g for a, g, w in zip(args, given, whole, strict=True)])
+        memo = kind, *map(id, given)
+        if memo not in staging.notes:
+            checked = [finite(g) if type(g) is Node and g.boolean else g for g in given]
+            staging.notes[memo] = given, *staging.aside(lambda: kind(*checked))
+        _, dist, failure = staging.notes[memo]
+        if type(failure) is Node or failure:
+            staging.add(failure)
+        return dist  # type: ignore[no-any-return]
+
+    return staging.cases(make, [None if w else a for a, w in zip(args, whole, strict=True)])
+
+
+def merged(dists: Pick) -> Value:
+    """Alternatives of one family, with numbers for parameters, as one distribution."""
+    selector, options = dists.distinct()
+    kind = type(options[0])
+    if len(dists.kinds - {object}) > 1 or not issubclass(kind, Distribution) or not kind.parameters:
+        return dists
+    if not all([isinstance(p.domain, Interval) and not p.domain.whole for p in kind.parameters]):
+        return dists
+    columns = [[getattr(option, p.name) for option in options] for p in kind.parameters]
+    return construct(kind, [select(selector, column) for column in columns])
+
+
+def has_symbolic_values(dist: Value) -> bool:
+    return type(dist) is Categorical and not is_concrete(dist.vs)
+
+
+def score(dist: Value, value: Value = None, *_: Value) -> Number:
+    staging = stage()
+    if type(dist) is Pick:
+        if has_concrete_options(dist):
+            tables = all([issubclass(kind, Table) for kind in dist.kinds - {object}])
+            value = expand(value) if tables else value
+            if has_concrete_options(value) and (tables or stays_small([dist, value])):
+                return mapped(lambda d, v: expect_distribution(d, "score").score(v), [dist, value])
+        if type(dist := merged(dist)) is Pick:
+            return staging.cases(lambda option: score(option, value), [dist])
+    expect_distribution(dist, "score")
+    if isinstance(dist, Opaque):
+        return dist.score(value)  # type: ignore[attr-defined]
+    if has_symbolic_values(dist):
+        hits = [where(same(v, value), w, 0.0) for v, w in zip(dist.vs, dist.weights, strict=True)]
+        return log(sum(hits, 0.0) / dist.total)
+    if dist.gives is None:
+        return mapped(dist.score, [expand(value)])
+    if type(value) is Node and number_kind(value) is not dist.gives:
+        value = finite(value)
+    if type(value) is Pick and (number_kind(value) is not dist.gives or is_concrete(dist)):
+        return mapped(dist.score, [value])
+    return dist.score(value)
+
+
+def same(a: Value, b: Value, leaf: Callable[[Value, Value], bool] | None = None) -> Number:
+    """Structural equality. `leaf` decides it for plain values; by default their keys do."""
+    leaf = leaf or (lambda x, y: key(x) == key(y))
+    if has_concrete_options(a) and has_concrete_options(b):
+        return mapped(leaf, [a, b])
+    if type(a) is Node or type(b) is Node:
+        return operate("strict_eq", a, b)
+    if type(a) is Pick or type(b) is Pick:
+        return mapped(lambda x, y: same(x, y, leaf), [a, b])
+    if type(a) is type(b) is list:
+        pairs = list(zip(a, b, strict=False)) if len(a) == len(b) else None
+    elif type(a) is type(b) is dict and a.keys() == b.keys():
+        pairs = [(a[name], b[name]) for name in a]
+    else:
+        return type(a) is type(b) and mapped(leaf, [expand(a), expand(b)])
+    return pairs is not None and reduce(both, [same(x, y, leaf) for x, y in pairs], True)
+
+
+def possible_values(dist: Value) -> list[Value]:
+    """All that a finite distribution, or any of a pick of them, may give."""
+    if type(dist) is Pick:
+        union: dict[Hashable, Value] = {}
+        for option in dist.options():
+            values = possible_values(option)
+            dist.graph.spend(len(values) / 5)
+            for value in values:
+                union.setdefault(key(value), value)
+        return list(union.values())
+    if isinstance(dist, Opaque):
+        return dist.values()  # type: ignore[attr-defined, no-any-return]
+    if is_concrete(dist):
+        return [value for value, prior in dist.outcomes() if prior > -inf]
+    return dist.support()  # type: ignore[no-any-return]

@@ -1,0 +1,259 @@
+"""What staging keeps track of while a model runs: guards, scores, choices and symbolic state.
+
+An error is a score of NaN under the guard where it happens. Scores add in program order, and an
+impossible execution stays impossible, so an error shows exactly where a live execution meets it.
+"""
+
+from bisect import bisect_left
+from collections.abc import Callable, Hashable, Iterator
+from contextvars import ContextVar
+from functools import reduce
+from math import nan
+from typing import Any
+
+from pywebppl.runtime.errors import Unstageable
+from pywebppl.runtime.numeric.primitives import Number, add_score, both, either, not_, where
+from pywebppl.runtime.run import Run, current
+from pywebppl.runtime.staging.graph.nodes import Graph, Node, OverBudget, as_node
+from pywebppl.runtime.staging.tracing.picks import (
+    DEAD,
+    MODEL_ERRORS,
+    Impossible,
+    Pick,
+    mapped,
+    prefer_groups,
+    select,
+    settled,
+)
+from pywebppl.runtime.values.types import Value
+
+MAX_FORK_DEPTH, MAX_CASES = 150, 2000
+
+
+class Guard:
+    """The conditions under which the present code runs, as a chain back to the start of its scope.
+
+    A link is a `test`, or the `rows` of a data axis. A chain starts at a scope, or at the `entry`
+    of a `mem`, which is live wherever any of its callers is.
+    """
+
+    __slots__ = ("entry", "outside", "parent", "rows", "test")
+
+    def __init__(self, parent: "Guard | None" = None, test: Value = True, rows: int = 0) -> None:
+        self.parent, self.test, self.rows = parent, test, rows
+        self.entry: Entry | None = parent and parent.entry
+        self.outside: Guard | None = parent and parent.outside  # where a nested Infer was called
+
+    def links(self) -> Iterator["Guard"]:
+        link: Guard | None = self
+        while link is not None:
+            yield link
+            link = link.parent
+
+    def row_axes(self) -> int:
+        return sum([link.rows for link in self.links()])
+
+    def local(self) -> Number:
+        """Whether it holds, given that its entry is live."""
+        return reduce(both, [as_node(link.test) for link in self.links()][::-1])
+
+    def holds(self) -> Number:
+        """Known only once the scope has ended, when all callers of its entry are."""
+        return both(self.entry.live(), self.local()) if self.entry else self.local()
+
+
+class Entry:
+    """One result of a memoised function."""
+
+    def __init__(self) -> None:
+        self.value: Value = DEAD
+        self.callers: list[Guard] = []
+        self.store: Value = None  # the `globalStore` that it read, if any
+        self._live: Number = None
+
+    def live(self) -> Number:
+        if self._live is None:
+            self._live = reduce(either, [caller.holds() for caller in self.callers])
+        return self._live
+
+
+class Scope:
+    """One inference, or a stretch of code that may only compute (`choose` is then None).
+
+    `events` has the guard of each choice and `mem` call, in order, and the choice or entry.
+    """
+
+    def __init__(self, choose: Callable[..., Value] | None, parent: "Scope | None") -> None:
+        self.choose, self.parent = choose, parent
+        self.terms: list[tuple[Guard, Number, Number]] = []
+        self.factors: list[int] = []  # which terms are factors, and not checks or priors
+        self.events: list[tuple[Guard, Any]] = []
+        self.memo: dict[Hashable, Entry] = {}
+        self.axes = 0
+        self.ordered = True  # whether the order of its choices can be seen
+        self.first_serial = current().next_serial()  # tells each `mem` made before it
+
+    def resolved(self, graph: Graph) -> list[Number]:
+        """Each of `terms` as one number, once the scope has ended."""
+        scores = []
+        for guard, score, otherwise in self.terms:
+            test: Number = True
+            for link in guard.links():
+                test = both(as_node(link.test), test)
+                if link.rows:
+                    score, test = graph.reduce("sum", where(test, score, 0.0), link.rows), True
+            scores.append(where(both(guard.entry.live() if guard.entry else True, test), score, otherwise))
+        return scores
+
+    def scores(self, graph: Graph) -> list[Number]:
+        return [score for score in self.resolved(graph) if type(score) is Node or score != 0.0]
+
+    def total(self, graph: Graph) -> Number:
+        return reduce(add_score, self.scores(graph), 0.0)
+
+
+class Stage:
+    def __init__(self, run: Run, budget: float) -> None:
+        self.run, self.graph = run, Graph(budget, self.fail)
+        self.scope, self.guard = Scope(None, None), Guard()
+        self.world, self.store, self.barrier = run.world, run.world.store, run.barrier
+        self.first_serial = self.scope.first_serial
+        self.store_reads = 0
+        self.depth = 0
+        self.concrete: dict[int, Value] = {}  # objects known to hold nothing symbolic
+        self.notes: dict[Any, Any] = {}  # what `memo`, `rows` and the like have learnt so far
+
+    def restricted(self, pick: Value) -> Value:
+        """A pick without the entries that the present guard rules out."""
+        if type(pick) is not Pick:
+            return pick
+        table, bases = pick.table, set(pick.bases)
+        guard: Guard | None = self.guard
+        while guard is not None:
+            if type(test := guard.test) is Pick and bases.issuperset(test.bases):
+                kept = test.over(pick.bases)
+                table = [x if ok is True else DEAD for x, ok in zip(table, kept, strict=True)]
+            guard = guard.parent or guard.outside
+        return pick if table is pick.table else settled(pick.bases, table)
+
+    def add(self, score: Number, otherwise: Number = 0.0) -> None:
+        """Adds `score` where the guard holds, and `otherwise` elsewhere."""
+        self.scope.terms.append((self.guard, as_node(score), as_node(otherwise)))
+
+    def factor(self, score: Number) -> None:
+        if self.scope.choose is None:
+            raise Unstageable("a factor is met where only computing is expected")
+        self.scope.factors.append(len(self.scope.terms))
+        self.add(score)
+
+    def read(self, serial: int) -> None:
+        """Tells the run, as plain code would, that the store or a `mem` is consulted."""
+        if serial < self.barrier:
+            raise Unstageable("globalStore or mem is read where staging cannot follow")
+        self.run.oldest_read = min(serial, self.run.oldest_read)
+
+    def fail(self, condition: Number) -> None:
+        condition = self.restricted(condition)
+        if condition is not False:
+            self.add(where(as_node(condition), nan, 0.0))
+
+    def within(self, scope: Scope, guard: Guard, action: Callable[[], Value]) -> Value:
+        saved = self.scope, self.guard, self.store
+        self.scope, self.guard = scope, guard
+        try:
+            return action()
+        finally:
+            self.scope, self.guard, self.store = saved
+
+    def aside(self, action: Callable[[], Value], test: Value = True) -> tuple[Value, Number]:
+        """Computes apart from the present guard. Gives the value, and NaN where that fails, or 0."""
+        scope = Scope(None, self.scope)
+        value = self.within(scope, Guard(None, test), action)
+        return value, scope.total(self.graph)
+
+    def fork(self, selector: Pick, actions: list[Callable[[], Value]], tests: list[Value]) -> Value:
+        """Runs each action under its test, then merges their results and stores by `selector`."""
+        if self.depth > MAX_FORK_DEPTH:
+            raise OverBudget("a recursion goes on for as long as its choices say")
+        prefer_groups(selector)
+        guard, store, results, stores = self.guard, self.store, [], []
+        self.depth += 1
+        try:
+            for action, test in zip(actions, tests, strict=True):
+                self.guard, self.store = Guard(guard, test), store
+                try:
+                    results.append(action())
+                except MODEL_ERRORS as error:
+                    self.add(0.0 if type(error) is Impossible else nan)
+                    results.append(DEAD)
+                stores.append(self.store)
+        finally:
+            self.guard, self.store = guard, store
+            self.depth -= 1
+        if any([own is not store for own in stores]):
+            names = {name: None for own in stores for name in own}
+            self.store = {n: select(selector, [own.get(n) for own in stores]) for n in names}
+        return select(selector, results)
+
+    def branch(self, test: Value, then: Callable[[], Value], otherwise: Callable[[], Value]) -> Value:
+        """`test` is a boolean: a constant, a node or a pick."""
+        test = self.restricted(test)
+        if type(test) is bool:
+            return then() if test else otherwise()
+        if type(test) is Node:
+            selector = Pick((test,), [1.0, 0.0])
+        else:
+            selector = Pick(test.bases, [x if x is DEAD else float(not x) for x in test.table])
+        return self.fork(selector, [then, otherwise], [test, not_(test)])
+
+    def cases(self, function: Callable[..., Value], args: list[Value]) -> Value:
+        """Calls `function` once for each combination of the picks in `args`, under its guard."""
+        places = [i for i, arg in enumerate(args) if type(arg) is Pick]
+        if not places:
+            return function(*args)
+        place = places[0]
+        pick = self.restricted(args[place])
+
+        def case(option: Value) -> Callable[[], Value]:
+            return lambda: self.cases(function, [*args[:place], option, *args[place + 1 :]])
+
+        if type(pick) is not Pick:
+            return case(pick)()
+        selector, options = pick.distinct()
+        prefer_groups(selector)
+        if len(options) > MAX_CASES:
+            raise Unstageable("a value has too many alternatives to follow one by one")
+        tests = [mapped(float(i).__eq__, [selector]) for i in range(len(options))]
+        return self.fork(selector, list(map(case, options)), tests)
+
+    def checkpoint(self) -> Callable[[], None]:
+        """A function that forgets all that is staged in this scope from now on."""
+        scope, store = self.scope, self.store
+        terms, events, entries, axes = len(scope.terms), len(scope.events), len(scope.memo), scope.axes
+
+        def undo() -> None:
+            for _, item in scope.events[events:]:
+                if type(item) is Entry:
+                    item.callers.pop()
+            del scope.terms[terms:], scope.events[events:]
+            del scope.factors[bisect_left(scope.factors, terms) :]
+            while len(scope.memo) > entries:
+                scope.memo.popitem()
+            scope.axes, self.store = axes, store
+
+        return undo
+
+    def first_that_works(self, *ways: Callable[[], Value]) -> Value:
+        for way in ways[:-1]:
+            undo = self.checkpoint()
+            try:
+                return way()
+            except OverBudget:
+                raise
+            except Unstageable:
+                undo()
+        return ways[-1]()
+
+
+STAGE: ContextVar[Stage] = ContextVar("stage")
+stage = STAGE.get
