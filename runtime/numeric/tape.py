@@ -156,7 +156,7 @@ def add_up(numbers: Sequence[Number]) -> Number:
     if not links:
         return sum(numbers, 0.0)
     result = sum([x.value if type(x) is Taped else x for x in numbers], 0.0)
-    return Taped(result if type(result) is float else result.concrete(), links)
+    return Taped(result.concrete() if isinstance(result, Symbolic) else result, links)
 
 
 def variable(value: Number) -> Taped:
