@@ -27,10 +27,10 @@ SUFFIXES = {"church": "*.church", "webppl": "*.wppl"}
 PROGRAMS = {
     "church": [
         "(define (f a . r) (if (null? r) a (+ a (apply f r)))) (f 1 2/3 -.5e3) (define a 2) (f a)",
-        "(mh-query 10 2 (define m (gaussian 0 1)) (define x (gaussian m 1)) m (and (= x 2) (flip)))",
+        "(mh-query 9 2 (define m (gaussian 0 1)) (define x (gaussian m 1)) m (and (= x 2) (flip)))",
         "(enumeration-query (define g (mem (lambda (p) (flip .3)))) (factor -1) (g 'a) (or (g 1)))",
         "(let loop ([i 0] (s '())) (cond ((> i 3) s) (else (loop (+ i 1) (pair (flip) s)))))",
-        '(let* ((x 1) (y `(a ,x ,@(list x) . "b"))) (case x ((1 \'b) (eval y)) (else (begin x y))))',
+        '(let* ((x 1) (y `(a ,x ,@(list x) . "b"))) (case x ((1 \'b) (eval y)) (else (begin x))))',
         "(letrec ((e (lambda n (o n))) (o (lambda (n) (e)))) (conditional '(mh 5) (e) (not #t)))",
         "(define x 1) (define (g) (h x)) (define (h y) (g)) (define x (uniform-draw '(1))) ; end",
         "(rejection-query (define (c d) (condition (equal? (multinomial d d) 1))) 1 (and 1 (c 2)))",
@@ -38,7 +38,7 @@ PROGRAMS = {
     "webppl": [
         "var f = function(n, ...r) { if (n < 1) { return r; } var x = flip(); x ? f(n - 1) : [x] }",
         "Infer({method: 'MCMC'}, function() { var m = gaussian(0, 1); condition(m > 0 && !m); m })",
-        "var {a, b: [c, d = 2]} = {a: 1, b: [2], ['k']: null}; globalStore.x = `t${a}`; (y => -y)(c)",
+        "var {a, b: [c, d = 2]} = {a: 1, b: [2], ['k']: null}; globalStore.x = `t${a}`; (y=>-y)(c)",
         "function g(x) { switch (x) { case 1: return 'a'; case 2: break; default: flip() } x % 2 }",
         "map(function(x) { return x.y[0].z(arguments, ...x) || typeof x; }, _.range(3)); // end",
         "var o = {f: mem(function h() { h() })}; if (o.f()) var v = 1; else { let v = /a/g; } v",
@@ -48,14 +48,14 @@ WORDS = {
     "church": "( ) [ ] ' ` , ,@ . \" ; () define lambda if let let* letrec cond case else quote "
     "unquote eval begin and or set! condition mh-query flip = + #t #1 1/0 1e999 __class__ None",
     "webppl": "( ) [ ] { } , . ; : ? ' \" ` ${ / /* = => ... += ++ var let function return if else "
-    "switch case break for new this delete class yield arguments globalStore 1e999 0x None __proto__",
+    "switch case break for new this delete class yield arguments globalStore 1e999 0x __proto__",
 }
 ODD = ["\0", "\\", "\n", "\r", "\ufeff", "\u2028", "\u201c", "\xe9", "\U0001d703", "9" * 400]
 TOKEN = re.compile(r"\s+|[\w$?!*<>=+-]+|.", re.DOTALL)
 
 
 def piece(tokens: list[str], random: Random) -> slice:
-    """One token, or all from an opening bracket to its partner, so that most mutants still parse."""
+    """One token, or all from an opening bracket to its partner, so that more mutants parse."""
     start = end = random.randrange(len(tokens))
     depth = 0
     for end in range(start, len(tokens)):

@@ -4,8 +4,6 @@ import re
 
 from pywebppl.transpiler.source import SourceError, Span
 
-MAX_DEPTH = 200
-
 _TOKEN = re.compile(
     r"""(?P<blank>\s+|;.*) | (?P<open>[(\[]) | (?P<close>[)\]]) | (?P<prefix>,\s*@|[,'`])
     | (?P<string>"(?:[^"\\]|\\[\s\S])*") | (?P<word>[^\s()\[\]'`,";]+) | (?P<unclosed>")""",
@@ -58,8 +56,6 @@ def read(text: str) -> list[Form]:
         if kind == "blank":
             continue
         if kind == "open" or kind == "prefix":
-            if len(pending) == MAX_DEPTH:
-                raise SourceError(f"this is nested more than {MAX_DEPTH} deep", span)
             pending.append((word[-1], span, items))
             items = []
             continue

@@ -14,7 +14,10 @@ from pywebppl.transpiler.source import Source
         ("(map (lambda (x) (if x 'y 'n)) (list 0 \"\" '() #f 2))", "(n n y n y)"),
         ("(define x 1) (let ((x 2) (y x)) (list x y))", "(2 1)"),
         ("(let* ((x 2) (x (* x x))) (define y 1) (+ x y))", "5"),
-        ("(letrec ((f (lambda (n) (if (= n 0) 'end (g n)))) (g (lambda (n) (f (- n 1))))) (f 3))", "end"),
+        (
+            "(letrec ((f (lambda (n) (if (= n 0) 'z (g n)))) (g (lambda (n) (f (- n 1))))) (f 3))",
+            "z",
+        ),
         ("(let go ((n 5) (p 1)) (if (= n 0) p (go (- n 1) (* p n))))", "120"),
         ("(define (f a . r) (list a r)) (list (f 1) (f 1 2 3))", "((1 ()) (1 (2 3)))"),
         ("(define k 'b) (case 'b (('a) 1) ((3 k) 2) (else 3))", "2"),
@@ -29,14 +32,24 @@ from pywebppl.transpiler.source import Source
         ("((lambda (list condition) (condition list)) 4 sqrt)", "2"),
         ("(define (f) (sum 1)) (define (sum x) 'mine) (f)", "mine"),
         ("(define a (map (lambda (x) (sum x)) '((1 2)))) (define sum 0) a", "(3)"),
-        ("(define (a-b) 1) (define (a_b) 2) (define __class__ 3) (list (a-b) (a_b) __class__)", "(1 2 3)"),
+        (
+            "(define (a-b) 1) (define (a_b) 2) (define __class__ 3) (list (a-b) (a_b) __class__)",
+            "(1 2 3)",
+        ),
         ("(list (is_null '()) (boolean_to_number #t) (list_ref '(a) 0))", "(#t 1 a)"),
         ("(if #t 1 (never-defined))", "1"),
-        ("(list (= 'a 'a) (equal? #t 1) (eq? '(1) '(1)) (equal? '(1 . 2) (pair 1 2)))", "(#t #f #f #t)"),
-        ("(define x 1) (define (f) x) (define (g) (f)) (define a (g)) (define x (+ x 1)) (list a (g))", "(1 2)"),
+        (
+            "(list (= 'a 'a) (equal? #t 1) (eq? '(1) '(1)) (equal? '(1 . 2) (pair 1 2)))",
+            "(#t #f #f #t)",
+        ),
+        (
+            "(define x 1) (define (f) x) (define (g) (f)) (define a (g)) "
+            "(define x (+ x 1)) (list a (g))",
+            "(1 2)",
+        ),
         ("(define (n i) (if (= i 0) 0 (+ 1 (n (- i 1))))) (n 50000)", "50000"),
     ],
-)  # fmt: skip
+)
 def test_meaning(program, expected):
     assert shown(evaluate(program, language="church")) == expected
 

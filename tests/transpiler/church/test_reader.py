@@ -1,6 +1,6 @@
 import pytest
 
-from pywebppl.transpiler.church.reader import MAX_DEPTH, read
+from pywebppl.transpiler.church.reader import read
 from pywebppl.transpiler.source import SourceError
 
 
@@ -41,7 +41,6 @@ def test_spans_cover_quotes_and_brackets():
         ("(a ')", 3, "nothing follows"),
         ("(f ‘a)", 3, "curly quote"),
         ("1/0", 0, "divides by zero"),
-        ("(" * 1000, MAX_DEPTH, "nested more than"),
     ],
 )
 def test_an_error_points_at_its_character(text, at, message):

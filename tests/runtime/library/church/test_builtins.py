@@ -9,25 +9,56 @@ from pywebppl.runtime.library.church.printing import shown
     ("program", "expected"),
     [
         ("(map round '(2.5 -2.5 0.49999999999999994))", "(3 -2 0)"),
-        ("(list (ceil 1.2) (abs -2) (expt 2 10) (max 1 3 2) (min 4 2) (atan2 0 1))", "(2 2 1024 3 2 0)"),
+        (
+            "(list (ceil 1.2) (abs -2) (expt 2 10) (max 1 3 2) (min 4 2) (atan2 0 1))",
+            "(2 2 1024 3 2 0)",
+        ),
         ("(list (sum '(1 2)) (prod '(2 3)) (mean '(1 2)) (variance '(1 3)))", "(3 6 1.5 1)"),
         ("(list (< 1 3 2) (.<. 1 3 2) (soft= 1 1.05 .1))", "(#t #f #t)"),
         ("(list (all '(#t #f)) (any '(#t #f)) (none '(#f)))", "(#f #t #t)"),
         ("(list (pair 1 (pair 2 3)) (rest '(1 . 2)) (pair '(1) '(2)))", "((1 2 . 3) 2 ((1) 2))"),
         ("(list (list-ref '(a b) 1) (list-elt '(a b) 1) (list-index '(a b) 'c))", "(b a -1)"),
-        ("(list (take '(1 2) 5) (drop '(1 2) 1) (last '(1 2)) (but-last '(1 2)))", "((1 2) (2) 2 (1))"),
-        ("(list (range 2 4) (range 3 2) (iota 3 1 2) (make-list 2 'a))", "((2 3 4) () (1 3 5) (a a))"),
+        (
+            "(list (take '(1 2) 5) (drop '(1 2) 1) (last '(1 2)) (but-last '(1 2)))",
+            "((1 2) (2) 2 (1))",
+        ),
+        (
+            "(list (range 2 4) (range 3 2) (iota 3 1 2) (make-list 2 'a))",
+            "((2 3 4) () (1 3 5) (a a))",
+        ),
         ("(list (flatten '(1 (2 (3)) ())) (transpose '((1 2) (3 4))))", "((1 2 3) ((1 3) (2 4)))"),
-        ("(list (zipT '(1 2) '(a)) (update-list '(1 2) 0 'a) (map-at '(1 4) 1 sqrt))", "(((1 a)) (a 2) (1 2))"),
+        (
+            "(list (zipT '(1 2) '(a)) (update-list '(1 2) 0 'a) (map-at '(1 4) 1 sqrt))",
+            "(((1 a)) (a 2) (1 2))",
+        ),
         ("(list (assoc 'b '((a . 1) (b . 2))) (member 2 '(1 3 4) <))", "((b . 2) (3 4))"),
-        ("(list (unique '((1) (1) 1 #t)) (union '(1 2) '(2 3)) (difference '(1 2) '(2)))", "(((1) 1 #t) (1 2 3) (1))"),
-        ("(list (sort '(10 9 1)) (sort '(1 3 2) <) (sort '(b a)) (sort '(1 3 2) -))", "((1 9 10) (3 2 1) (a b) (1 2 3))"),
-        ("(list (fold list 0 '(1 2)) (foldl list 0 '(1 2)) (foldr list 0 '(1 2)))", "((2 (1 0)) ((0 1) 2) ((0 2) 1))"),
+        (
+            "(list (unique '((1) (1) 1 #t)) (union '(1 2) '(2 3)) (difference '(1 2) '(2)))",
+            "(((1) 1 #t) (1 2 3) (1))",
+        ),
+        (
+            "(list (sort '(10 9 1)) (sort '(1 3 2) <) (sort '(b a)) (sort '(1 3 2) -))",
+            "((1 9 10) (3 2 1) (a b) (1 2 3))",
+        ),
+        (
+            "(list (fold list 0 '(1 2)) (foldl list 0 '(1 2)) (foldr list 0 '(1 2)))",
+            "((2 (1 0)) ((0 1) 2) ((0 2) 1))",
+        ),
         ("(list (map + '(1 2) '(10 20 30)) (partition null? '(1 ())))", "((11 22) ((()) (1)))"),
         ("((compose sqrt +) 7 9)", "4"),
-        ("(list (((uncurry (lambda (a b) (- a b))) 5) 3) ((curry (lambda (a) (lambda (b) (- a b)))) 5 3))", "(2 2)"),
-        ('(list (string-split "a.b" ".") (string-append \'a "b") (string-slice "abc" 1))', "((a b) ab bc)"),
-        ('(list (string->number "2.5kg") (string->number "x") (number->string 1e21))', "(2.5 #f 1e+21)"),
+        (
+            "(list (((uncurry (lambda (a b) (- a b))) 5) 3) "
+            "((curry (lambda (a) (lambda (b) (- a b)))) 5 3))",
+            "(2 2)",
+        ),
+        (
+            '(list (string-split "a.b" ".") (string-append \'a "b") (string-slice "abc" 1))',
+            "((a b) ab bc)",
+        ),
+        (
+            '(list (string->number "2.5kg") (string->number "x") (number->string 1e21))',
+            "(2.5 #f 1e+21)",
+        ),
         ("(define g (make-gensym 'x)) (list (g) (g) (gensym) (gensym))", "(x0 x1 g0 g1)"),
         ("(list (gaussian 0 1 7) (gaussian 3 0) (flip .5 #t))", "(7 3 #t)"),
         ("(define (draw) (set-seed 'a) (uniform 0 1)) (= (draw) (draw))", "#t"),
@@ -36,7 +67,7 @@ from pywebppl.runtime.library.church.printing import shown
         ("(map eval '(1 (+ 1 1) '(0.5 a) (string-length \"a b\")))", "(1 2 (0.5 a) 3)"),
         ("(define x (eval '(let ((x 2)) x))) (eval '(define x 5)) x", "2"),
     ],
-)  # fmt: skip
+)
 def test_values(program, expected):
     assert shown(evaluate(program, language="church")) == expected
 

@@ -21,20 +21,42 @@ def church(program, **settings):
         ("(list (random-integer 2) (uniform-draw '(x y)))", "((0 x) (0 y) (1 x) (1 y))", [1] * 4),
         ("(define a (flip)) (factor (if a 1 0)) a", "(#f #t)", [1, exp(1)]),
         ("(define p (uniform-draw '(.2 .6))) p (equal? (flip p) #t)", "(0.2 0.6)", [1, 3]),
-        ("(define xs (uniform-draw '((a a) (a b)))) xs (= 'a (uniform-draw xs))", "((a a) (a b))", [2, 1]),
+        (
+            "(define xs (uniform-draw '((a a) (a b)))) xs (= 'a (uniform-draw xs))",
+            "((a a) (a b))",
+            [2, 1],
+        ),
         ("(define m (random-integer 2)) m (and #t (= (gaussian m 1) 1))", "(0 1)", [exp(-0.5), 1]),
-        ("(define m (random-integer 2)) (define x (gaussian m 1)) (+ m x) (= x (+ 1 0))", "(1 2)", [exp(-0.5), 1]),
-        ("(define (see m) (condition (= 1 (gaussian m)))) (define m (random-integer 2)) (define _ (see m)) m", "(0 1)", [exp(-0.5), 1]),
-        ("(define a (flip .2)) (define b (not a)) (define c (flip)) a (equal? c b)", "(#f #t)", [4, 1]),
+        (
+            "(define m (random-integer 2)) (define x (gaussian m 1)) (+ m x) (= x (+ 1 0))",
+            "(1 2)",
+            [exp(-0.5), 1],
+        ),
+        (
+            "(define (see m) (condition (= 1 (gaussian m)))) "
+            "(define m (random-integer 2)) (define _ (see m)) m",
+            "(0 1)",
+            [exp(-0.5), 1],
+        ),
+        (
+            "(define a (flip .2)) (define b (not a)) (define c (flip)) a (equal? c b)",
+            "(#f #t)",
+            [4, 1],
+        ),
         ("(define (w) (factor 1) #t) (define a (flip)) a (or a (w))", "(#f #t)", [1, 1]),
         ("(define f (mem (lambda (x) (flip)))) (eq? (f '(1)) (f '(1)))", "(#t)", [1]),
         ("(define a (flip)) (eval '(and a (flip)))", "(#f #t)", [3, 1]),
         ("(define f (DPmem 2 gensym)) (length (unique (repeat 3 f)))", "(1 2 3)", [2, 6, 4]),
         ("(rejection-query (define a (flip)) a (or a (flip)))", "(#f #t)", [1, 2]),
         ("(apply multinomial (enumeration-query (flip .25)))", "(#f #t)", [3, 1]),
-        ("(define p (uniform-draw '(.2 .4))) (condition-repeat-equal (lambda () (flip p)) '(#t #t)) p", "(0.2 0.4)", [1, 4]),
+        (
+            "(define p (uniform-draw '(.2 .4))) "
+            "(condition-repeat-equal (lambda () (flip p)) '(#t #t)) p",
+            "(0.2 0.4)",
+            [1, 4],
+        ),
     ],
-)  # fmt: skip
+)
 def test_enumeration_is_exact_and_in_church_order(body, values, weights):
     found, probabilities = church(f"(enumeration-query {body})")
     assert shown(found) == values
