@@ -5,16 +5,16 @@ from math import inf, prod
 
 from pywebppl.runtime.calls import cps, expect_function
 from pywebppl.runtime.distributions.base import DECLARED, Distribution, Interval
-from pywebppl.runtime.distributions.tables import Categorical, Table
+from pywebppl.runtime.distributions.tables import Categorical, Table, weights_in
 from pywebppl.runtime.errors import WebPPLError
 from pywebppl.runtime.inference.methods.forward import IGNORED
 from pywebppl.runtime.inference.options import Options
 from pywebppl.runtime.inference.parameters import Parameters
 from pywebppl.runtime.inference.sealed import Sealed
-from pywebppl.runtime.inference.spaces import dims_of, log_simplex
+from pywebppl.runtime.inference.spaces import dims_of, free_weights, simplex
 from pywebppl.runtime.inference.stepper import Address, Model, finish
 from pywebppl.runtime.inference.walk import Walk, bounce
-from pywebppl.runtime.numeric.primitives import Number, exp, sigmoid, softplus
+from pywebppl.runtime.numeric.primitives import Number, sigmoid, softplus
 from pywebppl.runtime.registry import lookup
 from pywebppl.runtime.run import Run
 from pywebppl.runtime.values.convert import plain, truthy
@@ -97,10 +97,8 @@ def default_guide(dist: Distribution, parameter: Callable[[str, Dims], Tensor]) 
         )
         return (mu, sigma) if dims else (mu.entries[0], sigma.entries[0])
 
-    def shares(size: int) -> list[Number]:
-        if size == 1:
-            return [1.0]
-        return [exp(x) for x in log_simplex(parameter("ps", (size - 1, 1)).entries)]
+    def logits(size: int) -> list[Number]:
+        return parameter("ps", (size - 1, 1)).entries if size > 1 else []
 
     if name in ("Uniform", "Beta"):
         ends = (params["a"], params["b"]) if name == "Uniform" else (0.0, 1.0)
@@ -110,7 +108,7 @@ def default_guide(dist: Distribution, parameter: Callable[[str, Dims], Tensor]) 
     if name == "Delta":
         return dist
     if name == "Multinomial":
-        return _declared(name, shares(len(params["ps"])), params["n"])
+        return _declared(name, simplex(logits(len(weights_in(params["ps"])))), params["n"])
     if name == "MultivariateBernoulli":
         return _declared(name, entrywise(sigmoid, parameter("ps", params["ps"].dims)))
     if dist.continuous and (dims := dims_of(dist)):
@@ -120,10 +118,10 @@ def default_guide(dist: Distribution, parameter: Callable[[str, Dims], Tensor]) 
             return _declared("DiagCovGaussian", *gaussian(dims))
     if name in ("Discrete", "RandomInteger", "Binomial"):
         size = params["n"] + (name == "Binomial") if "n" in params else len(dist.support())
-        return _declared("Discrete", shares(int(plain(size))))
+        return _declared("Discrete", free_weights(logits(int(plain(size)))))
     if isinstance(dist, Table) or (name == "Mixture" and dist.finite):
         values = [value for value, score in dist.outcomes() if score > -inf]
-        return Categorical(shares(len(values)), values)
+        return Categorical(free_weights(logits(len(values))), values)
     arguments = []
     for field, domain, *_ in dist.parameters:
         if field == "dims" or (isinstance(domain, Interval) and domain.whole):

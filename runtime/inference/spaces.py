@@ -3,10 +3,12 @@
 The map is written over `numeric.primitives`, so tapes and graph nodes pass through it.
 """
 
+from functools import reduce
 from math import inf
 
 from pywebppl.runtime.distributions.base import Distribution
-from pywebppl.runtime.numeric.primitives import Number, exp, log, log_add
+from pywebppl.runtime.numeric.primitives import Number, exp, log, maximum
+from pywebppl.runtime.numeric.tape import value_of
 from pywebppl.runtime.values.tensor import Tensor
 from pywebppl.runtime.values.types import Value
 
@@ -61,12 +63,16 @@ def _stretch(value: Number, low: Number, high: Number) -> Number:
     return log(value - low) if high is None else log(value - low) - log(high - value)
 
 
-def log_simplex(free_numbers: list[Number]) -> list[Number]:
-    """The logarithms of the softmax of these numbers and a zero."""
-    total: Number = 0.0
-    for free in free_numbers:
-        total = log_add(total, free)
-    return [free - total for free in [*free_numbers, 0.0]]
+def free_weights(free_numbers: list[Number]) -> list[Number]:
+    """In proportion to the exponentials of these numbers and a zero. None is above 1."""
+    top = reduce(maximum, map(value_of, free_numbers), 0.0)
+    return [exp(free - top) for free in [*free_numbers, 0.0]]
+
+
+def simplex(free_numbers: list[Number]) -> list[Number]:
+    weights = free_weights(free_numbers)
+    total = sum(weights, 0.0)
+    return [weight / total for weight in weights]
 
 
 def constrain(dist: Distribution, free_numbers: list[Number]) -> tuple[Value, Number]:
@@ -76,8 +82,8 @@ def constrain(dist: Distribution, free_numbers: list[Number]) -> tuple[Value, Nu
     the sigmoid s, with log((b - a) s(u) s(-u)). On a simplex, the sum of the entries' logarithms.
     """
     if dist.on_simplex:
-        logs = log_simplex(free_numbers)
-        return Tensor((len(logs), 1), [exp(x) for x in logs]), sum(logs, 0.0)
+        shares = simplex(free_numbers)
+        return Tensor((len(shares), 1), shares), sum(map(log, shares), 0.0)
     (low, high), dims = _ends(dist), dims_of(dist)
     if dims is None:
         return _squash(free_numbers[0], low, high)

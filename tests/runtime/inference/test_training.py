@@ -145,6 +145,7 @@ def test_clipping():
         ("laplace(1, 0.5)", 1),
         ("flip(0.9) + 0", 0.9),
         ("binomial(0.25, 2)", 0.5),
+        ("multinomial([0.75, 0.25], 2)[0]", 1.5),
         ("discrete([1, 0.5, 0.5])", 0.75),
         ("categorical({vs: [1, 2, 9], ps: [3, 1, 0]})", 1.25),
         ("sample(Infer(function() { flip(0.2) ? 2 : 1 }))", 1.2),
