@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 FAILED, MISUSED, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
 _BLAS_THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
-_BUSY_AT_EXIT = ("multiprocessing", "tempfile", "pywebppl.command.packages", "coverage", "cProfile")
+_BUSY_AT_EXIT = ("multiprocessing", "pywebppl.command.packages", "coverage", "cProfile")
 
 
 def main() -> int:

@@ -8,6 +8,7 @@ first be tried `in_place`.
 import _thread
 import os
 import sys
+import threading  # noqa: F401  (first imported on a worker, it would wait for that at exit)
 from collections.abc import Callable
 from contextvars import copy_context
 from typing import Any, TypeVar

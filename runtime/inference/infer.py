@@ -102,17 +102,13 @@ def perform(
 ) -> Value:
     options = read_options(label, declared, given)
     if run.explain:
-        return _explained(run, label, lambda: apart(run, action, model, options))
+        return _explained(run, label, model, lambda: apart(run, action, model, options))
     return apart(run, action, model, options)
 
 
-def _explained(run: Run, label: str, action: Callable[[], Value]) -> Value:
-    paths: Paths = run.part(Paths)
-    outer, paths.outcome = paths.outcome, None
-    try:
-        result = action()
-        why = "too little work to repay staging" if run.staging else "staging is off"
-        run.note(f"{label}: {paths.outcome or f'general path ({why})'}", "explain")
-        return result
-    finally:
-        paths.outcome = outer
+def _explained(run: Run, label: str, model: Value, action: Callable[[], Value]) -> Value:
+    result = action()
+    why = "too little work to repay staging" if run.staging else "staging is off"
+    outcome = run.part(Paths).outcomes.pop(model, f"general path ({why})")
+    run.note(f"{label}: {outcome}", "explain")
+    return result

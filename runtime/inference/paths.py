@@ -17,7 +17,7 @@ class Paths:
     def __init__(self) -> None:
         self.warm = False
         self.failures: dict[Any, tuple[float, str]] = {}  # the work at which to retry, and why
-        self.outcome: str | None = None  # of the innermost inference, for --explain
+        self.outcomes: dict[Any, str] = {}  # by model, until --explain has told it
 
 
 def threshold(run: Run) -> int:

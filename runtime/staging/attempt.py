@@ -31,9 +31,10 @@ def attempt(run: Run, method: str, model: Any, options: Options, world: World, w
     """The method's result, or None. `work` is what the general path would have to do."""
     paths: Paths = run.part(Paths)
     name = method, getattr(model, "__code__", None)
+    outcomes = paths.outcomes if run.explain else {}
     retry_at, reason = paths.failures.get(name, (0.0, ""))
     if work < retry_at or run.taping:
-        paths.outcome = f"general path ({reason or 'gradients are being taken'})"
+        outcomes[model] = f"general path ({reason or 'gradients are being taken'})"
         return None
     module = import_module(f"{__package__}.methods.{METHODS[method]}")
     # Enumeration knows only a lower bound on its work.
@@ -52,7 +53,7 @@ def attempt(run: Run, method: str, model: Any, options: Options, world: World, w
     except Verdict as verdict:
         run.handler, run.world, run.barrier = saved[:3]
         verdict.args[0]()
-        paths.outcome = "general path (an execution may meet an error)"
+        outcomes[model] = "general path (an execution may meet an error)"
         return None
     except Exception as error:
         import os, traceback
@@ -60,11 +61,11 @@ def attempt(run: Run, method: str, model: Any, options: Options, world: World, w
         reason = _reason(error)
         lasting = not isinstance(error, OverBudget) or "recursion" in reason
         paths.failures[name] = float("inf") if lasting else 4.0 * work, reason
-        paths.outcome = f"general path ({reason})"
+        outcomes[model] = f"general path ({reason})"
         return None
     finally:
         run.handler, run.world, run.barrier, run.work, run.next_review = saved
-    paths.warm, paths.outcome = True, "staged"
+    paths.warm, outcomes[model] = True, "staged"
     return result
 
 

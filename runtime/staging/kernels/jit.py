@@ -33,9 +33,10 @@ class _Engine:
     def addresses(self, names: list[str]) -> list[int]:
         if text := self.translator.take_text():
             module = llvm.parse_assembly(text)
-            if self.level:
-                passes = llvm.create_pass_builder(self.target, llvm.PipelineTuningOptions(self.level))
-                passes.getModulePassManager().run(module, passes)
+            if self.level:  # the standard pipelines take seconds, and gain little more than this
+                passes = llvm.create_new_module_pass_manager()
+                passes.add_sroa_pass()
+                passes.run(module, llvm.create_pass_builder(self.target, llvm.PipelineTuningOptions()))
             self.engine.add_module(module)
             self.engine.finalize_object()
         return [self.engine.get_function_address(name) for name in names]

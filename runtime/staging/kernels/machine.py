@@ -44,7 +44,7 @@ class Machine:
             self.floats = jit.floats
         self.m, self.old = self.floats(program.memory.cells), self.floats(program.memory.cells)
         if self.native:
-            level = 2 if operations > WORTH_OPTIMISING + 50 * COMPILING_A_LINE * lines else 0
+            level = int(operations > WORTH_OPTIMISING + 150 * COMPILING_A_LINE * lines)
             self._link = jit.Linked(program, self.m, self.old, run.noise.seed(), level).function
         else:
             state = list(map(_python_block, program.shapes)), program.integers, self.m, self.old
