@@ -24,7 +24,7 @@ METHODS = {
     "MCMC": "chain",
     "ELBO": "variational",
 }
-LEAST_BUDGET, MOST_BUDGET = 20_000, 3_000_000
+LEAST_BUDGET, MOST_BUDGET = 40_000, 5_000_000  # in steps of about 2 µs
 
 
 def attempt(run: Run, method: str, model: Any, options: Options, world: World, work: float) -> Any:
@@ -37,8 +37,7 @@ def attempt(run: Run, method: str, model: Any, options: Options, world: World, w
         outcomes[model] = f"general path ({reason or 'gradients are being taken'})"
         return None
     module = import_module(f"{__package__}.methods.{METHODS[method]}")
-    # Enumeration knows only a lower bound on its work.
-    budget = min(MOST_BUDGET, LEAST_BUDGET + work * (5.0 if method == "enumerate" else 0.2))
+    budget = min(MOST_BUDGET, LEAST_BUDGET + 0.2 * work)
     saved = run.handler, run.world, run.barrier, run.work, run.next_review
 
     def staged() -> Any:
@@ -56,8 +55,11 @@ def attempt(run: Run, method: str, model: Any, options: Options, world: World, w
         outcomes[model] = "general path (an execution may meet an error)"
         return None
     except Exception as error:
-        import os, traceback
-        if os.environ.get('DEBUG_STAGING'): traceback.print_exc(-14)
+        import os
+        import traceback
+
+        if os.environ.get("DEBUG_STAGING"):
+            traceback.print_exc(-14)
         reason = _reason(error)
         lasting = not isinstance(error, OverBudget) or "recursion" in reason
         paths.failures[name] = float("inf") if lasting else 4.0 * work, reason
@@ -65,7 +67,8 @@ def attempt(run: Run, method: str, model: Any, options: Options, world: World, w
         return None
     finally:
         run.handler, run.world, run.barrier, run.work, run.next_review = saved
-    paths.warm, outcomes[model] = True, "staged"
+    paths.warm |= method not in ("MCMC", "ELBO")
+    outcomes[model] = "staged"
     return result
 
 

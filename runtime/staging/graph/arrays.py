@@ -125,7 +125,9 @@ class Arrays:
             return self.flat(self.defined[node], axes)
         if op == "noise":
             assert self.rng
-            return _draw(self.rng, node.info, self.shape(axes), *[self.aligned(a, axes) for a in args])
+            return _draw(
+                self.rng, node.info, self.shape(axes), *[self.aligned(a, axes) for a in args]
+            )
         if op == "select":
             return self._select(node)
         if op == "take":

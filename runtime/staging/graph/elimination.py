@@ -102,7 +102,9 @@ class Joint:
             where(equal(axis, graph.rebuilt(node, list(map(rewrite, node.args)))), 0.0, -inf)
             for node, axis in variables.items()
         ]
-        cut = Joint(graph, [*ties, *map(rewrite, self.scores)], self.axes | axes_of(*variables.values()))
+        cut = Joint(
+            graph, [*ties, *map(rewrite, self.scores)], self.axes | axes_of(*variables.values())
+        )
         cut.rewrite = rewrite
         return cut if cut.cost(results) < cost else self
 

@@ -32,6 +32,7 @@ from pywebppl.runtime.numeric.primitives import (
 )
 
 BATCH = 1
+MOST_EARNED = 2e6
 REDUCTIONS = ("sum", "max", "min")
 _LOGICAL = ("both", "either", "not_", "number")
 
@@ -133,6 +134,7 @@ class Graph:
     def __init__(self, budget: float, fail: Callable[[Number], None]) -> None:
         """`fail` is told of each condition under which the model has met an error."""
         self.budget, self.fail, self.count = budget, fail, 0
+        self.earned, self._to_earn = 0.0, MOST_EARNED
         self.sizes = [1]
         self.axis_nodes = [Node(self, "axis", (), BATCH, None, False)]
         self.derived: list[Node] = []  # indices that are computed, not chosen
@@ -143,6 +145,12 @@ class Graph:
         self.budget -= steps
         if self.budget < 0:
             raise OverBudget("the model is too large to stage")
+
+    def earn(self, steps: float) -> None:
+        """Adds to the budget, up to a limit, for work that is known to be saved."""
+        steps = min(steps, self._to_earn)
+        self.budget, self._to_earn = self.budget + steps, self._to_earn - steps
+        self.earned += steps
 
     def volume(self, axes: int) -> int:
         if axes not in self._volumes:
@@ -283,7 +291,9 @@ class Graph:
         return substitute
 
     def rebuilt(self, node: Node, args: list[Number]) -> Node:
-        if all([new is old or type(old) is not Node for new, old in zip(args, node.args, strict=True)]):
+        if all(
+            [new is old or type(old) is not Node for new, old in zip(args, node.args, strict=True)]
+        ):
             return node
         axes = axes_of(*args)
         if node.op == "take":

@@ -181,7 +181,9 @@ class Block:
         op, args = node.op, node.args
         if type(op) is Primitive or op == "noise":
             values = [self._read(arg, local) for arg in args]
-            return _formula(op, values) if op != "noise" else f"noise.{node.info}({', '.join(values)})"
+            return (
+                _formula(op, values) if op != "noise" else f"noise.{node.info}({', '.join(values)})"
+            )
         if op == "take":
             pairs = zip(node.info, args[1:], strict=True)
             at = {_bit(a): self._position(i, self._size(_bit(a)), local) for a, i in pairs}

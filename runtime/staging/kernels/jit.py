@@ -36,7 +36,9 @@ class _Engine:
             if self.level:  # the standard pipelines take seconds, and gain little more than this
                 passes = llvm.create_new_module_pass_manager()
                 passes.add_sroa_pass()
-                passes.run(module, llvm.create_pass_builder(self.target, llvm.PipelineTuningOptions()))
+                passes.run(
+                    module, llvm.create_pass_builder(self.target, llvm.PipelineTuningOptions())
+                )
             self.engine.add_module(module)
             self.engine.finalize_object()
         return [self.engine.get_function_address(name) for name in names]
@@ -65,6 +67,9 @@ class Linked:
             (address,) = self.engine.addresses([name])
         # Pointers and integers alike are 64 bits wide. The arrays live as long as `self` does.
         self.state += args
-        given = [ctypes.c_int64(x if type(x) is int else x.buffer_info()[0]) for x in self.state[:5] + args]
+        given = [
+            ctypes.c_int64(x if type(x) is int else x.buffer_info()[0])
+            for x in self.state[:5] + args
+        ]
         types = [ctypes.c_int64] * function.__code__.co_argcount
         return partial(ctypes.CFUNCTYPE(ctypes.c_int64, *types)(address), *given)

@@ -14,11 +14,13 @@ BLOCK_GLOBALS: dict[str, Any] = {name: primitive.scalar for name, primitive in P
 BLOCK_GLOBALS.update(inf=inf, nan=nan, Floats=None, Integers=None, Noise=None)
 
 # In operations of a Python kernel, each about 50 ns.
-LOADING_LLVM, COMPILING_A_LINE, WORTH_OPTIMISING = 1_500_000, 1500, 150_000_000
+LOADING_LLVM, COMPILING_A_LINE, WORTH_OPTIMISING = 1_500_000, 1000, 150_000_000
 
 
 class _Compiler:
     loaded = False
+    interpreted = 0.0  # operations so far that loading it earlier would have spared
+    shapes: frozenset[str] = frozenset()
 
 
 @cache
@@ -33,9 +35,13 @@ class Machine:
 
     def __init__(self, run: Run, program: Program, operations: float) -> None:
         compiler: _Compiler = run.part(_Compiler)
-        lines = sum([text.count("\n") + 5 for text in program.shapes])
-        self.native = operations > COMPILING_A_LINE * lines + LOADING_LLVM * (not compiler.loaded)
-        compiler.loaded |= self.native
+        lines = sum([text.count("\n") + 5 for text in program.shapes.keys() - compiler.shapes])
+        loading = 0.0 if compiler.loaded else LOADING_LLVM - compiler.interpreted
+        self.native = operations > COMPILING_A_LINE * lines + loading
+        if self.native:
+            compiler.loaded, compiler.shapes = True, compiler.shapes.union(program.shapes)
+        else:
+            compiler.interpreted = min(LOADING_LLVM, compiler.interpreted + operations)
         self.slice = 2e7 if self.native else 1e6  # operations between two looks at the outside
         self.floats: Callable[[list[float]], MutableSequence[float]] = list
         if self.native:
@@ -44,7 +50,8 @@ class Machine:
             self.floats = jit.floats
         self.m, self.old = self.floats(program.memory.cells), self.floats(program.memory.cells)
         if self.native:
-            level = int(operations > WORTH_OPTIMISING + 150 * COMPILING_A_LINE * lines)
+            size = sum([text.count("\n") for text in program.shapes])
+            level = int(operations > WORTH_OPTIMISING + 150 * COMPILING_A_LINE * size)
             self._link = jit.Linked(program, self.m, self.old, run.noise.seed(), level).function
         else:
             state = list(map(_python_block, program.shapes)), program.integers, self.m, self.old

@@ -22,8 +22,20 @@ FLOAT, INT, BOOL = "double", "i64", "i1"
 _TYPES = {"float": FLOAT, "Number": FLOAT, "int": INT, "None": "void"}  # the rest are pointers
 _ELEMENTS = {"Floats": FLOAT, "Integers": INT, "Code": "ptr"}
 _ARITHMETIC = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "div", ast.Mod: "rem"}
-_COMPARISONS = {ast.Lt: "lt", ast.LtE: "le", ast.Gt: "gt", ast.GtE: "ge", ast.Eq: "eq", ast.NotEq: "ne"}
-_CASTS = {(INT, FLOAT): "sitofp", (BOOL, FLOAT): "uitofp", (FLOAT, INT): "fptosi", (BOOL, INT): "zext"}
+_COMPARISONS = {
+    ast.Lt: "lt",
+    ast.LtE: "le",
+    ast.Gt: "gt",
+    ast.GtE: "ge",
+    ast.Eq: "eq",
+    ast.NotEq: "ne",
+}
+_CASTS = {
+    (INT, FLOAT): "sitofp",
+    (BOOL, FLOAT): "uitofp",
+    (FLOAT, INT): "fptosi",
+    (BOOL, INT): "zext",
+}
 
 # SplitMix64 (Steele, Lea and Flood, 2014), of which the top 53 bits make a float.
 _UNIFORM = """
@@ -90,7 +102,9 @@ class Translator:
 
 
 class _Function:
-    def __init__(self, module: Translator, name: str, tree: ast.FunctionDef, names: dict[str, Any]) -> None:
+    def __init__(
+        self, module: Translator, name: str, tree: ast.FunctionDef, names: dict[str, Any]
+    ) -> None:
         self.module, self.names, self.count = module, names, 0
         self.lines: list[str] = []
         self.fixed: dict[str, Typed] = {}
@@ -113,7 +127,9 @@ class _Function:
         )
 
     def annotated(self, annotation: ast.expr | None) -> str:
-        name = annotation.id if isinstance(annotation, ast.Name) else "None" if annotation else "Noise"
+        name = (
+            annotation.id if isinstance(annotation, ast.Name) else "None" if annotation else "Noise"
+        )
         return _TYPES.get(name, name)
 
     def fresh(self) -> str:
@@ -215,7 +231,9 @@ class _Function:
             if name in self.fixed:
                 return self.fixed[name]
             if name in self.variables:
-                return self.emit(self.variables[name], f"load {self.variables[name]}, ptr %v.{name}")
+                return self.emit(
+                    self.variables[name], f"load {self.variables[name]}, ptr %v.{name}"
+                )
             return self.constant(self.names[name])
         if type(node) is ast.Constant:
             return self.constant(node.value)
@@ -236,7 +254,9 @@ class _Function:
                 kind, a, b = self.alike(self.value(left), self.value(right))
                 test = _COMPARISONS[type(op)]
                 if kind == FLOAT:
-                    return self.emit(BOOL, f"fcmp {'u' if test == 'ne' else 'o'}{test} double {a}, {b}")
+                    return self.emit(
+                        BOOL, f"fcmp {'u' if test == 'ne' else 'o'}{test} double {a}, {b}"
+                    )
                 return self.emit(BOOL, f"icmp {'s' * (test[0] in 'lg')}{test} i64 {a}, {b}")
             case ast.IfExp(condition, then, otherwise):
                 flag = self.cast(self.value(condition), BOOL)
@@ -274,7 +294,9 @@ class _Function:
             if primitive is None or primitive.native is None:
                 name = module.define(primitive.scalar if primitive else self.names[callee.id])
             elif (name := primitive.native) == "/":
-                return self.emit(FLOAT, "fdiv double {1}, {2}".format(*self.alike(args[0], args[1], FLOAT)))
+                return self.emit(
+                    FLOAT, "fdiv double {1}, {2}".format(*self.alike(args[0], args[1], FLOAT))
+                )
             else:
                 module.signatures[name] = FLOAT, [FLOAT] * len(args)
         module.called.add(name)

@@ -9,7 +9,7 @@ from pywebppl.runtime.staging.kernels.program import Program
 from pywebppl.runtime.staging.methods.results import Sampled
 from pywebppl.runtime.staging.tracing.draws import Choice
 
-STEP_OVERHEAD = 60  # in operations, like `Program.costs`
+STEP_OVERHEAD = 70  # in operations, like `Program.costs`
 
 
 class Sampler:
@@ -75,7 +75,9 @@ class Sampler:
                 by_site[bit - 1].append(i)
         return [row for _, _, row in found], by_site
 
-    def _in_order(self, blocks: list[int], draws: dict[int, tuple[int, int]]) -> list[tuple[int, int]]:
+    def _in_order(
+        self, blocks: list[int], draws: dict[int, tuple[int, int]]
+    ) -> list[tuple[int, int]]:
         """Puts each site's draw after the blocks that need only earlier sites, and before the rest."""
         known = self.program.blocks
         keyed = [(known[i][0].bit_length(), i, (known[i][1], ZERO)) for i in blocks]
@@ -100,7 +102,9 @@ class Sampler:
             after = [(program.task([(correction, ratio)]), ZERO)]
         blocks = {block for changed in draws for block in self.blocks_of[changed]}
         steps = before + self._in_order(list(blocks), draws) + after
-        terms = [self.terms[i] for i in sorted({i for changed in draws for i in self.terms_of[changed]})]
+        terms = [
+            self.terms[i] for i in sorted({i for changed in draws for i in self.terms_of[changed]})
+        ]
         model.graph.spend((len(steps) + len(terms)) / 8)
         self.costs.append(self._cost(steps, terms))
         value = self.place(choice.leaves[0]) if len(choice.leaves) == 1 else 0

@@ -43,7 +43,11 @@ class Chain:
     def _find_start(self) -> None:
         run, model, cost = self.run, self.model, self.sampler.whole_cost
         limit = tries_allowed(self.options, cost)
-        search, tries, batch = self.machine.bound(driver.search, self.tally, self.sampler.whole), 0, 0
+        search, tries, batch = (
+            self.machine.bound(driver.search, self.tally, self.sampler.whole),
+            0,
+            0,
+        )
         while (outcome := search(batch)) != ACCEPTED:
             tries += batch
             if outcome == FAULT:

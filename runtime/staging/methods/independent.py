@@ -63,7 +63,9 @@ def infer(staging: Stage, method: str, model: Value, options: Options, work: flo
         from pywebppl.runtime.staging.tracing.guides import Guides
 
         guides = Guides(staging, lambda tensor: tensor)
-        sampled = Sampled(staging, model, lambda *a: choose_by_drawing(guides.guide(*a), None), True)
+        sampled = Sampled(
+            staging, model, lambda *a: choose_by_drawing(guides.guide(*a), None), True
+        )
         guides.finish()
     else:
         sampled = Sampled(staging, model)
@@ -100,7 +102,9 @@ def _rejection(model: Sampled, options: Options, work: float) -> Marginal:
     limit = tries_allowed(options, batches.cost)
     accepted = tries = 0
     while accepted < wanted:
-        lanes = min(batches.most, int((wanted - accepted) * 1.1 * (tries + 1) / (accepted + 1)) + 16)
+        lanes = min(
+            batches.most, int((wanted - accepted) * 1.1 * (tries + 1) / (accepted + 1)) + 16
+        )
         total, rising, *columns = batches.run(lanes)
         with np.errstate(all="ignore"):
             kept = np.flatnonzero(total > bound + np.log(batches.seeds.random(lanes)))
@@ -120,4 +124,6 @@ def _rejection(model: Sampled, options: Options, work: float) -> Marginal:
             raise model.never_satisfied(tries)
         if not accepted and tries > evidence.GENERAL_TRIES:
             evidence.note_search(run, evidence.GENERAL_TRIES)
-    return model.marginal(options, [np.concatenate(c).tolist() for c in zip(*parts, strict=True)], wanted)
+    return model.marginal(
+        options, [np.concatenate(c).tolist() for c in zip(*parts, strict=True)], wanted
+    )

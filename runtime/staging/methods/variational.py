@@ -33,7 +33,11 @@ def infer(
 
     def choose(dist: Value, given: Value) -> Value:
         guide = guides.guide(dist, given)
-        if type(guide) is Pick or not guide.reparameterised or (given and given.get("reparam") is False):
+        if (
+            type(guide) is Pick
+            or not guide.reparameterised
+            or (given and given.get("reparam") is False)
+        ):
             raise Unstageable("a guide cannot be reparameterised")
         value = guide.draw(noise)
         own: Number = 0.0 if guide.gives is None else score(guide, value)
@@ -60,7 +64,9 @@ def infer(
 
     def estimate() -> tuple[float, Gradients] | None:
         values = store.values
-        m[first : first + len(leaves)] = machine.floats([x for n in sizes for x in values[n].entries])
+        m[first : first + len(leaves)] = machine.floats(
+            [x for n in sizes for x in values[n].entries]
+        )
         run_steps(plan)
         totals = list(m[start : start + len(outputs)])
         for _ in range(samples - 1):

@@ -4,17 +4,18 @@ A model's function runs in its staged version. A library function has a form of 
 follows from its plan or its traits, or is simply applied to each alternative of its arguments.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 from types import FunctionType
 
 from pywebppl.runtime.calls import Calls, Fold, Plan, Search, expect_function, version
-from pywebppl.runtime.errors import Unstageable
+from pywebppl.runtime.distributions.base import Distribution
+from pywebppl.runtime.errors import PROGRAM, Unstageable
 from pywebppl.runtime.numeric.primitives import both, not_
-from pywebppl.runtime.registry import Traits
-from pywebppl.runtime.staging.graph.nodes import Node
-from pywebppl.runtime.staging.tracing.concrete import concretely
-from pywebppl.runtime.staging.tracing.operators import truth
+from pywebppl.runtime.registry import METHODS, Traits, lookup
+from pywebppl.runtime.staging.graph.nodes import Node, OverBudget
+from pywebppl.runtime.staging.tracing.concrete import LITTLE_WORK, concretely
+from pywebppl.runtime.staging.tracing.operators import Unwritten, truth, written
 from pywebppl.runtime.staging.tracing.picks import NUMERIC_TABLE, Pick, finite, mapped, stays_small
 from pywebppl.runtime.staging.tracing.rows import map_rows
 from pywebppl.runtime.staging.tracing.stage import stage
@@ -32,7 +33,21 @@ Function = Callable[..., Value]
 FORM_FINDERS: list[Callable[[Function], Function | None]] = []
 """Each gives a library function's staged form, if it knows one."""
 
+_FORMS: dict[str, Function] = {}
 _NO_TRAITS = Traits("a function")
+
+
+def form(*names: str) -> Callable[[Function], Function]:
+    """Declares the staged form of library functions. It gets the function, then its arguments.
+
+    A method of arrays or distributions is named with a leading dot.
+    """
+
+    def declare(function: Function) -> Function:
+        _FORMS.update(dict.fromkeys(names, function))
+        return function
+
+    return declare
 
 
 def call(function: Value, *args: Value) -> Value:
@@ -41,25 +56,70 @@ def call(function: Value, *args: Value) -> Value:
             return stage().cases(lambda option: call(option, *args), [function])
         expect_function(0.0 if type(function) is Node else function)
         return apply_native(function, *args)
-    stage().graph.spend(1)
+    stage().graph.spend(2)
     attributes = vars(function)
     if "staged" not in attributes:
-        attributes["staged"] = version(function, "staged") or _form(function)
+        compiled = PROGRAM in function.__globals__
+        attributes["staged"] = partial(_call_compiled, function) if compiled else _form(function)
+    if Unwritten in map(type, args) and getattr(function, "traits", _NO_TRAITS).name[:6] != "assert":
+        args = written(args)
     return attributes["staged"](*args)
+
+
+def _call_compiled(function: FunctionType, *args: Value) -> Value:
+    """Plain code is quickest, so it is run for each case until it shows that it chooses."""
+    staging, name = stage(), ("chooses", id(function.__code__))
+    if name not in staging.notes and all(map(has_concrete_options, args)) and is_concrete(function):
+        cases = [staging.restricted(arg) for arg in args]
+        if Pick not in map(type, cases) or stays_small(cases):
+            undo = staging.checkpoint()
+            try:
+                return concretely(lambda: mapped(once_per_case(function, cases), cases), LITTLE_WORK)
+            except OverBudget:
+                raise
+            except Unstageable:
+                undo()
+                staging.notes[name] = function
+    attributes = vars(function)
+    if "version" not in attributes:
+        attributes["version"] = version(function, "staged")
+    return written((attributes["version"](*args),))[0]
+
+
+def once_per_case(function: Function, args: Sequence[Value]) -> Function:
+    """A table often repeats a combination of arguments."""
+    if Pick not in map(type, args):
+        return function
+    results: dict[Hashable, Value] = {}
+    graph = stage().graph
+
+    def remembered(*row: Value) -> Value:
+        case = tuple([x if type(x) is str or (type(x) is float and x) else (id(x),) for x in row])
+        if case not in results:
+            graph.spend(0.5)
+            results[case] = function(*row)
+        return results[case]
+
+    return remembered
 
 
 def _form(function: Function) -> Function:
     attributes = vars(function)
     if "target" in attributes:
         return partial(call, attributes["method"], attributes["target"])
+    name = getattr(function, "traits", _NO_TRAITS).name
+    if name in _FORMS and lookup(name) is function:
+        return partial(_FORMS[name], function)
+    if function in (METHODS[list].get(name), METHODS[Distribution].get(name)) and f".{name}" in _FORMS:
+        return partial(_FORMS[f".{name}"], function)
     for finder in FORM_FINDERS:
-        if (form := finder(function)) is not None:
-            return form
+        if (found := finder(function)) is not None:
+            return found
     return partial(apply_planned if "plan" in attributes else apply_native, function)
 
 
 def invoke(target: Value, name: Value, *args: Value) -> Value:
-    staging = stage()
+    staging, (target, name) = stage(), written((target, name))
     if type(name) is Pick:
         return staging.cases(lambda option: invoke(target, option, *args), [name])
     if type(target := finite(target)) is Pick:
@@ -88,7 +148,7 @@ def apply_native(function: Function, *args: Value) -> Value:
         numbers = traits.numeric and Pick in map(type, args)
         if not numbers or stays_small(args, NUMERIC_TABLE):
             if not callbacks:
-                return mapped(function, args)
+                return mapped(once_per_case(function, args), args)
             ways.append(lambda: concretely(lambda: mapped(function, args)))
     if traits.moves or traits.numeric or callbacks:
         ways.append(lambda: _passing_symbols(function, traits, args))
@@ -126,7 +186,9 @@ def split(function: Function, args: tuple[Value, ...], passed: list[bool]) -> Va
     """Calls `function` on each case of the picks in `args`, but for those that are `passed` whole."""
 
     def merged(*given: Value) -> Value:
-        return function(*[a if whole else g for a, g, whole in zip(args, given, passed, strict=True)])
+        return function(
+            *[a if whole else g for a, g, whole in zip(args, given, passed, strict=True)]
+        )
 
     return stage().cases(merged, [None if p else a for a, p in zip(args, passed, strict=True)])
 

@@ -41,7 +41,9 @@ class GraphNoise:
 class Choice:
     """`value` is made of `leaves`, which `draws` draws from the prior; `prior` is its density."""
 
-    def __init__(self, value: Value, leaves: list[Node], draws: list[Number], prior: Number) -> None:
+    def __init__(
+        self, value: Value, leaves: list[Node], draws: list[Number], prior: Number
+    ) -> None:
         staging = stage()
         self.value, self.leaves, self.draws, self.prior = value, leaves, draws, as_node(prior)
         self.guard, self.position = staging.guard, len(staging.scope.terms)
@@ -113,7 +115,7 @@ def _count_of_values(dist: Value) -> int:
     if any([type(x) is Node or (type(x) is float and x > 1e5) for x in [getattr(dist, "n", 0.0)]]):
         return 0
     support = dist.support()
-    return len(support) if support[-1] == len(support) - 1 else 0
+    return len(support) if max(support) == len(support) - 1 else 0
 
 
 def choose_by_drawing(dist: Value, options: Value) -> Value:

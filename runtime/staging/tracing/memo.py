@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Hashable
 from functools import partial
+from math import prod
 
 from pywebppl.runtime.errors import Unstageable
 from pywebppl.runtime.numeric.primitives import Number
 from pywebppl.runtime.staging.graph.nodes import BATCH, Node, OverBudget, axes_of
 from pywebppl.runtime.staging.tracing.calls import call
-from pywebppl.runtime.staging.tracing.concrete import concretely
+from pywebppl.runtime.staging.tracing.concrete import LITTLE_WORK, concretely
 from pywebppl.runtime.staging.tracing.picks import DEAD, MODEL_ERRORS, Pick, mapped
 from pywebppl.runtime.staging.tracing.stage import Entry, Guard, Scope, stage
 from pywebppl.runtime.staging.tracing.structure import (
@@ -21,7 +22,7 @@ from pywebppl.runtime.values.types import Value
 
 Function = Callable[..., Value]
 
-FEW_CASES, LITTLE_WORK = 500, 5000
+FEW_CASES = 500
 
 
 def call_memoised(function: Function, serial: int, *args: Value) -> Value:
@@ -70,7 +71,9 @@ def _seen_from_inside(entry: Entry) -> Value:
         holding.add(guard)
         guard = guard.parent or guard.outside
     for caller in entry.callers:
-        if entry.value is not DEAD and (caller in holding or (not caller.entry and caller.local() is True)):
+        if entry.value is not DEAD and (
+            caller in holding or (not caller.entry and caller.local() is True)
+        ):
             return entry.value
     raise Unstageable("an inner Infer uses a memoised value that may not exist yet")
 
@@ -78,7 +81,9 @@ def _seen_from_inside(entry: Entry) -> Value:
 class _Table:
     """A cached function staged once, over a fresh axis for each group of correlated arguments."""
 
-    def __init__(self, groups: list[list[int]], cases: list[dict[Hashable, tuple[Value, ...]]]) -> None:
+    def __init__(
+        self, groups: list[list[int]], cases: list[dict[Hashable, tuple[Value, ...]]]
+    ) -> None:
         self.groups, self.cases = groups, cases
         self.places = [{k: float(i) for i, k in enumerate(rows)} for rows in cases]
         self.axes = [stage().graph.axis(len(rows)) for rows in cases]
@@ -89,6 +94,8 @@ class _Table:
         for group, rows, axis in zip(self.groups, self.cases, self.axes, strict=True):
             for i, position in enumerate(group):
                 args[position] = mapped(lambda row: row[i], [Pick((axis,), list(rows.values()))])  # noqa: B023
+        # The general path would have had to call the function for each of these.
+        stage().graph.earn(prod(map(len, self.cases)))
         self.value, self.failure = stage().aside(lambda: call(function, *args))
 
     def read(self, keys: list[Value]) -> Value:
@@ -150,13 +157,20 @@ def _correlated(args: list[Value]) -> list[list[int]]:
 def _tabulated(cached: Function, function: Function, args: list[Value]) -> Value:
     staging, groups = stage(), _correlated(args)
     varying = {position for group in groups for position in group}
-    fixed = [None if i in varying else (key(a) if is_concrete(a) else (id(a),)) for i, a in enumerate(args)]
+    fixed = [
+        None if i in varying else (key(a) if is_concrete(a) else (id(a),))
+        for i, a in enumerate(args)
+    ]
     cases: list[dict[Hashable, tuple[Value, ...]]] = [{} for _ in groups]
-    keys = [_keys([args[i] for i in group], rows) for group, rows in zip(groups, cases, strict=True)]
+    keys = [
+        _keys([args[i] for i in group], rows) for group, rows in zip(groups, cases, strict=True)
+    ]
     name = "table", id(cached), tuple(fixed), tuple(map(tuple, groups))
     table: _Table | None = staging.notes.get(name, (None,))[0]
     if table is not None:
-        if all([rows.keys() <= known.keys() for rows, known in zip(cases, table.cases, strict=True)]):
+        if all(
+            [rows.keys() <= known.keys() for rows, known in zip(cases, table.cases, strict=True)]
+        ):
             return table.read(keys)
         cases = [{**known, **rows} for rows, known in zip(cases, table.cases, strict=True)]
     table = _Table(groups, cases)

@@ -8,7 +8,19 @@ from typing import NoReturn
 from pywebppl.runtime.distributions.base import Distribution, expect_distribution
 from pywebppl.runtime.distributions.tables import is_listed_first
 from pywebppl.runtime.errors import Unstageable, WebPPLError
-from pywebppl.runtime.numeric.primitives import Number, both, either, equal, exp, log, maximum, mod, not_, scale, where
+from pywebppl.runtime.numeric.primitives import (
+    Number,
+    both,
+    either,
+    equal,
+    exp,
+    log,
+    maximum,
+    mod,
+    not_,
+    scale,
+    where,
+)
 from pywebppl.runtime.staging.graph.elimination import Joint
 from pywebppl.runtime.staging.graph.nodes import Node, as_node, axes_of, bits
 from pywebppl.runtime.staging.tracing.picks import Impossible, Pick, finite, mapped
@@ -91,7 +103,12 @@ class Nested(Distribution, Opaque):
     gives, finite = None, True
 
     def __init__(
-        self, weight: Number, axes: list[Node], value: Value, rank: Callable[[], Number], total: Number
+        self,
+        weight: Number,
+        axes: list[Node],
+        value: Value,
+        rank: Callable[[], Number],
+        total: Number,
     ) -> None:
         self.weight, self.axes, self.value, self.rank, self.total = weight, axes, value, rank, total
         self.graph = stage().graph
@@ -118,7 +135,9 @@ class Nested(Distribution, Opaque):
             axis, at, stride = graph.axis(len(values)), {}, len(values)
             for base in index.bases:
                 stride //= base.size
-                at[base] = graph.table([float(i // stride % base.size) for i in range(axis.size)], [axis])
+                at[base] = graph.table(
+                    [float(i // stride % base.size) for i in range(axis.size)], [axis]
+                )
             weight, rank = graph.take(self.weight, at), lambda: graph.take(self.rank(), at)
         else:
             axis = graph.axis(len(values))
@@ -154,7 +173,9 @@ class Nested(Distribution, Opaque):
     def take(self, at: dict[Node, Value]) -> "Nested":
         listed, graph = self.listed, self.graph
         weight, total = graph.take(listed.weight, at), graph.take(listed.total, at)
-        taken = Nested(weight, listed.axes, listed.value, lambda: graph.take(listed.rank(), at), total)
+        taken = Nested(
+            weight, listed.axes, listed.value, lambda: graph.take(listed.rank(), at), total
+        )
         taken.places = listed.places
         return taken
 
@@ -179,7 +200,9 @@ class Nested(Distribution, Opaque):
         best = graph.reduce("max", listed.weight, axis.axes)
         other = graph.axis(axis.size)
         ties = equal(graph.take(listed.weight, {axis: other}), best)
-        code = graph.reduce("min", where(ties, listed.position(other) * size + other, inf), other.axes)
+        code = graph.reduce(
+            "min", where(ties, listed.position(other) * size + other, inf), other.axes
+        )
         index = graph.index(mod(code, size), axis.size)
         return {"val": mapped(lambda i: self.values()[int(i)], [finite(index)]), "score": best}
 

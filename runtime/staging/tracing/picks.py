@@ -19,6 +19,9 @@ FEW_BASES, SMALL_TABLE, NUMERIC_TABLE, LARGEST_TABLE = 4, 4096, 1024, 400_000
 DEAD: Any = object()
 """The entry for a combination of indices that no live execution has."""
 
+ROWS = "rows"
+"""The `info` of a data axis while its rows are being staged."""
+
 MODEL_ERRORS = (WebPPLError, NameError)
 
 
@@ -148,7 +151,7 @@ def _columns(args: Sequence[Value]) -> tuple[tuple[Node, ...], list[list[Value]]
     args, bases, size = joined(args)
     if size > LARGEST_TABLE and len(bases) > 1:
         raise Unstageable("a value has too many alternatives to list")
-    bases[0].graph.spend(1 + size / (200 if bases[0].info else 15))
+    bases[0].graph.spend(5 + size / (200 if bases[0].info is ROWS else 15))
     return bases, [arg.over(bases) if type(arg) is Pick else [arg] * size for arg in args]
 
 
@@ -211,7 +214,7 @@ def number_kind(value: Value) -> type | None:
 
 def prefer_groups(selector: Pick) -> None:
     """Rows that go different ways are better staged apart, if there are few ways."""
-    if len(selector.bases) == 1 and selector.bases[0].info:
+    if len(selector.bases) == 1 and selector.bases[0].info is ROWS:
         raise Regroup(selector)
 
 
@@ -234,12 +237,16 @@ def select(selector: Pick, results: list[Value]) -> Value:
             return graph.select(as_node(selector > 0.5), filled)
         return graph.select(graph.index(as_node(selector), len(results)), filled)
     if small:
-        bases, (positions, *columns) = _columns([selector, *[r for r in results if type(r) is Pick]])
+        bases, (positions, *columns) = _columns(
+            [selector, *[r for r in results if type(r) is Pick]]
+        )
         sources = [columns.pop(0) if type(result) is Pick else None for result in results]
         table = []
         for i, position in enumerate(positions):
             source = DEAD if position is DEAD else sources[int(position)]
-            table.append(DEAD if source is DEAD else source[i] if source else results[int(position)])
+            table.append(
+                DEAD if source is DEAD else source[i] if source else results[int(position)]
+            )
         pick = Pick(bases, table)
         return pick if Node in pick.kinds else settled(bases, table)
     return _select_from_union(selector, [live[0] if r is DEAD else r for r in results])

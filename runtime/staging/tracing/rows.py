@@ -6,7 +6,7 @@ from pywebppl.runtime.calls import Calls
 from pywebppl.runtime.errors import Unstageable
 from pywebppl.runtime.staging.graph.nodes import Node, OverBudget, axes_of
 from pywebppl.runtime.staging.tracing.concrete import concretely
-from pywebppl.runtime.staging.tracing.picks import DEAD, MODEL_ERRORS, Pick, Regroup, settled
+from pywebppl.runtime.staging.tracing.picks import DEAD, MODEL_ERRORS, ROWS, Pick, Regroup, settled
 from pywebppl.runtime.staging.tracing.stage import Entry, Guard, stage
 from pywebppl.runtime.staging.tracing.structure import (
     has_concrete_options,
@@ -84,8 +84,10 @@ def _along(axis: Node, function: Value, columns: Columns, call: Function) -> lis
     staging, args = stage(), []
     for column in columns:
         vector = vector_of(column)
-        args.append(take(vector[0], {vector[1]: axis}) if vector else settled((axis,), list(column)))
-    guard, staging.guard, axis.info = staging.guard, Guard(staging.guard, rows=axis.axes), True
+        args.append(
+            take(vector[0], {vector[1]: axis}) if vector else settled((axis,), list(column))
+        )
+    guard, staging.guard, axis.info = staging.guard, Guard(staging.guard, rows=axis.axes), ROWS
     try:
         value = call(function, *args)
     finally:

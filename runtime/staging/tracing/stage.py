@@ -20,7 +20,6 @@ from pywebppl.runtime.staging.tracing.picks import (
     MODEL_ERRORS,
     Impossible,
     Pick,
-    mapped,
     prefer_groups,
     select,
     settled,
@@ -102,7 +101,9 @@ class Scope:
                 test = both(as_node(link.test), test)
                 if link.rows:
                     score, test = graph.reduce("sum", where(test, score, 0.0), link.rows), True
-            scores.append(where(both(guard.entry.live() if guard.entry else True, test), score, otherwise))
+            scores.append(
+                where(both(guard.entry.live() if guard.entry else True, test), score, otherwise)
+            )
         return scores
 
     def scores(self, graph: Graph) -> list[Number]:
@@ -195,7 +196,9 @@ class Stage:
             self.store = {n: select(selector, [own.get(n) for own in stores]) for n in names}
         return select(selector, results)
 
-    def branch(self, test: Value, then: Callable[[], Value], otherwise: Callable[[], Value]) -> Value:
+    def branch(
+        self, test: Value, then: Callable[[], Value], otherwise: Callable[[], Value]
+    ) -> Value:
         """`test` is a boolean: a constant, a node or a pick."""
         test = self.restricted(test)
         if type(test) is bool:
@@ -223,13 +226,19 @@ class Stage:
         prefer_groups(selector)
         if len(options) > MAX_CASES:
             raise Unstageable("a value has too many alternatives to follow one by one")
-        tests = [mapped(float(i).__eq__, [selector]) for i in range(len(options))]
+        self.graph.spend(len(options) * (10 + len(selector.table) / 40))
+        tests = [Pick(selector.bases, [x == i for x in selector.table]) for i in range(len(options))]
         return self.fork(selector, list(map(case, options)), tests)
 
     def checkpoint(self) -> Callable[[], None]:
         """A function that forgets all that is staged in this scope from now on."""
         scope, store = self.scope, self.store
-        terms, events, entries, axes = len(scope.terms), len(scope.events), len(scope.memo), scope.axes
+        terms, events, entries, axes = (
+            len(scope.terms),
+            len(scope.events),
+            len(scope.memo),
+            scope.axes,
+        )
 
         def undo() -> None:
             for _, item in scope.events[events:]:

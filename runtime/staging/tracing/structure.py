@@ -7,11 +7,12 @@ from pywebppl.runtime.distributions.base import Distribution
 from pywebppl.runtime.distributions.tables import Marginal
 from pywebppl.runtime.errors import Unstageable
 from pywebppl.runtime.numeric.primitives import Number, Symbolic
+from pywebppl.runtime.registry import Namespace
 from pywebppl.runtime.staging.graph.nodes import Node, axes_of
 from pywebppl.runtime.staging.tracing.picks import DEAD, Pick, finite, mapped, select, settled
 from pywebppl.runtime.staging.tracing.stage import stage
 from pywebppl.runtime.values.tensor import Tensor
-from pywebppl.runtime.values.types import Value
+from pywebppl.runtime.values.types import Host, Value
 
 SCALARS = frozenset({float, str, bool, type(None), object})
 
@@ -20,7 +21,7 @@ class Opaque:
     """A symbolic value that is not a number or a pick, and that knows how to `take` from itself."""
 
     def take(self, at: dict[Node, Number]) -> Value:
-        raise NotImplementedError
+        raise Unstageable("text that depends on a choice is kept in an array or object")
 
 
 def is_concrete(root: Value) -> bool:
@@ -51,6 +52,8 @@ def is_concrete(root: Value) -> bool:
                 pending += [cell.cell_contents for cell in value.__closure__ or ()]
             except ValueError:  # a variable that is bound later, to who knows what
                 return False
+        elif isinstance(value, Host) and not isinstance(value, (Tensor, Distribution, Namespace)):
+            pending += [getattr(value, name, None) for name in getattr(kind, "__slots__", ())]
         elif kind is Tensor and value.is_listed:
             pending.append(value.entries)
         elif isinstance(value, Distribution) and not isinstance(value, Marginal):
@@ -76,7 +79,7 @@ def taken_apart(value: Value) -> tuple[Sequence[Value], Callable[..., Value]]:
         return value.entries, lambda *parts: Tensor(value.dims, list(parts))
     if isinstance(value, Distribution) and not isinstance(value, Opaque):
         return [getattr(value, parameter.name) for parameter in value.parameters], type(value)
-    what = "function" if callable(value) else "distribution"
+    what = "function" if callable(value) else "value"
     raise Unstageable(f"a {what} that depends on a choice is needed as a plain one")
 
 
@@ -114,7 +117,9 @@ def _take_from_pick(pick: Pick, at: dict[Node, Value]) -> Value:
     if not has_concrete_options(pick):
         positions, options = pick.distinct()
         options = [take(option, at) for option in options]
-        table = [DEAD if position is DEAD else options[int(position)] for position in positions.table]
+        table = [
+            DEAD if position is DEAD else options[int(position)] for position in positions.table
+        ]
     if not axes_of(*pick.bases) & axes_of(*at):
         return pick if table is pick.table else settled(pick.bases, table)
     if not all([base in at for base in pick.bases]):

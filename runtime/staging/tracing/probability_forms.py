@@ -1,7 +1,7 @@
-"""The library functions that have a staged form of their own: mostly those about probability."""
+"""The staged forms of the library's functions about probability."""
 
 from collections.abc import Callable
-from functools import partial, reduce
+from functools import partial
 from math import inf
 
 from pywebppl.runtime.distributions.base import DECLARED, Distribution
@@ -10,35 +10,29 @@ from pywebppl.runtime.distributions.tables import Categorical
 from pywebppl.runtime.errors import Unstageable
 from pywebppl.runtime.inference.infer import EXACT, infer, parse_call
 from pywebppl.runtime.library import probability
-from pywebppl.runtime.numeric.primitives import PRIMITIVES, either, where
-from pywebppl.runtime.registry import METHODS, lookup
+from pywebppl.runtime.numeric.primitives import PRIMITIVES, where
+from pywebppl.runtime.registry import lookup
 from pywebppl.runtime.staging.graph.nodes import Node, as_node
-from pywebppl.runtime.staging.tracing import calls
-from pywebppl.runtime.staging.tracing.calls import apply_native, apply_planned, call, split
+from pywebppl.runtime.staging.tracing.calls import (
+    FORM_FINDERS,
+    apply_native,
+    apply_planned,
+    call,
+    form,
+    split,
+)
 from pywebppl.runtime.staging.tracing.concrete import concretely
 from pywebppl.runtime.staging.tracing.memo import call_cached, call_memoised
 from pywebppl.runtime.staging.tracing.nested import Nested, infer_exactly, unknown_order
-from pywebppl.runtime.staging.tracing.operators import SPECIAL, operate, truth
+from pywebppl.runtime.staging.tracing.operators import operate, truth
 from pywebppl.runtime.staging.tracing.picks import Impossible, Pick, mapped, number_kind
-from pywebppl.runtime.staging.tracing.rows import vector_of
-from pywebppl.runtime.staging.tracing.scores import construct, has_symbolic_values, same, score
+from pywebppl.runtime.staging.tracing.scores import construct, has_symbolic_values, score
 from pywebppl.runtime.staging.tracing.stage import stage
-from pywebppl.runtime.staging.tracing.structure import expand, has_concrete_options, is_concrete
-from pywebppl.runtime.values.state import on_fresh
+from pywebppl.runtime.staging.tracing.structure import has_concrete_options, is_concrete
 from pywebppl.runtime.values.types import Value
 
 Function = Callable[..., Value]
 _ABSENT = object()
-_FORMS: dict[str, Function] = {}
-"""By a library function's name. Each takes that function, then its arguments."""
-
-
-def form(*names: str) -> Callable[[Function], Function]:
-    def declare(function: Function) -> Function:
-        _FORMS.update(dict.fromkeys(names, function))
-        return function
-
-    return declare
 
 
 def sample(dist: Value, options: Value = None) -> Value:
@@ -94,7 +88,9 @@ def _factor(_: Function, value: Value = None, *__: Value) -> None:
             probability.check_score(False if type(option) is Node else option)
         return option
 
-    value = value if number_kind(value) is float and type(value) is Pick else mapped(checked, [value])
+    value = (
+        value if number_kind(value) is float and type(value) is Pick else mapped(checked, [value])
+    )
     stage().factor(value)
     if type(value) is float and value == -inf:
         stage().notes["cut short"] = True
@@ -146,7 +142,7 @@ def _infer(_: Function, first: Value = None, second: Value = None, *__: Value) -
     return stage().cases(lambda *args: _nested(*parse_call(*args)), [first, second])
 
 
-@form("score")
+@form(".score")
 def _score(_: Function, *args: Value) -> Value:
     return score(*args)
 
@@ -206,7 +202,7 @@ def _entropy(native: Function, dist: Value = None, *_: Value) -> Value:
     return _about_distribution(native, Nested.entropy, dist)
 
 
-@form("support")
+@form(".support")
 def _support(native: Function, dist: Value = None, *_: Value) -> Value:
     return mapped(native, [dist])
 
@@ -226,64 +222,6 @@ def _mem(native: Function, *args: Value) -> Value:
     return stage().cases(native, list(args[:1]))
 
 
-@form("_.isEqual")
-def _is_equal(native: Function, a: Value = None, b: Value = None, *_: Value) -> Value:
-    return same(a, b, native)
-
-
-@form("_.includes")
-def _includes(native: Function, *args: Value) -> Value:
-    if len(args) == 2 and type(args[0]) is list and not all(map(has_concrete_options, args)):
-        return reduce(either, [operate("strict_eq", item, args[1]) for item in args[0]], False)
-    return apply_native(native, *args)
-
-
-@form("sum", "_.sum")
-def _sum(native: Function, *args: Value) -> Value:
-    if args and (vector := vector_of(args[0])):
-        return vector[0].graph.reduce("sum", vector[0], vector[1].axes)
-    return apply_native(native, *args)
-
-
-@form("concat", "cons", "snoc", "append", "constF")
-def _joining(native: Function, *args: Value) -> Value:
-    """An element goes into the new array as it is, where splitting it would multiply the cases."""
-    name = vars(native)["traits"].name
-    element = 0 if name in ("cons", "constF") else 1
-
-    def join(*given: Value) -> Value:
-        if name in ("concat", "append") and given and type(given[0]) is list:
-            return [x for part in given[: 2 if name == "append" else None] for x in _items(part)]
-        if name == "constF":
-            return native(*given)
-        if len(given) > 1 and type(given[1 - element]) is list:
-            return native(*given)
-        return apply_native(native, *given)
-
-    whole = [
-        type(arg) is Pick and (i == element if name in ("cons", "snoc", "constF") else i > 0 and list not in arg.kinds)
-        for i, arg in enumerate(args)
-    ]
-    if all(map(has_concrete_options, args)) and args and type(args[1 - element if len(args) > 1 else 0]) is Pick:
-        return apply_native(native, *args)
-    return split(join, args, whole)
-
-
-def _items(part: Value) -> list[Value]:
-    return part if type(part) is list else [part]
-
-
-def _on_fresh(function: Value, target: Value, *args: Value) -> Value:
-    """The target is new, so its own fields may change; what it holds is not looked at if it `moves`."""
-    native = METHODS[list].get(function) if type(function) is str else function
-    moves = native is not None and vars(native)["traits"].moves and not any(map(callable, args))
-    staging, given = stage(), [target, *args]
-    ways = [lambda: mapped(partial(on_fresh, function), list(map(expand, given)))]
-    if moves and not all(map(has_concrete_options, given)):
-        ways.insert(0, lambda: staging.cases(partial(on_fresh, function), given))
-    return staging.first_that_works(*ways)
-
-
 def _find_form(function: Function) -> Function | None:
     attributes = vars(function)
     if "memoises" in attributes:
@@ -293,16 +231,18 @@ def _find_form(function: Function) -> Function | None:
     if "constructs" in attributes:
         return partial(_distribution, attributes["constructs"])
     if "method_name" in attributes:
-        return lambda model=None, options=None, *_: _nested(attributes["method_name"], model, options)
+        return lambda model=None, options=None, *_: _nested(
+            attributes["method_name"], model, options
+        )
     name = attributes["traits"].name if "traits" in attributes else ""
-    if name in _FORMS and function in (lookup(name), METHODS[Distribution].get(name), METHODS[list].get("concat")):
-        return partial(_FORMS[name], function)
     if "makes" in attributes:
         if kind := DECLARED.get(name[:1].upper() + name[1:]):
             return lambda *args: sample(_distribution(kind, *args))
         return lambda *args: sample(_made(attributes["makes"], args))
     if "chooses" in attributes:
-        return lambda *args: split(lambda *given: sample(*attributes["chooses"](*given)), args, _numbers(args))
+        return lambda *args: split(
+            lambda *given: sample(*attributes["chooses"](*given)), args, _numbers(args)
+        )
     return None
 
 
@@ -316,6 +256,4 @@ def _made(make: Function, args: tuple[Value, ...]) -> Value:
     return split(make, args, _numbers(args))
 
 
-def declare_forms() -> None:
-    calls.FORM_FINDERS.append(_find_form)
-    SPECIAL["on_fresh"] = _on_fresh
+FORM_FINDERS.append(_find_form)
