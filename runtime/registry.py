@@ -6,6 +6,7 @@ from itertools import chain
 from types import FunctionType
 from typing import Any, TypeVar
 
+from pywebppl.runtime.run import current
 from pywebppl.runtime.values.types import Host, Value
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -149,13 +150,29 @@ class Namespace(Host):
         self.name = name
 
     def fields(self) -> dict[str, Value]:
-        return members(self.name)
+        return members(self.name) | added_to(self.name)
 
     def member(self, name: str) -> Value:
-        return lookup(f"{self.name}.{name}")
+        found = lookup(f"{self.name}.{name}")
+        return added_to(self.name).get(name) if found is None else found
 
     def shown(self) -> str:
         return f"Object [{self.name}]"
+
+
+class _Additions(dict[str, dict[str, Value]]):
+    pass
+
+
+def added_to(namespace: str) -> dict[str, Value]:
+    """The fields that this run has given to a namespace such as `viz`, which all runs share."""
+    return current().part(_Additions).setdefault(namespace, {})  # type: ignore[no-any-return]
+
+
+def namespace_of(value: Value) -> str | None:
+    if type(value) is Namespace:
+        return value.name
+    return value.traits.name if hasattr(value, "members") else None
 
 
 def members(namespace: str) -> dict[str, Value]:

@@ -77,6 +77,8 @@ class Run:
     barrier: while staging, the serial below which state is symbolic and may not be read.
     depth: how many inferences are under way, one inside another.
     taping: set while numbers may be entries of a gradient tape.
+    cached, unscanned: by identity, what the tables of `cache` are known to reach, and the values
+        that have been added to that or changed since it was last searched.
     muted: set while a prefix is replayed, whose effects have already happened.
     """
 
@@ -92,6 +94,8 @@ class Run:
         self.muted = self.taping = False
         self.barrier = 0
         self.fresh: Value = None
+        self.cached: dict[int, Value] = {}
+        self.unscanned: dict[int, Value] = {}
         self.effects = self.work = self.mutations = self.identity_checks = 0
         self.serial = self.oldest_read = 1
         self.depth = self.next_review = 0
@@ -123,6 +127,8 @@ class Run:
             return target
         self.effect("changing an array or object")
         self.mutations += 1
+        if id(target) in self.cached:
+            self.unscanned[id(target)] = target
         return self.handler.before_mutation(target)
 
     def read(self, serial: int) -> World:

@@ -4,6 +4,7 @@ Executions that fork at a choice share what was made before it. So each pause re
 of the objects changed so far, and resuming puts those back. Objects made outside stay shared.
 """
 
+from collections.abc import Hashable
 from types import CellType, FunctionType
 from typing import Any
 
@@ -29,8 +30,13 @@ def _fill(target: Value, contents: Value) -> None:
         target.update(contents)
 
 
-def reachable(roots: list[Any]) -> dict[int, Any]:
-    found: dict[int, Any] = {}
+class CacheTable(dict[Hashable, Value]):
+    """Searched only once. After that, whoever adds a value lists it in `Run.unscanned`."""
+
+    watched = False
+
+
+def _reach(roots: list[Any], found: dict[int, Any], unscanned: dict[int, Value]) -> None:
     while roots:
         item = roots.pop()
         kind = type(item)
@@ -41,6 +47,9 @@ def reachable(roots: list[Any]) -> dict[int, Any]:
             roots += item
         elif kind is dict:
             roots += item.values()
+        elif kind is CacheTable and not item.watched:
+            item.watched = True
+            unscanned.update({id(value): value for value in item.values()})
         elif kind is FunctionType:
             roots += item.__closure__ or ()
             if PROGRAM in item.__globals__:
@@ -49,18 +58,26 @@ def reachable(roots: list[Any]) -> dict[int, Any]:
             roots.append(item.cell_contents)
         elif isinstance(item, Host):
             roots += getattr(item, "__dict__", {}).values()
-    return found
 
 
 class Trail:
     def __init__(self, model: Value, world: World) -> None:
-        self.outside = reachable([model, world.store, world.memo])
+        run = current()
+        self.outside: dict[int, Any] = {}
+        self.cached, unscanned = run.cached, run.unscanned
+        _reach([model, world.store, world.memo], self.outside, unscanned)
+        while unscanned:
+            identity, value = unscanned.popitem()
+            self.cached.pop(identity, None)
+            _reach([value], self.cached, unscanned)
         self.edits: Edits | None = None
         self.changed: dict[int, tuple[Value, Value]] = {}  # since the last pause
 
     def owns(self, target: Value) -> bool:
         kind = type(target)
-        return kind is CellType or (kind in (list, dict) and id(target) not in self.outside)
+        if kind is list or kind is dict:
+            return id(target) not in self.outside and id(target) not in self.cached
+        return kind is CellType
 
     def note(self, target: Value) -> None:
         if id(target) not in self.changed:

@@ -17,10 +17,10 @@ from pywebppl.runtime.distributions.tables import (
     tally,
 )
 from pywebppl.runtime.errors import WebPPLError
+from pywebppl.runtime.inference.options import within
 from pywebppl.runtime.library.probability import chooser, sampler
-from pywebppl.runtime.numeric.primitives import Number, maximum, minimum, mul
+from pywebppl.runtime.numeric.primitives import Number, Symbolic, maximum, minimum, mul
 from pywebppl.runtime.registry import Traits, lookup, method, native
-from pywebppl.runtime.values.convert import to_number
 from pywebppl.runtime.values.inspect import describe
 from pywebppl.runtime.values.members import get
 from pywebppl.runtime.values.tensor import entrywise
@@ -64,6 +64,9 @@ for _kind in DECLARED.values():
     _publish(_kind)
 
 
+_STEP_SIZE = within(0.0, above=True)
+
+
 def _drifting(kind: type[Distribution], given: Value, setting: str) -> tuple[Value, Number | None]:
     """The prior that `given` describes, and its setting for the size of a step."""
     if type(given) is not dict:
@@ -73,7 +76,9 @@ def _drifting(kind: type[Distribution], given: Value, setting: str) -> tuple[Val
         )
     size = given.get(setting)
     prior = kind.from_fields({name: value for name, value in given.items() if name != setting})
-    return prior, None if size is None else to_number(size)
+    if size is not None and not isinstance(size, Symbolic):
+        _STEP_SIZE(setting, size)
+    return prior, size
 
 
 def _kernel(propose: Callable[..., Distribution]) -> Value:

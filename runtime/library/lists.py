@@ -197,8 +197,8 @@ def max_with(f: Value = None, xs: Value = None, *_: Value) -> Plan:
 @native("apply", calls=0, moves=True)
 @planned
 def apply(f: Value = None, args: Value = None, *_: Value) -> Plan:
-    """Calls `f` with the elements of an array as its arguments."""
-    columns = [[arg] for arg in items_of(args, "apply")]
+    """Calls `f` with the elements of an array as its arguments, or with any other one value."""
+    columns = [[arg] for arg in args] if type(args) is list else [[args]]
     return Calls(expect_function(f, "apply"), *columns, finish=lambda results: results[0])
 
 

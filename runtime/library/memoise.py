@@ -1,9 +1,9 @@
 """`mem` and `cache`."""
 
-from collections.abc import Hashable
 from typing import Any
 
 from pywebppl.runtime.calls import Address, Continuation, cps, expect_function
+from pywebppl.runtime.inference.edits import CacheTable
 from pywebppl.runtime.inference.sealed import CACHED, Sealed
 from pywebppl.runtime.numeric.primitives import Symbolic
 from pywebppl.runtime.registry import native
@@ -68,7 +68,7 @@ def cache(f: Value = None, size: Value = None, *_: Value) -> Value:
     """A function that keeps its results for the whole run, or only the latest `size` of them."""
     expect_function(f, "cache")
     run = current()
-    results: dict[Hashable, Value] = {}
+    results = CacheTable()
     capacity = size if type(size) is float and size >= 1.0 else None
 
     def cached(*args: Value) -> Value:
@@ -89,6 +89,8 @@ def cache(f: Value = None, size: Value = None, *_: Value) -> Value:
             for old in list(results)[: len(results) // 4 + 1]:
                 del results[old]
         results[entry] = value
+        if results.watched:
+            run.unscanned[id(value)] = value
         return value
 
     vars(cached)["caches"] = f

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from importlib import import_module
 
 from pywebppl.runtime.errors import WebPPLError, did_you_mean
-from pywebppl.runtime.registry import native
+from pywebppl.runtime.registry import added_to, native
 from pywebppl.runtime.run import Run, current
 from pywebppl.runtime.values.convert import to_string
 from pywebppl.runtime.values.keys import snapshot
@@ -90,17 +90,21 @@ def scatter(xs: Value = None, ys: Value = None, options: Value = None, *_: Value
     _show("scatter", xs, ys, options)
 
 
-def _unsupported(name: str) -> Callable[..., None]:
-    def skip(*_: Value) -> None:
-        """Not supported: says so, draws nothing, and lets the program go on."""
+def _unsupported(name: str) -> Callable[..., Value]:
+    def skip(*args: Value) -> Value:
+        """Draws nothing and says so, unless the program has supplied it with `_.extend`."""
+        if callable(supplied := added_to("viz").get(name)):
+            return supplied(*args)
         current().effect("plotting")
-        current().note(f"{name} is not supported, so nothing is drawn here")
+        current().note(f"viz.{name} is not supported, so nothing is drawn here")
+        return None
 
+    vars(skip)["stands_in"] = True
     return skip
 
 
-for _name in "viz.gridworld", "viz.renderSpec":
-    native(_name)(_unsupported(_name))
+for _name in "gridworld", "renderSpec":
+    native(f"viz.{_name}")(_unsupported(_name))
 
 
 class Shelf:

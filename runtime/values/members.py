@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from pywebppl.runtime.errors import WebPPLError, did_you_mean
 from pywebppl.runtime.numeric.primitives import Symbolic
-from pywebppl.runtime.registry import METHODS, Namespace, Traits
+from pywebppl.runtime.registry import METHODS, Namespace, Traits, added_to
 from pywebppl.runtime.values.convert import to_string
 from pywebppl.runtime.values.types import NULL, Host, Value, code_units, is_index
 
@@ -28,8 +28,10 @@ def get(target: Value, name: str) -> Value:
     elif isinstance(target, Host):
         if (found := target.member(name)) is not None or not target.has_method(name):
             return found
-    elif (found := getattr(target, "members", {}).get(name)) is not None:
-        return found
+    elif hasattr(target, "members"):
+        found = target.members.get(name, added_to(target.traits.name).get(name))
+        if found is not None:
+            return found
     method = METHODS[kind].get(name)
     return None if method is None else bound(method, target)
 

@@ -162,7 +162,7 @@ class Direct:
         values = self.values(call.children())
         if type(call) is Method:
             return nodes.call("invoke", *values)
-        if type(values[0]) in (ast.Constant, ast.List, ast.Dict):  # Python would print a warning
+        if type(values[0]) not in (ast.Name, ast.Call):  # Python warns of a literal, even folded
             values[0] = nodes.named(self.module.temporary(), values[0])
         return nodes.call(*values)
 

@@ -92,7 +92,7 @@ class Operators:
         if name.startswith("strict") and type(right) is Const and type(left) is not Const:
             if type(right.value) is str:
                 return native(*args)
-            if type(right.value) is not float:
+            if type(right.value) is not float and left.kind not in (NUMBER, STRING):
                 same = ast.Is() if name == "strict_eq" else ast.IsNot()
                 return nodes.compare(args[0], same, args[1])
         takes_text = name == "add" or name in _EQUALITY

@@ -15,7 +15,15 @@ from pywebppl.runtime.calls import (
 )
 from pywebppl.runtime.errors import WebPPLError
 from pywebppl.runtime.library.lists import items_of
-from pywebppl.runtime.registry import METHODS, define, method, native
+from pywebppl.runtime.registry import (
+    METHODS,
+    added_to,
+    define,
+    lookup,
+    method,
+    namespace_of,
+    native,
+)
 from pywebppl.runtime.run import current
 from pywebppl.runtime.values.convert import plain, to_string
 from pywebppl.runtime.values.inspect import describe
@@ -59,6 +67,16 @@ def set_fields(target: Value, fields: dict[str, Value], user: str) -> Value:
         for name, value in fields.items():
             target += [None] * (int(name) + 1 - len(target))
             target[int(name)] = value
+    elif namespace := namespace_of(target):
+        for name in fields:
+            present = lookup(f"{namespace}.{name}")
+            if present is not None and not hasattr(present, "stands_in"):
+                raise WebPPLError(
+                    f"{user} cannot replace the library's `{namespace}.{name}`",
+                    "Give your own function another name.",
+                )
+        current().mutate(target)
+        added_to(namespace).update(fields)
     else:
         raise WebPPLError(
             f"{user} cannot add fields to {describe(target)}", "Only plain objects take new fields."

@@ -1,4 +1,4 @@
-"""Choices that tell inference more: drift kernels, `sampleWithFactor` and `query`."""
+"""Choices that tell inference more: `sampleWithFactor` and `query`."""
 
 from collections.abc import Callable
 from math import inf
@@ -6,63 +6,15 @@ from typing import Any
 
 from pywebppl.runtime.calls import Address, Continuation, attach_cps, cps, expect_function
 from pywebppl.runtime.distributions.base import Distribution, expect_distribution
-from pywebppl.runtime.inference.options import within
 from pywebppl.runtime.inference.query import QUERY, Query
 from pywebppl.runtime.inference.sealed import MadeChoice, sealed_call
 from pywebppl.runtime.inference.stepper import State
-from pywebppl.runtime.library.probability import check_score, chooser, factor
-from pywebppl.runtime.numeric.primitives import Number, Symbolic, maximum, minimum
-from pywebppl.runtime.registry import define, lookup, method, native
+from pywebppl.runtime.library.probability import check_score, factor
+from pywebppl.runtime.numeric.primitives import Number
+from pywebppl.runtime.registry import define, method, native
 from pywebppl.runtime.run import current
 from pywebppl.runtime.values.convert import to_string
 from pywebppl.runtime.values.types import Value
-
-
-def _drifting(
-    family: str, given: Value, option: str, kernel: Callable[[Any, Value, Value], Distribution]
-) -> tuple[Distribution, Value]:
-    spread = None
-    if type(given) is dict:
-        given = given.copy()
-        spread = given.pop(option, None)
-    if spread is not None and not isinstance(spread, Symbolic):
-        within(0.0, above=True)(option, spread)
-    dist = lookup(family)(given)
-    return dist, {"driftKernel": lambda old=None, *_: kernel(dist, old, spread)}
-
-
-@native("gaussianDrift", samples=True, returns="number")
-@chooser
-def gaussian_drift(given: Value = None, *_: Value) -> tuple[Distribution, Value]:
-    """`gaussian({mu, sigma})`, which MH changes by a Gaussian step of `width`, or 0.7 `sigma`."""
-
-    def kernel(dist: Any, old: Number, width: Number) -> Distribution:
-        return type(dist)(old, 0.7 * dist.sigma if width is None else width)  # type: ignore[no-any-return]
-
-    return _drifting("Gaussian", given, "width", kernel)
-
-
-@native("uniformDrift", samples=True, returns="number")
-@chooser
-def uniform_drift(given: Value = None, *_: Value) -> tuple[Distribution, Value]:
-    """`uniform({a, b})`, which MH changes by at most `width`, or 0.1."""
-
-    def kernel(dist: Any, old: Number, width: Number) -> Distribution:
-        width = 0.1 if width is None else width
-        return type(dist)(maximum(dist.a, old - width), minimum(dist.b, old + width))  # type: ignore[no-any-return]
-
-    return _drifting("Uniform", given, "width", kernel)
-
-
-@native("dirichletDrift", samples=True)
-@chooser
-def dirichlet_drift(given: Value = None, *_: Value) -> tuple[Distribution, Value]:
-    """`dirichlet({alpha})`, with proposals from the old value times `concentration`, or 10."""
-
-    def kernel(dist: Any, old: Value, concentration: Number) -> Distribution:
-        return type(dist)(lookup("T.mul")(old, 10.0 if concentration is None else concentration))  # type: ignore[no-any-return]
-
-    return _drifting("Dirichlet", given, "concentration", kernel)
 
 
 class _Weighed(Distribution):
