@@ -16,7 +16,7 @@ _WITHOUT_NUMPY = ("MCMC", "ELBO")
 
 class Paths:
     def __init__(self) -> None:
-        self.warm = False
+        self.warm = self.paused = False
         self.failures: dict[Any, tuple[float, str]] = {}  # the work at which to retry, and why
         self.outcomes: dict[Any, str] = {}  # by model, until --explain has told it
 
@@ -30,7 +30,7 @@ def try_staged(
 ) -> Any:
     """The staged result; None if that is not to be had, or would not save `work`."""
     least = THRESHOLD if method in _WITHOUT_NUMPY else threshold(run)
-    if not run.staging or work < least or options.get("callbacks"):
+    if not run.staging or work < least or options.get("callbacks") or run.part(Paths).paused:
         return None
     return import_module("pywebppl.runtime.staging.attempt").attempt(
         run, method, model, options, world, work

@@ -29,7 +29,11 @@ class Staged(Direct):
 
     def call(self, nodes: Nodes, call: Call | Method) -> ast.expr:
         operation = "invoke" if type(call) is Method else "call"
-        return _staged(nodes, operation, *self.values(call.children()))
+        values = self.values(call.children())
+        if not call.pauses:
+            return _staged(nodes, operation, *values)
+        function = nodes.attribute(nodes.name("_staged"), operation)
+        return _staged(nodes, "at", ast.Constant(call.span[1], **nodes.at), function, *values)
 
     def conditional(self, nodes: Nodes, expr: If) -> ast.expr:
         test = self.keep(expr, self.value(expr.test), self.out)

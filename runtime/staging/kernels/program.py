@@ -10,12 +10,14 @@ PRIVATE = 1
 """The dependence of a draw, or of a proposal's old value: computed inside the block that needs it."""
 
 FEW_PARTS = 4
+LONGEST_BLOCK = 200  # LLVM takes more than linear time over a long function
 
 
 class Program:
     """`sites` lists groups of leaves that change together; site i is bit i + 1 of a dependence.
 
-    `roots` are kept up to date in memory. `private` are those that `task` will be asked for. In
+    `roots` are kept up to date in memory. `private` are those that `task` will be asked for; if
+    there are to be no tasks, each draw is like a site, drawn whenever its block runs. In
     `integers`, a block is the number of its function, its start, its end and its operands, and a
     list is its length and then its rows.
     """
@@ -25,7 +27,7 @@ class Program:
         graph: Graph,
         sites: Sequence[Sequence[Node]],
         roots: Sequence[Number],
-        private: Sequence[Number] = (),
+        private: Sequence[Number] | None = None,
     ) -> None:
         self.graph, self.memory = graph, Memory(graph)
         self.integers: list[int] = []
@@ -36,7 +38,8 @@ class Program:
             for leaf in leaves:
                 self.depends[leaf] = 2 << i
                 self.memory.place(leaf)
-        parts = self._partition(ancestors([*roots, *private]), roots, private)
+        self.shared = {root for root in [*roots, *(private or ())] if type(root) is Node}
+        parts = self._partition(ancestors(self.shared), 2 << len(sites) if private is None else 0)
         self.blocks: list[tuple[int, int]] = []  # each block's dependence and place, in order
         for depends, members in parts:
             block = self._add(Block(self.memory, members, self.shared))
@@ -45,12 +48,9 @@ class Program:
     def dependence(self, value: Number) -> int:
         return self.depends[value] if type(value) is Node else 0
 
-    def _partition(
-        self, order: list[Node], roots: Sequence[Number], private: Sequence[Number]
-    ) -> list[tuple[int, list[Node]]]:
+    def _partition(self, order: list[Node], next_site: int) -> list[tuple[int, list[Node]]]:
         """Nodes with one dependence, split further into parts that share no node."""
         depends, leaders = self.depends, {node: node for node in order}
-        self.shared = {root for root in [*roots, *private] if type(root) is Node}
 
         def leader(node: Node) -> Node:
             while leaders[node] is not node:
@@ -63,7 +63,9 @@ class Program:
                 depends.setdefault(node, PRIVATE if node.op == "leaf" else 0)
                 continue
             args = [arg for arg in node.args if type(arg) is Node]
-            mask = PRIVATE if node.op == "noise" else 0
+            mask = 0
+            if node.op == "noise":
+                mask, next_site = next_site or PRIVATE, 2 * next_site
             for arg in args:
                 mask |= depends[arg]
             depends[node] = mask
@@ -82,8 +84,15 @@ class Program:
             own = list(groups[mask].values())
             if len(own) <= FEW_PARTS:
                 own = [[node for part in own for node in part]]
-            parts += [(mask, part) for part in own]
+            parts += [(mask, piece) for part in own for piece in self._pieces(part)]
         return parts
+
+    def _pieces(self, part: list[Node]) -> list[list[Node]]:
+        pieces = [part[i : i + LONGEST_BLOCK] for i in range(0, len(part), LONGEST_BLOCK)]
+        for piece in pieces[1:]:
+            used = {arg for node in piece for arg in node.args if type(arg) is Node}
+            self.shared |= used.difference(piece)
+        return pieces
 
     def _add(self, block: Block) -> int:
         integers = self.integers

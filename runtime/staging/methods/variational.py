@@ -1,84 +1,120 @@
-"""A staged estimator of the evidence lower bound, for guides that can be reparameterised."""
+"""A staged estimator of the evidence lower bound. Its formula is that of `estimators.elbo`."""
 
 from collections.abc import Callable
-from math import isfinite
+from itertools import accumulate
+from math import isfinite, nan
 from typing import Any
 
 from pywebppl.runtime.errors import Unstageable
 from pywebppl.runtime.inference.options import Options
 from pywebppl.runtime.inference.parameters import Gradients
-from pywebppl.runtime.numeric.primitives import Number
+from pywebppl.runtime.numeric.primitives import Number, Primitive, add, equal, scale, where
 from pywebppl.runtime.staging.graph.gradients import gradient
-from pywebppl.runtime.staging.graph.nodes import as_node
+from pywebppl.runtime.staging.graph.nodes import Node, as_node
 from pywebppl.runtime.staging.kernels import driver
 from pywebppl.runtime.staging.kernels.machine import Machine
 from pywebppl.runtime.staging.kernels.program import Program
 from pywebppl.runtime.staging.tracing.calls import call
-from pywebppl.runtime.staging.tracing.draws import GraphNoise
+from pywebppl.runtime.staging.tracing.draws import Choice, GraphNoise, draw
 from pywebppl.runtime.staging.tracing.guides import Guides
 from pywebppl.runtime.staging.tracing.picks import Pick
 from pywebppl.runtime.staging.tracing.scores import score
 from pywebppl.runtime.staging.tracing.stage import Stage
+from pywebppl.runtime.values.convert import truthy
 from pywebppl.runtime.values.tensor import Tensor
 from pywebppl.runtime.values.types import Value
+
+_DETACH = Primitive("detach", float, "positive", code="{0}")  # the same number, with no gradient
+
+
+def _detached(value: Number) -> Number:
+    return value if type(value) is not Node or value.boolean else _DETACH.on_anything(value)
+
+
+class Objective:
+    """`value` is one estimate, and `surrogate` has its gradient. Each choice that is not
+    reparameterised has a leaf in `baselines`, and its guard and reward in `rewards`."""
+
+    def __init__(self, staging: Stage, model: Value, averaging: bool) -> None:
+        self.staging, graph, scope = staging, staging.graph, staging.scope
+        self.guides = Guides(staging, lambda t: Tensor(t.dims, [graph.leaf() for _ in range(t.size)]))
+        scope.choose = self._choose
+        call(model)
+        self.guides.finish()
+        totals = list(accumulate(scope.resolved(graph), add, initial=0.0))
+        self.value = self.surrogate = totals[-1]
+        self.baselines: list[Node] = []
+        self.rewards: list[Number] = []
+        for event, (guard, choice) in enumerate(scope.events):
+            if type(choice) is not Choice:
+                continue
+            reward = totals[-1] - totals[choice.position]
+            for start, stop, end, last_end in self.guides.rows:
+                if start <= event < stop:
+                    reward = reward - (totals[last_end] - totals[end])
+            if averaging:
+                self.baselines.append(baseline := graph.leaf())
+                self.rewards.append(where(guard.holds(), reward, nan))
+                reward = reward - where(equal(baseline, baseline), baseline, 0.99 * reward)
+            weight = where(guard.holds(), _detached(reward), 0.0)
+            self.surrogate = self.surrogate + scale(weight, choice.prior)
+
+    def _choose(self, dist: Value, options: Value) -> Value:
+        staging, guide = self.staging, self.guides.guide(dist, options)
+        wanted = options and options.get("reparam")
+        if type(guide) is Pick or (truthy(wanted) and options and not guide.reparameterised):
+            raise Unstageable("a guide's family depends on a choice, or cannot be reparameterised")
+        if guide.reparameterised and (not options or wanted is None or truthy(wanted)):
+            noise: Any = GraphNoise(staging.graph)
+            value = guide.draw(noise)
+            own: Number = 0.0 if guide.gives is None else score(guide, value)
+        else:
+            choice = draw(guide, _detached)
+            value, own = choice.value, _detached(choice.prior)
+        staging.add(as_node(score(dist, value)) - as_node(own))
+        return value
 
 
 def infer(
     staging: Stage, method: str, model: Value, options: Options, work: float
 ) -> Callable[[], tuple[float, Gradients] | None]:
-    """The estimator gives None for a step that is not finite, which is the general path's to judge."""
-    graph, samples = staging.graph, options["samples"]
-    guides = Guides(staging, lambda t: Tensor(t.dims, [graph.leaf() for _ in range(t.size)]))
-    noise: Any = GraphNoise(graph)
-
-    def choose(dist: Value, given: Value) -> Value:
-        guide = guides.guide(dist, given)
-        if (
-            type(guide) is Pick
-            or not guide.reparameterised
-            or (given and given.get("reparam") is False)
-        ):
-            raise Unstageable("a guide cannot be reparameterised")
-        value = guide.draw(noise)
-        own: Number = 0.0 if guide.gives is None else score(guide, value)
-        staging.add(as_node(score(dist, value)) - as_node(own))
-        return value
-
-    staging.scope.choose = choose
-    call(model)
-    guides.finish()
-    objective = staging.scope.total(graph)
-    leaves = [leaf for tensor in guides.tensors.values() for leaf in tensor.entries]
-    outputs = [objective, *gradient(graph, objective, leaves)]
-    program = Program(graph, [leaves], [], outputs)
-    start = program.memory.reserve(len(outputs))
-    task = program.task(list(enumerate(outputs, start)))
+    """The estimator gives None for a step that is not finite: that is the general path's to judge."""
+    graph, samples, decay = staging.graph, options["samples"], options["avgBaselineDecay"]
+    objective = Objective(staging, model, options["avgBaselines"])
+    tensors, store = objective.guides.tensors, objective.guides.store
+    leaves = [leaf for tensor in tensors.values() for leaf in tensor.entries]
+    met = list(map(objective.guides.is_met, tensors))
+    summed = [objective.value, *gradient(graph, objective.surrogate, leaves), *met]
+    program = Program(graph, [leaves, objective.baselines], [*summed, *objective.rewards])
+    summed_at, rewards_at = [list(map(program.memory.place, x)) for x in (summed, objective.rewards)]
     constants = program.steps([block for mask, block in program.blocks if not mask])
-    blocks = [*[block for mask, block in program.blocks if mask], task]
+    blocks = [block for mask, block in program.blocks if mask]
     plan, cost = program.steps(blocks), sum(map(program.costs.__getitem__, blocks))
     machine = Machine(staging.run, program, cost * samples * options["steps"])
-    m, run_steps, store = machine.m, machine.bound(driver.run_steps), guides.store
+    m, run_steps = machine.m, machine.bound(driver.run_steps)
     run_steps(constants)
-    first = program.memory.place(leaves[0]) if leaves else 0
-    sizes = {name: tensor.size for name, tensor in guides.tensors.items()}
+    inputs = [*leaves, *objective.baselines]
+    first = program.memory.place(inputs[0]) if inputs else 0
+    ends = list(accumulate([tensor.size for tensor in tensors.values()], initial=1))
+    spans, baselines = list(zip(tensors, ends, ends[1:], strict=False)), [nan] * len(rewards_at)
 
     def estimate() -> tuple[float, Gradients] | None:
         values = store.values
-        m[first : first + len(leaves)] = machine.floats(
-            [x for n in sizes for x in values[n].entries]
-        )
-        run_steps(plan)
-        totals = list(m[start : start + len(outputs)])
-        for _ in range(samples - 1):
+        numbers = [x for name in tensors for x in values[name].entries]
+        m[first : first + len(inputs)] = machine.floats(numbers + baselines)
+        rows, rewards = [], []
+        for _ in range(samples):
             run_steps(plan)
-            totals = [a + b for a, b in zip(totals, m[start : start + len(outputs)], strict=True)]
+            rows.append([m[at] for at in summed_at])
+            rewards.append([m[at] for at in rewards_at])
+        totals = rows[0] if samples == 1 else [sum(c) / samples for c in zip(*rows, strict=True)]
         if not isfinite(sum(totals)):
             return None
-        if samples > 1:
-            totals = [total / samples for total in totals]
-        gradients, at = {}, 1
-        for name, size in sizes.items():
-            gradients[name], at = totals[at : at + size], at + size
-        return totals[0], gradients
+        for i, seen in enumerate(zip(*rewards, strict=True)):
+            if live := [reward for reward in seen if reward == reward]:
+                mean, old = sum(live) / len(live), baselines[i]
+                baselines[i] = decay * old + (1.0 - decay) * mean if old == old else mean
+        pairs = zip(spans, totals[ends[-1] :], strict=True)
+        return totals[0], {name: totals[low:high] for (name, low, high), used in pairs if used}
 
     return estimate

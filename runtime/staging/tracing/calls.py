@@ -66,6 +66,19 @@ def call(function: Value, *args: Value) -> Value:
     return attributes["staged"](*args)
 
 
+def at(site: int, action: Function, *args: Value) -> Value:
+    """Extends the address as the CPS version would, where guides need it to find their parameters."""
+    staging = stage()
+    address = staging.address
+    if address is None:
+        return action(*args)
+    staging.address = address[site]
+    try:
+        return action(*args)
+    finally:
+        staging.address = address
+
+
 def _call_compiled(function: FunctionType, *args: Value) -> Value:
     """Plain code is quickest, so it is run for each case until it shows that it chooses."""
     staging, name = stage(), ("chooses", id(function.__code__))
@@ -179,7 +192,8 @@ def _passing_symbols(function: Function, traits: Traits, args: tuple[Value, ...]
         type(arg) is Pick and arg.is_numeric() and (traits.numeric or (traits.moves and i > 0))
         for i, arg in enumerate(args)
     ]
-    return split(run, args, passed)
+    ways = [lambda: split(run, args, passed)] if any(passed) else []
+    return stage().first_that_works(*ways, lambda: stage().cases(run, list(args)))
 
 
 def split(function: Function, args: tuple[Value, ...], passed: list[bool]) -> Value:
@@ -211,15 +225,15 @@ def follow(plan: Plan, moves: bool) -> Value:
     if isinstance(plan, Fold):
         total = plan.start
         for i in range(plan.count):
-            total = call(plan.function, *plan.arguments(total, i))
+            total = at(i, call, plan.function, *plan.arguments(total, i))
         return total
     if isinstance(plan, Search):
         return _search(plan)
     assert isinstance(plan, Calls)
     if plan.columns:
-        results = map_rows(plan.function, plan.columns, call)
+        results = call_on_rows(plan)
     else:
-        results = [call(plan.function) for _ in range(plan.count)]
+        results = [at(i, call, plan.function) for i in range(plan.count)]
     finish = plan.finish
     if finish is None or is_concrete(results):
         return results if finish is None else finish(results)
@@ -229,11 +243,15 @@ def follow(plan: Plan, moves: bool) -> Value:
     )
 
 
+def call_on_rows(plan: Calls) -> list[Value]:
+    return map_rows(plan.function, plan.columns, lambda i, *args: at(i, call, *args))
+
+
 def _search(plan: Search) -> Value:
     staging, until = stage(), plan.until
     searching, result, stops = True, not until, []
     for i, row in enumerate(plan.rows):
-        result = staging.branch(searching, partial(call, plan.function, *row), lambda: not until)
+        result = staging.branch(searching, partial(at, i, call, plan.function, *row), lambda: not until)
         test = truth(result)
         stop = test if until else not_(test)
         stops.append((stop, partial(plan.finish, i, until if test is result else result)))

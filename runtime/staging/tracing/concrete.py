@@ -5,6 +5,7 @@ from math import inf
 from typing import Any
 
 from pywebppl.runtime.errors import Unstageable
+from pywebppl.runtime.inference.paths import Paths
 from pywebppl.runtime.run import Handler, Run
 from pywebppl.runtime.staging.tracing.stage import stage
 from pywebppl.runtime.values.types import Value
@@ -32,9 +33,11 @@ class Trap(Handler):
 
 def concretely(action: Callable[[], Value], allowance: float = inf) -> Value:
     run = stage().run
-    saved = run.handler, run.barrier
+    paths: Paths = run.part(Paths)
+    saved = run.handler, run.barrier, paths.paused
     run.handler, run.barrier = Trap(run, allowance), run.next_serial()
+    paths.paused |= allowance < inf  # what is too much work is staged by our caller instead
     try:
         return action()
     finally:
-        run.handler, run.barrier = saved
+        run.handler, run.barrier, paths.paused = saved

@@ -8,10 +8,16 @@ from pywebppl.runtime.calls import Calls
 from pywebppl.runtime.numeric.primitives import absolute, either, equal, is_whole, not_
 from pywebppl.runtime.registry import METHODS
 from pywebppl.runtime.staging.graph.nodes import Node
-from pywebppl.runtime.staging.tracing.calls import apply_native, apply_planned, call, form, split
+from pywebppl.runtime.staging.tracing.calls import (
+    apply_native,
+    apply_planned,
+    call_on_rows,
+    form,
+    split,
+)
 from pywebppl.runtime.staging.tracing.operators import SPECIAL, Unwritten, branch, operate, truth
 from pywebppl.runtime.staging.tracing.picks import Pick, mapped
-from pywebppl.runtime.staging.tracing.rows import map_rows, vector_of
+from pywebppl.runtime.staging.tracing.rows import vector_of
 from pywebppl.runtime.staging.tracing.scores import same
 from pywebppl.runtime.staging.tracing.stage import stage
 from pywebppl.runtime.staging.tracing.structure import SCALARS, expand, has_concrete_options
@@ -55,7 +61,7 @@ def _best(native: Function, *args: Value) -> Value:
         plan: Calls = vars(native)["plan"](*given)
         largest = vars(native)["traits"].name == "maxWith"
         item = score = -inf if largest else inf
-        for x, own in zip(plan.columns[0], map_rows(plan.function, plan.columns, call), strict=True):
+        for x, own in zip(plan.columns[0], call_on_rows(plan), strict=True):
             better = operate("gt" if largest else "lt", own, score)
             item, score = _either(better, x, item), _either(better, own, score)
         return [item, score]
@@ -114,7 +120,7 @@ def _reshaping(native: Function, *args: Value) -> Value:
 def _flat_map(native: Function, *args: Value) -> Value:
     def flat_map(*given: Value) -> Value:
         plan: Calls = vars(native)["plan"](*given)
-        results = map_rows(plan.function, plan.columns, call)
+        results = call_on_rows(plan)
         assert plan.finish
         return _reshaping(plan.finish, results)
 

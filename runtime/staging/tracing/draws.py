@@ -81,8 +81,10 @@ def each_family(dist: Value, choose: Callable[[Value], Value]) -> Value:
     return stage().cases(choose, [dist])
 
 
-def draw(dist: Value) -> Choice:
+def draw(dist: Value, stand_in: Callable[[Number], Node] | None = None) -> Choice:
+    """`stand_in` gives the node that stands for a drawn number; by default a new leaf."""
     graph = stage().graph
+    stand_in = stand_in or (lambda drawn: graph.leaf(is_boolean(drawn)))
     noise: Any = GraphNoise(graph)
     if is_tabular(dist):
         values = possible_values(dist)
@@ -90,7 +92,8 @@ def draw(dist: Value) -> Choice:
             weights = [w for w in dist.rows()[1] if not is_concrete(dist) or w]
         else:
             weights = [exp(as_node(score(dist, value))) for value in values]
-        drawn, leaf = noise.index(weights, 1.0), graph.leaf()
+        drawn = noise.index(weights, 1.0)
+        leaf = stand_in(drawn)
         leaf.size = len(values)
         value = Pick((leaf,), values) if len(values) > 1 else values[0]
         return Choice(value, [leaf], [drawn], score(dist, value))
@@ -100,7 +103,7 @@ def draw(dist: Value) -> Choice:
         return Choice(dist.support()[0], [], [], 0.0)
     drawn = dist.draw(noise)
     draws = numbers_in(drawn)
-    leaves = [graph.leaf(is_boolean(x)) for x in draws]
+    leaves = list(map(stand_in, draws))
     value = shaped_like(drawn, leaves[:])
     choice = Choice(value, leaves, draws, dist.density(leaves[0] if number_kind(value) else value))
     choice.continuous = dist.continuous

@@ -1,66 +1,131 @@
-"""Guides and their parameters, under staging.
+"""Guides and their parameters, under staging. Parameters are found by the general path's own code."""
 
-Parameters that go by their address take the names that the general path's latest execution asked for,
-in order. That is sound only where every execution asks for the same ones.
-"""
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
 
-from collections.abc import Callable, Iterator
-
+from pywebppl.runtime.calls import Calls
 from pywebppl.runtime.errors import Unstageable
-from pywebppl.runtime.inference.guides import default_guide
+from pywebppl.runtime.inference.guides import GUIDE_SITE, guide_for
 from pywebppl.runtime.inference.parameters import Parameters
-from pywebppl.runtime.staging.tracing.calls import call
+from pywebppl.runtime.inference.stepper import Address
+from pywebppl.runtime.numeric.primitives import Number, either
+from pywebppl.runtime.registry import lookup
+from pywebppl.runtime.staging.tracing.calls import apply_planned, at, call
 from pywebppl.runtime.staging.tracing.picks import Pick
 from pywebppl.runtime.staging.tracing.scores import merged
-from pywebppl.runtime.staging.tracing.stage import Scope, Stage
-from pywebppl.runtime.values.convert import to_string, truthy
+from pywebppl.runtime.staging.tracing.stage import Guard, Stage
+from pywebppl.runtime.staging.tracing.structure import is_concrete
 from pywebppl.runtime.values.tensor import Tensor
 from pywebppl.runtime.values.types import Value
 
+LARGEST_PARAMETER = 5000
+
+
+class _Watched(dict[str, Tensor]):
+    """Stands in for `Parameters.watched`, and so sees each parameter that is fetched."""
+
+    def __init__(self, fetched: Callable[[str], Tensor]) -> None:
+        self.fetched = fetched
+
+    def __contains__(self, name: object) -> bool:
+        return True
+
+    def __missing__(self, name: str) -> Tensor:
+        return self.fetched(name)
+
 
 class Guides:
-    """`wrap` gives the tensor that stands for a parameter: its value, or leaves."""
+    """`wrap` gives the tensor that stands for a parameter: its value, or leaves.
+
+    `uses` has the guards under which each parameter is met. `rows` has, for each row of a `mapData`
+    that makes choices, where its events start and stop, and where its terms and the last row's end.
+    """
 
     def __init__(self, staging: Stage, wrap: Callable[[Tensor], Tensor]) -> None:
-        self.staging, self.wrap, self.scope = staging, wrap, staging.scope
+        self.staging, self.wrap = staging, wrap
         self.store: Parameters = staging.run.part(Parameters)
-        self.defaults, self.unnamed = iter(self.store.defaults), iter(self.store.unnamed)
+        self.expected = {*self.store.defaults, *self.store.unnamed}
         self.tensors: dict[str, Tensor] = {}
-        staging.notes["guides"] = self
+        self.uses: dict[str, list[Guard]] = {}
+        self.rows: list[tuple[int, int, int, int]] = []
+        self.forms = {
+            "param": self._param,
+            "guide": lambda _, part=None, *__: self._run(part),
+            "modelParam": lambda _, *args: at(GUIDE_SITE, self._param, lookup("param"), *args),
+            "mapData": self._map_data,
+        }
+        staging.notes["guides"], staging.address = self, staging.run.part(Address)
 
-    def _fetch(self, name: str | None, names: Iterator[str]) -> Tensor:
-        guard = self.staging.guard
-        if guard.entry or guard.local() is not True or guard.row_axes() or guard.outside:
-            raise Unstageable("a parameter is met in some executions only, or in each row")
-        name = name or next(names, "")
-        if name not in self.store.values or self.store.values[name].size > 5000:
-            raise Unstageable("a parameter is new or large")
+    def _fetched(self, name: str) -> Tensor:
+        guard, value = self.staging.guard, self.store.values[name]
+        first_call = guard.entry and guard.entry.callers[0]
+        if guard.outside or (first_call and (first_call.entry or first_call.local() is not True)):
+            raise Unstageable("a parameter's address depends on the choices")
+        if guard.row_axes() or value.size > LARGEST_PARAMETER:
+            raise Unstageable("a parameter is large, or is met in each row")
+        self.uses.setdefault(name, []).append(guard)
         if name not in self.tensors:
-            self.tensors[name] = self.wrap(self.store.values[name])
+            self.tensors[name] = self.wrap(value)
         return self.tensors[name]
 
-    def param(self, options: Value = None) -> Value:
-        name, dims = map((options or {}).get, ("name", "dims"))
-        tensor = self._fetch(None if name is None else to_string(name), self.unnamed)
-        return tensor.entries[0] if dims is None else tensor
+    def _fetching(self, action: Callable[[], Value]) -> Value:
+        run, store = self.staging.run, self.store
+        saved = run.barrier, store.watched
+        run.barrier, store.watched = 0, _Watched(self._fetched)
+        handler: Any = run.handler
+        handler.at = self.staging.address
+        try:
+            return action()
+        finally:
+            run.barrier, store.watched = saved
 
-    def run(self, function: Value) -> Value:
+    def _param(self, native: Value, options: Value = None, *_: Value) -> Value:
+        if not is_concrete(options):
+            raise Unstageable("a parameter's options depend on a choice")
+        return self._fetching(lambda: native.cps(lambda x: x, self.staging.address, options))
+
+    def _run(self, function: Value) -> Value:
         """Calls a part of the guide, which may compute and use the store, but not choose."""
-        scope: Scope = self.staging.scope
+        scope = self.staging.scope
         events, factors = len(scope.events), len(scope.factors)
-        value = call(function)
+        value = at(GUIDE_SITE, call, function)
         if (events, factors) != (len(scope.events), len(scope.factors)):
             raise Unstageable("a guide makes a choice or uses mem")
         return value
 
+    def _map_data(self, native: Value, *args: Value) -> Value:
+        staging, scope = self.staging, self.staging.scope
+        undo, events, known = staging.checkpoint(), len(scope.events), len(self.rows)
+        results = apply_planned(native, *args)
+        if Pick in map(type, args) or scope.parent or len(scope.events) == events:
+            return results
+        undo()
+        del self.rows[known:]
+        plan: Calls = native.plan(*args)
+        results, marks = [], [(events, 0)]
+        for i, row in enumerate(zip(*plan.columns, strict=True)):
+            results.append(at(i, call, plan.function, *row))
+            marks.append((len(scope.events), len(scope.terms)))
+        for (start, _), (stop, end) in zip(marks, marks[1:], strict=False):
+            self.rows.append((start, stop, end, marks[-1][1]))
+        return results
+
     def guide(self, dist: Value, options: Value) -> Value:
         if options and options.get("guide") is not None:
-            guide = self.run(options["guide"])
+            guide = self._run(options["guide"])
             return merged(guide) if type(guide) is Pick else guide
-        if type(dist) is Pick or (options and truthy(options.get("noAutoGuide"))):
+        if type(dist) is Pick:
             raise Unstageable("a choice has no default guide of one family")
-        return default_guide(dist, lambda *_: self._fetch(None, self.defaults))
+        run, address = self.staging.run, self.staging.address
+        if (guide := self._fetching(lambda: guide_for(run, dist, options, address))) is None:
+            raise Unstageable("a choice has no guide")
+        return guide
+
+    def is_met(self, name: str) -> Number:
+        kept = [guard for guard in self.uses[name] if not guard.entry or guard.entry.callers]
+        return reduce(either, [guard.holds() for guard in kept], False)
 
     def finish(self) -> None:
-        if next(self.defaults, None) or next(self.unnamed, None):
-            raise Unstageable("a parameter is met in some executions only")
+        if not self.expected <= self.tensors.keys():
+            raise Unstageable("a choice is made where its address cannot be followed")

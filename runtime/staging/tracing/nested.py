@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from functools import cached_property
-from math import inf
+from math import inf, prod
 from typing import NoReturn
 
 from pywebppl.runtime.distributions.base import Distribution, expect_distribution
@@ -23,10 +23,24 @@ from pywebppl.runtime.numeric.primitives import (
 )
 from pywebppl.runtime.staging.graph.elimination import Joint
 from pywebppl.runtime.staging.graph.nodes import Node, as_node, axes_of, bits
-from pywebppl.runtime.staging.tracing.picks import Impossible, Pick, finite, mapped
+from pywebppl.runtime.staging.tracing.picks import (
+    DEAD,
+    Impossible,
+    Pick,
+    finite,
+    mapped,
+    stays_small,
+)
 from pywebppl.runtime.staging.tracing.scores import possible_values, score
 from pywebppl.runtime.staging.tracing.stage import Entry, Guard, Scope, stage
-from pywebppl.runtime.staging.tracing.structure import Opaque, expand, is_concrete, leaves, take
+from pywebppl.runtime.staging.tracing.structure import (
+    Opaque,
+    expand,
+    has_concrete_options,
+    is_concrete,
+    leaves,
+    take,
+)
 from pywebppl.runtime.values.keys import key
 from pywebppl.runtime.values.types import Value
 
@@ -55,7 +69,23 @@ def choose_exactly(dist: Value, _: Value) -> Value:
     staging.scope.axes |= axis.axes
     digit: Digit = lambda: (axis.size - 1.0 - as_node(_position(dist, value)), axis.size)  # noqa: E731
     staging.scope.events.append((staging.guard, digit))
-    return value
+    return _where_possible(dist, value) if staging.tabulating else value
+
+
+def _where_possible(dist: Value, value: Pick) -> Value:
+    """Without the combinations that cannot occur, which a table would otherwise go on to explore."""
+    if isinstance(dist, Nested):
+        possible = dist.listed.possible
+    elif type(dist) is Pick and has_concrete_options(dist):
+        possible = mapped(lambda option: frozenset(map(key, possible_values(option))), [dist])
+    else:
+        return value
+    if type(possible) is not Pick or not stays_small([possible, value], 50_000):
+        return value
+    if all([len(keys) == len(value.table) for keys in possible.options()]):
+        return value
+    keys = Pick(value.bases, list(map(key, value.table)))
+    return mapped(lambda here, k, option: option if k in here else DEAD, [possible, keys, value])
 
 
 def _position(dist: Value, value: Pick) -> Number:
@@ -113,6 +143,7 @@ class Nested(Distribution, Opaque):
         self.weight, self.axes, self.value, self.rank, self.total = weight, axes, value, rank, total
         self.graph = stage().graph
         self.places: dict[Hashable, float] | None = None
+        self.possible: Value = None  # a pick of the sets of keys that it can give, if known
 
     @cached_property
     def listed(self) -> "Nested":
@@ -145,8 +176,19 @@ class Nested(Distribution, Opaque):
             weight = graph.log_sum_exp(where(here, self.weight, -inf), axes)
             rank = lambda: graph.reduce("min", where(here, self.rank(), inf), axes)  # noqa: E731
         listed = Nested(weight, [axis], Pick((axis,), values), rank, self.total)
-        listed.places = places
+        listed.places, listed.possible = places, self._possible(index, list(places))
         return listed
+
+    def _possible(self, index: Value, keys: list[Hashable]) -> Value:
+        if type(index) is not Pick:
+            return None
+        outer = tuple([base for base in index.bases if base not in self.axes])
+        if not outer or axes_of(*outer) & axes_of(*self.axes):
+            return None
+        table = index.over((*outer, *[base for base in index.bases if base in self.axes]))
+        size = len(table) // prod([base.size for base in outer])
+        rows = [table[start : start + size] for start in range(0, len(table), size)]
+        return Pick(outer, [frozenset([keys[int(i)] for i in row if i is not DEAD]) for row in rows])
 
     def values(self) -> list[Value]:
         return self.listed.value.table  # type: ignore[no-any-return]
@@ -176,7 +218,7 @@ class Nested(Distribution, Opaque):
         taken = Nested(
             weight, listed.axes, listed.value, lambda: graph.take(listed.rank(), at), total
         )
-        taken.places = listed.places
+        taken.places, taken.possible = listed.places, take(listed.possible, at)
         return taken
 
     def mean(self, function: Callable[[Value], Number]) -> Number:

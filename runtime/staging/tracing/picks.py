@@ -230,7 +230,7 @@ def select(selector: Pick, results: list[Value]) -> Value:
         if len(selector.table) <= 2000 or len(results) * 8 <= len(selector.table):
             prefer_groups(selector)
     numeric = len(kinds) == 1 and None not in kinds
-    small = stays_small([selector, *live])
+    small = stays_small([selector, *live], NUMERIC_TABLE if kinds == {float} else SMALL_TABLE)
     if numeric and (Node in map(type, live) or not small):
         filled = [live[0] if result is DEAD else result for result in results]
         if len(results) == 2:

@@ -11,7 +11,6 @@ from pywebppl.runtime.errors import Unstageable
 from pywebppl.runtime.inference.infer import EXACT, infer, parse_call
 from pywebppl.runtime.library import probability
 from pywebppl.runtime.numeric.primitives import PRIMITIVES, where
-from pywebppl.runtime.registry import lookup
 from pywebppl.runtime.staging.graph.nodes import Node, as_node
 from pywebppl.runtime.staging.tracing.calls import (
     FORM_FINDERS,
@@ -207,12 +206,12 @@ def _support(native: Function, dist: Value = None, *_: Value) -> Value:
     return mapped(native, [dist])
 
 
-@form("param", "modelParam", "guide")
+@form("param", "guide", "mapData", "modelParam")
 def _learning(native: Function, *args: Value) -> Value:
-    guides = stage().notes.get("guides")
-    if guides is None:
-        return apply_native(native, *args)
-    return (guides.run if native is lookup("guide") else guides.param)(*args[:1])
+    name, guides = vars(native)["traits"].name, stage().notes.get("guides")
+    if guides is not None:
+        return guides.forms[name](native, *args)
+    return (apply_planned if name == "mapData" else apply_native)(native, *args)
 
 
 @form("mem")

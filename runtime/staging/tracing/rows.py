@@ -29,14 +29,19 @@ def vector_of(items: Value) -> tuple[Node, Node] | None:
 
 
 def map_rows(function: Value, columns: Columns, call: Function) -> list[Value]:
+    """`call(i, function, *row)` stages the call on row i."""
     count = len(columns[0])
     if count < MIN_ROWS:
-        return [call(function, *row) for row in zip(*columns, strict=False)]
+        return _one_by_one(function, columns, call)
     staging = stage()
     ways = [lambda: _grouped(function, columns, call)]
     if is_concrete(function) and all(map(is_concrete, columns)):
         ways.insert(0, lambda: concretely(Calls(function, *columns).direct, 10 * count))
     return staging.first_that_works(*ways)  # type: ignore[no-any-return]
+
+
+def _one_by_one(function: Value, columns: Columns, call: Function) -> list[Value]:
+    return [call(i, function, *row) for i, row in enumerate(zip(*columns, strict=False))]
 
 
 def _grouped(function: Value, columns: Columns, call: Function) -> list[Value]:
@@ -57,7 +62,7 @@ def _grouped(function: Value, columns: Columns, call: Function) -> list[Value]:
             if (results := _by_group(selector, function, columns, call)) is not None:
                 return results
             undo()
-    return [call(function, *row) for row in zip(*columns, strict=False)]
+    return _one_by_one(function, columns, call)
 
 
 def _by_group(selector: Pick, function: Value, columns: Columns, call: Function) -> Value:
@@ -89,7 +94,7 @@ def _along(axis: Node, function: Value, columns: Columns, call: Function) -> lis
         )
     guard, staging.guard, axis.info = staging.guard, Guard(staging.guard, rows=axis.axes), ROWS
     try:
-        value = call(function, *args)
+        value = call(0, function, *args)
     finally:
         staging.guard, axis.info = guard, None
     results = _unstacked(value, axis)

@@ -120,7 +120,8 @@ class Stage:
         self.world, self.store, self.barrier = run.world, run.world.store, run.barrier
         self.first_serial = self.scope.first_serial
         self.store_reads = 0
-        self.depth = 0
+        self.address: Any = None  # kept only for guides
+        self.depth = self.tabulating = 0
         self.concrete: dict[int, Value] = {}  # objects known to hold nothing symbolic
         self.notes: dict[Any, Any] = {}  # what `memo`, `rows` and the like have learnt so far
 
@@ -260,6 +261,9 @@ class Stage:
             except OverBudget:
                 raise
             except Unstageable:
+                import os
+                import traceback  # DEBUG
+                if os.environ.get('DEBUG_WAYS'): traceback.print_exc(-int(os.environ['DEBUG_WAYS']))  # DEBUG
                 undo()
         return ways[-1]()
 
