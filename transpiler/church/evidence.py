@@ -32,7 +32,7 @@ class Evidence:
         return None
 
     def conjuncts(self, test: Form) -> list[Form]:
-        parts = self.arguments(test, "and")
+        parts = self.arguments(test, "and", "no-proposals")
         return [test] if parts is None else [c for part in parts for c in self.conjuncts(part)]
 
     def sides(self, test: Form) -> list[tuple[Form, Form]]:

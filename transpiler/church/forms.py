@@ -35,6 +35,8 @@ class SpecialForms:
     def __init__(self, environment: Environment) -> None:
         self.environment, self.scope = environment, Scope(None)
         self.builtins = Builtins(environment.library)
+        self.functions: dict[Variable, tuple[Form, Scope]] = {}
+        self.originals: dict[Variable, Variable] = {}  # what a later source cannot redefine
         self.special: dict[str, Callable[[Group], Expr]] = {
             "lambda": self.function,
             "if": self.branch,
@@ -92,6 +94,7 @@ class SpecialForms:
         self.scope.bound[variable.name] = variable
         if type(value) is Lambda:
             value.name = variable.name
+            self.functions[variable] = form, self.scope
         elif self.scope.parent and self.builtins.is_number(value):
             variable.value = value
         return variable, value

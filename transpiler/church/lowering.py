@@ -4,7 +4,7 @@ from functools import cached_property
 
 from pywebppl.transpiler.church.builtins import PREFIX, builtin_name, call
 from pywebppl.transpiler.church.evidence import REQUIRE, Evidence, reach, weighing_names
-from pywebppl.transpiler.church.forms import SpecialForms
+from pywebppl.transpiler.church.idioms import Idioms
 from pywebppl.transpiler.church.reader import Form, Group, Literal, Symbol, group, read
 from pywebppl.transpiler.church.scopes import Scope
 from pywebppl.transpiler.church.syntax import QUERIES, operands, statements
@@ -35,10 +35,15 @@ _SETTINGS = {"mh-query": 2, "mh-query-scored": 2, "conditional": 1}
 
 def lower(source: Source, environment: Environment) -> Let:
     program = read(source.text)
-    return Lowering(environment, program).body((0, len(source.text)), statements(program))
+    lowering = Lowering(environment, program)
+    whole = lowering.body((0, len(source.text)), statements(program))
+    for at, (variable, value) in reversed(list(enumerate(whole.bindings))):
+        if variable and variable in lowering.originals:
+            whole.bindings.insert(at + 1, (lowering.originals[variable], Var(value.span, variable)))
+    return whole
 
 
-class Lowering(SpecialForms):
+class Lowering(Idioms):
     def __init__(self, environment: Environment, program: list[Form]) -> None:
         super().__init__(environment)
         self.program = program
@@ -73,6 +78,8 @@ class Lowering(SpecialForms):
             if head in self.special:
                 return self.special[head](form)
             if name := self.builtin(head):
+                if idiom := self.idiom(form):
+                    return idiom
                 args = self.expressions(form.items[1:])
                 if name == "factor" and self.queries:
                     return Call(span, Global(span, name), args)
@@ -128,27 +135,30 @@ class Lowering(SpecialForms):
     def condition(self, form: Group) -> Expr:
         if len(form.items) != 2:
             raise SourceError("condition takes one test", form.span, "Join several with `and`.")
-        evidence = Evidence(lambda name: not self.variable(name))
-        steps = []
-        for test in evidence.conjuncts(form.items[1]):
-            if observation := evidence.observation(test):
-                steps.append(self.expression(observation))
-            else:
-                callee = Global(test.span, "condition" if self.queries else PREFIX + "condition")
-                steps.append(Call(test.span, callee, [self.expression(test)]))
+        tests = self.evidence.conjuncts(form.items[1])
+        steps = [self.observations(test) or self.require(self.expression(test)) for test in tests]
+        if not self.queries:  # outside a query, an observation alone would pass in silence
+            steps.insert(0, self.require(Const(form.span, True)))
         return Let(form.span, [(None, step) for step in steps], self.nothing(form.span))
 
-    def query(self, form: Group) -> Expr:
-        span, head, count = form.span, form.head, _SETTINGS.get(form.head, 0)
-        parts = operands(form, count + 1)
-        settings, body = self.expressions(parts[:count]), statements(parts[count:])
+    def require(self, test: Expr) -> Expr:
+        callee = Global(test.span, "condition" if self.queries else PREFIX + "condition")
+        return Call(test.span, callee, [test])
+
+    def model(self, query: Group, parts: list[Form]) -> Lambda:
+        body = statements(parts)
         local = {statement.name for statement in body}
         evidence = Evidence(lambda name: name not in local and not self.variable(name))
         self.queries += 1
         with self.inner_scope(is_function=True):
-            model = Lambda(span, [], self.body(span, evidence.query_body(form, body)), name=head)
+            lowered = self.body(query.span, evidence.query_body(query, body))
         self.queries -= 1
-        if head != "enumeration-query":
-            return call(span, f"run {head}", *settings, model)
-        options = Op(span, "object", Const(span, "method"), Const(span, "enumerate"))
-        return call(span, "as table", Call(span, Global(span, "Infer"), [options, model]))
+        return Lambda(query.span, [], lowered, name=query.head)
+
+    def query(self, form: Group) -> Expr:
+        span, head, count = form.span, form.head, _SETTINGS.get(form.head, 0)
+        parts = operands(form, count + 1)
+        if head == "enumeration-query":
+            return call(span, "as table", self.exact(form))
+        settings = self.expressions(parts[:count])
+        return call(span, f"run {head}", *settings, self.model(form, parts[count:]))

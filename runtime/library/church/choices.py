@@ -70,6 +70,10 @@ def _observed(dist: Distribution, value: Value, given: Value) -> Plan:
     return calling(observe, dist, value, finish=lambda _: given)
 
 
+def _is_other_kind(value: Value, gives: str) -> bool:
+    return type(value) in (list, str, float if gives == "boolean" else bool)
+
+
 def _primitive(names: str, doc: str, size: int, make: Make, gives: str | None) -> None:
     """With `gives` None it chooses a position, and gives that item of its first argument."""
     drawn = documented(sampler(make), doc)
@@ -83,6 +87,8 @@ def _primitive(names: str, doc: str, size: int, make: Make, gives: str | None) -
         dist = make(*args[:size])
         if not gives:
             dist = Categorical(args[1] if size == 2 else None, args[0])
+        elif current().depth and _is_other_kind(args[size], gives):
+            return calling(condition, False)
         return _observed(dist, args[size], args[size])
 
     traits: dict[str, Any] = {"samples": True, "returns": gives, "moves": True}

@@ -40,6 +40,8 @@ def refusal(user: str, wanted: str, value: Value) -> WebPPLError:
         hint = "An argument may be missing, or an if, cond or case found no branch."
     elif callable(value):
         hint = "To use a function's result, call it: (f)."
+    elif type(value) is dict:
+        hint = "To read a field of a record, write (rest (assoc 'name record))."
     return WebPPLError(f"{user} needs {wanted}, but got {described(value)}", hint)
 
 

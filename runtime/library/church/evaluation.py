@@ -64,6 +64,12 @@ def as_function(head: Value) -> Value:
     return head
 
 
+@builtin("is unchanged", moves=True, returns="boolean")
+def is_unchanged(function: Value, original: Value) -> bool:
+    """Whether no later source has redefined a function."""
+    return function is original
+
+
 @builtin("unknown name")
 def unknown_name(name: str, fetch: Function | None, visible: str) -> Value:
     """The value that a later source gave the name, if one did."""

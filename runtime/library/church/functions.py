@@ -12,7 +12,7 @@ from pywebppl.runtime.values.keys import key
 from pywebppl.runtime.values.types import Value
 
 
-def _columns(lists: tuple[Value, ...], user: str) -> list[list[Value]]:
+def columns(lists: tuple[Value, ...], user: str) -> list[list[Value]]:
     """The lists, cut to the length of the shortest."""
     if len(lists) < 2:
         return [a_list(lists[0] if lists else None, user)]
@@ -24,14 +24,14 @@ def _columns(lists: tuple[Value, ...], user: str) -> list[list[Value]]:
 @planned
 def map_(f: Value = None, *lists: Value) -> Plan:
     """The results of a function on the first items of the lists, the second items, and so on."""
-    return Calls(a_function(f, "map"), *_columns(lists, "map"))
+    return Calls(a_function(f, "map"), *columns(lists, "map"))
 
 
 @builtin("for-each", calls=0, moves=True)
 @planned
 def for_each(f: Value = None, *lists: Value) -> Plan:
     """Like `map`, for the function's effects alone."""
-    return Calls(a_function(f, "for-each"), *_columns(lists, "for-each"), finish=lambda _: None)
+    return Calls(a_function(f, "for-each"), *columns(lists, "for-each"), finish=lambda _: None)
 
 
 @builtin("repeat", calls=1, moves=True, fresh=True)
@@ -60,7 +60,7 @@ def sample(f: Value = None, *_: Value) -> Plan:
 @planned
 def fold(f: Value = None, start: Value = None, *lists: Value) -> Plan:
     """Threads a total through `(f items... total)`, from the left."""
-    rows = list(zip(*_columns(lists, "fold"), strict=True))
+    rows = list(zip(*columns(lists, "fold"), strict=True))
     return Fold(a_function(f, "fold"), start, len(rows), lambda total, i: (*rows[i], total))
 
 
@@ -144,7 +144,7 @@ def _rank(x: Value) -> tuple[int, Value]:
     return (0, x) if type(x) is float else (1, to_string(x))
 
 
-@builtin("identity", "id", moves=True)
+@builtin("identity", "id", "no-proposals", moves=True)
 def identity(x: Value = None, *_: Value) -> Value:
     """Its argument."""
     return x

@@ -13,7 +13,7 @@ from pywebppl.runtime.library.church.declare import (
 )
 from pywebppl.runtime.library.church.maths import equal
 from pywebppl.runtime.library.church.pairs import Dotted, joined
-from pywebppl.runtime.library.church.printing import described
+from pywebppl.runtime.library.church.printing import described, shown
 from pywebppl.runtime.numeric.primitives import Symbolic, choose, is_whole, require
 from pywebppl.runtime.values.keys import identity
 from pywebppl.runtime.values.types import Value
@@ -222,7 +222,9 @@ def position(xs: Value = None, x: Value = None, *_: Value) -> float:
 
 @builtin("assoc")
 def assoc(x: Value = None, entries: Value = None, *_: Value) -> Value:
-    """The first entry whose first item equals a value, or `#f`."""
+    """The first entry whose first item equals a value, or `#f`. A record's fields are entries."""
+    if type(entries) is dict:
+        return shown(x) in entries and joined([x], entries[shown(x)])
     for entry in a_list(entries, "assoc"):
         if not is_pair(entry):
             raise refusal("assoc", "entries that are pairs or lists", entry)

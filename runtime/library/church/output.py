@@ -19,7 +19,7 @@ from pywebppl.runtime.run import current
 from pywebppl.runtime.values.types import Value
 
 
-@builtin("display", "print", "pn", "console-log")
+@builtin("display", "print", "pn", "pretty-print", "console-log")
 def display(*values: Value) -> None:
     """Prints each argument on a line."""
     current().print("\n".join([shown(value) for value in values]))
@@ -79,10 +79,13 @@ def _not_empty(data: Value, user: str) -> list[Value]:
 
 
 @builtin("hist")
-def hist(samples: Value = None, title: Value = None, *_: Value) -> None:
-    """Plots how often each value occurs in a list."""
+def hist(samples: Value = None, title: Value = None, *more: Value) -> None:
+    """Plots how often each value occurs in a list. A number of bins may come before the title."""
+    options = None
+    if more and type(title) is float:
+        options, title = {"numBins": title}, more[0]
     numeric = all(type(x) is float for x in _not_empty(samples, "hist"))
-    _draw("hist", title, samples if numeric else [shown(x) for x in samples])
+    _draw("hist", title, samples if numeric else [shown(x) for x in samples], options)
 
 
 @builtin("density")
@@ -93,7 +96,9 @@ def density(samples: Value = None, title: Value = None, *_: Value) -> None:
 
 @builtin("barplot")
 def barplot(table: Value = None, title: Value = None, *_: Value) -> None:
-    """Plots a list of labels and a list of heights, as `enumeration-query` gives them."""
+    """Plots labels and heights: two lists, as `enumeration-query` gives, or dotted pairs."""
+    if type(table) is list and all(type(bar) is Dotted and len(bar.items) == 1 for bar in table):
+        table = [[bar.items[0] for bar in table], [bar.tail for bar in table]] if table else table
     match table:
         case [list(labels), list(heights)] if len(labels) == len(heights) > 0:
             _draw("bar", title, [shown(label) for label in labels], numbers(heights, "barplot"))

@@ -13,6 +13,8 @@ def shown(value: Value, quote: str = "") -> str:
         return f"({' '.join([shown(item, quote) for item in value])})"
     if kind is Dotted:
         return f"{shown(value.items, quote)[:-1]} . {shown(value.tail, quote)})"
+    if kind is dict:
+        return "{" + ", ".join([f"{name}: {shown(x, quote)}" for name, x in value.items()]) + "}"
     if kind is bool:
         return "#t" if value else "#f"
     if kind is str:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from pywebppl.runtime.calls import Calls, Function, Plan, planned
 from pywebppl.runtime.distributions.continuous import Uniform
+from pywebppl.runtime.distributions.tables import Marginal
 from pywebppl.runtime.errors import WebPPLError
 from pywebppl.runtime.inference.stepper import Stepper
 from pywebppl.runtime.library import probability
@@ -16,7 +17,7 @@ from pywebppl.runtime.library.church.declare import (
     calling,
     refusal,
 )
-from pywebppl.runtime.library.church.functions import identity
+from pywebppl.runtime.library.church.functions import columns, identity
 from pywebppl.runtime.library.probability import infer_, observe, sample, sampler
 from pywebppl.runtime.numeric.noise import Noise
 from pywebppl.runtime.registry import lookup
@@ -80,6 +81,50 @@ def as_table(dist: Value) -> Value:
     return [list(dist.support()), list(dist.rows()[1])]
 
 
+@builtin("in order", moves=True)
+def in_order(dist: Value) -> Value:
+    """An enumeration's result, for a draw whose outcomes are followed as `multinomial`'s are."""
+    if isinstance(dist, Marginal):
+        return _Backwards(dist)
+    from pywebppl.runtime.library.church.staged import backwards
+
+    return backwards(dist)
+
+
+class _Backwards(Marginal):
+    def __init__(self, dist: Marginal) -> None:
+        values, probabilities = dist.rows()
+        self._entries, self._rows = dist.entries(), (values[::-1], probabilities[::-1])
+
+
+@builtin("draw from", samples=True, moves=True)
+@planned
+def draw_from(table: Value) -> Plan:
+    """`(apply multinomial table)`"""
+    return calling(lookup(PREFIX + "multinomial"), *a_list(table, "apply"))
+
+
+def _matched(each: Function, seen: Value, size: int, *rows: list[Value]) -> Plan:
+    if type(seen) is not list or len(seen) != size:
+        return calling(condition, False)
+    return Calls(each, seen, *rows, finish=lambda _: None)
+
+
+@builtin("match repeat", calls=0, samples=True, moves=True)
+@planned
+def match_repeat(each: Function, seen: Value, n: Value) -> Plan:
+    """Observes each item of a list, which must have n."""
+    return _matched(each, seen, a_count(n, "repeat"))
+
+
+@builtin("match map", calls=0, samples=True, moves=True)
+@planned
+def match_map(each: Function, seen: Value, *lists: Value) -> Plan:
+    """Observes each item of a list, which must have one for each row of the other lists."""
+    rows = columns(lists, "map")
+    return _matched(each, seen, len(rows[0]), *rows)
+
+
 def _is_enumerating() -> bool:
     from pywebppl.runtime.inference.methods.enumeration import Enumeration
 
@@ -108,8 +153,29 @@ def _sampled(options: dict[str, Value], model: Function, convert: Callable[..., 
 def rejection_query(model: Function) -> Plan:
     """One sample. An enumeration around it follows each value that it could give."""
     if current().depth and _is_enumerating():
-        return calling(lookup(PREFIX + "multinomial"), *as_table(_exact(model)))
+        return calling(sample, in_order(_exact(model)))
     return _sampled({"method": "rejection", "samples": 1.0}, model, lambda dist: dist.draws()[0])
+
+
+@builtin("run queries", samples=True)
+@planned
+def rejection_queries(size: Value, model: Function) -> Plan:
+    """A list of independent samples, from one inference, which has enough work to be staged."""
+    count = a_count(size, "repeat")
+    if count < 2 or current().depth:
+        return Calls(rejection_query, [model] * count)
+    options = {"method": "rejection", "samples": float(count)}
+    return _sampled(options, model, lambda dist: dist.draws())
+
+
+def _one_chains_worth(dist: Value, draws: list[Value]) -> list[Value]:
+    """Of several chains, takes from each in turn. Sample i is still i steps of `lag` into one."""
+    length = len(draws) // dist.chains
+    return [draws[i % dist.chains * length + i] for i in range(length)]
+
+
+def _steps(dist: Value) -> list[Value]:
+    return _one_chains_worth(dist, dist.draws())
 
 
 def _chain(size: Value, lag: Value, user: str) -> dict[str, Value]:
@@ -122,7 +188,7 @@ def _chain(size: Value, lag: Value, user: str) -> dict[str, Value]:
 def mh_query(size: Value, lag: Value, model: Function) -> Plan:
     """A list of samples from a Markov chain, `lag` steps apart."""
     options = _chain(size, lag, "mh-query")
-    return _sampled(options, model, lambda dist: dist.draws()) if size else calling(identity, [])
+    return _sampled(options, model, _steps) if size else calling(identity, [])
 
 
 @builtin("run mh-query-scored", samples=True)
@@ -131,7 +197,7 @@ def mh_query_scored(size: Value, lag: Value, model: Function) -> Plan:
     """Like `mh-query`, with each sample's log probability beside it."""
 
     def scored(dist: Value) -> Value:
-        return [[drawn["value"], drawn["score"]] for drawn in dist.samples]
+        return [[drawn["value"], drawn["score"]] for drawn in _one_chains_worth(dist, dist.samples)]
 
     options = _chain(size, lag, "mh-query-scored")
     return _sampled(options, model, scored) if size else calling(identity, [])
