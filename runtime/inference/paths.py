@@ -11,7 +11,7 @@ PILOT = 1000
 
 # What staging must save, in choices and factors. The first time it has imports to pay for.
 FIRST_THRESHOLD, THRESHOLD = 15_000, 2_500
-_WITHOUT_NUMPY = ("MCMC", "ELBO")
+WITHOUT_NUMPY = ("MCMC", "rejuvenation", "ELBO")
 
 
 class Paths:
@@ -29,7 +29,9 @@ def try_staged(
     run: Run, method: str, model: Any, options: Options, world: World, work: float
 ) -> Any:
     """The staged result; None if that is not to be had, or would not save `work`."""
-    least = THRESHOLD if method in _WITHOUT_NUMPY else threshold(run)
+    if method == "SMC" and options["rejuvSteps"]:
+        method = "rejuvenation"
+    least = THRESHOLD if method in WITHOUT_NUMPY else threshold(run)
     if not run.staging or work < least or options.get("callbacks") or run.part(Paths).paused:
         return None
     return import_module("pywebppl.runtime.staging.attempt").attempt(

@@ -8,11 +8,11 @@ from typing import Any
 
 from pywebppl.runtime.errors import PROGRAM, Unstageable, WebPPLError, position_in
 from pywebppl.runtime.inference.options import Options
-from pywebppl.runtime.inference.paths import Paths
+from pywebppl.runtime.inference.paths import WITHOUT_NUMPY, Paths
 from pywebppl.runtime.run import Run, World
 from pywebppl.runtime.staging import operations  # noqa: F401  (it declares the library's forms)
 from pywebppl.runtime.staging.graph.nodes import OverBudget
-from pywebppl.runtime.staging.methods.results import Verdict
+from pywebppl.runtime.staging.sampled import Verdict
 from pywebppl.runtime.staging.tracing.concrete import Trap
 from pywebppl.runtime.staging.tracing.stage import STAGE, Stage
 
@@ -21,7 +21,8 @@ METHODS = {
     "forward": "independent",
     "rejection": "independent",
     "SMC": "particles",
-    "MCMC": "chain",
+    "MCMC": "mcmc",
+    "rejuvenation": "rejuvenation",
     "ELBO": "variational",
 }
 LEAST_BUDGET, MOST_BUDGET = 40_000, 5_000_000  # in steps of about 2 µs
@@ -67,7 +68,7 @@ def attempt(run: Run, method: str, model: Any, options: Options, world: World, w
         return None
     finally:
         run.handler, run.world, run.barrier, run.work, run.next_review = saved
-    paths.warm |= method not in ("MCMC", "ELBO")
+    paths.warm |= method not in WITHOUT_NUMPY
     outcomes[model] = "staged"
     return result
 

@@ -6,7 +6,7 @@ from pywebppl.runtime.staging.graph.nodes import Node, bits
 from pywebppl.runtime.staging.kernels.blocks import ONE, ZERO
 from pywebppl.runtime.staging.kernels.driver import FACTOR, FIXED, MOVABLE
 from pywebppl.runtime.staging.kernels.program import Program
-from pywebppl.runtime.staging.methods.results import Sampled
+from pywebppl.runtime.staging.sampled import Sampled
 from pywebppl.runtime.staging.tracing.draws import Choice
 
 STEP_OVERHEAD = 70  # in operations, like `Program.costs`
@@ -37,11 +37,11 @@ class Sampler:
         everything = [i for i, (mask, _) in enumerate(program.blocks) if mask]
         self.constants = program.steps([block for mask, block in program.blocks if not mask])
         steps = self._in_order(everything, {i: (draw, ZERO) for i, draw in enumerate(self.draws)})
-        self.whole_cost = self._cost(steps, self.terms)
+        self.whole_cost = self._cost(steps, self.terms) + 20
         row = [ZERO, program.listed(steps), program.listed(self.terms), ZERO, ZERO, 0]
         self.whole = program.listed([row]) + 1
         self.costs: list[int] = []
-        self.sites = program.listed([self._site(i) for i in range(len(choices)) if movable[i]])
+        self.sites = program.listed([self.site(i) for i in range(len(choices)) if movable[i]])
 
     def chain(self, outputs: list[Number], burn: int, period: int) -> int:
         places = self.program.listed([[self.place(output)] for output in outputs])
@@ -84,7 +84,7 @@ class Sampler:
         keyed += [(site + 2, -1, step) for site, step in draws.items()]
         return [step for _, _, step in sorted(keyed)]
 
-    def _site(self, site: int) -> list[int]:
+    def site(self, site: int) -> list[int]:
         model, program = self.model, self.program
         choice: Choice = model.choices[site]
         draws, pending = {site: (self.draws[site], ZERO)}, [site]
@@ -106,7 +106,8 @@ class Sampler:
             self.terms[i] for i in sorted({i for changed in draws for i in self.terms_of[changed]})
         ]
         model.graph.spend((len(steps) + len(terms)) / 8)
-        self.costs.append(self._cost(steps, terms))
+        if self.movable[site]:
+            self.costs.append(self._cost(steps, terms))
         value = self.place(choice.leaves[0]) if len(choice.leaves) == 1 else 0
         guard = self.place(model.guards[site])
         return [guard, program.listed(steps), program.listed(terms), own, correction, value]

@@ -29,7 +29,9 @@ def _chunked_axes(graph: Graph, joint: Joint, results: list[Number], work: float
     """The axes to loop over, so that no array is large."""
     nodes = ancestors([joint.marginal(axes_of(*results)), *results])
     spans = {node.axes for node in nodes} | {axes_of(*results)}
-    if graph.cost(nodes) + 10 * graph.volume(axes_of(*results)) > ENTRIES_PER_STEP * (work + 5 * graph.earned):
+    if graph.cost(nodes) + 10 * graph.volume(axes_of(*results)) > ENTRIES_PER_STEP * (
+        work + 5 * graph.earned
+    ):
         raise OverBudget("its conditions rule out most paths early")
     fixed = 0
     while large := [span for span in spans if graph.volume(span & ~fixed) > CHUNK]:

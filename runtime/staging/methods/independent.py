@@ -14,7 +14,7 @@ from pywebppl.runtime.inference.paths import report_progress
 from pywebppl.runtime.numeric.primitives import Number, add, either, not_
 from pywebppl.runtime.staging.graph.arrays import Array, Arrays
 from pywebppl.runtime.staging.graph.nodes import BATCH, OverBudget
-from pywebppl.runtime.staging.methods.results import Sampled, Verdict, tries_allowed
+from pywebppl.runtime.staging.sampled import Sampled, Verdict, tries_allowed
 from pywebppl.runtime.staging.tracing.draws import choose_by_drawing
 from pywebppl.runtime.staging.tracing.stage import Stage
 from pywebppl.runtime.values.types import Value
@@ -62,7 +62,7 @@ def infer(staging: Stage, method: str, model: Value, options: Options, work: flo
     if options.get("guide"):
         from pywebppl.runtime.staging.tracing.guides import Guides
 
-        guides = Guides(staging, lambda tensor: tensor)
+        guides = Guides(staging, lambda tensor: tensor, False)
         sampled = Sampled(
             staging, model, lambda *a: choose_by_drawing(guides.guide(*a), None), True
         )

@@ -13,7 +13,7 @@ from pywebppl.runtime.inference.resampling import resample
 from pywebppl.runtime.numeric.primitives import add_score, where
 from pywebppl.runtime.staging.graph.arrays import Arrays
 from pywebppl.runtime.staging.graph.nodes import BATCH, Node
-from pywebppl.runtime.staging.methods.results import Sampled
+from pywebppl.runtime.staging.sampled import Sampled, without_guides
 from pywebppl.runtime.staging.tracing.draws import choose_by_drawing
 from pywebppl.runtime.staging.tracing.stage import Stage
 from pywebppl.runtime.values.types import Value
@@ -22,14 +22,7 @@ LARGEST_ARRAY = 1 << 25
 
 
 def infer(staging: Stage, method: str, model: Value, options: Options, work: float) -> Marginal:
-    if options["rejuvSteps"] or options.get("saveTraces") or options["importance"] == "autoGuide":
-        raise Unstageable("rejuvenation and guides need whole traces")
-
-    def choose(dist: Value, given: Value) -> Value:
-        if given and given.get("guide") and options["importance"] != "ignoreGuide":
-            raise Unstageable("a choice has a guide")
-        return choose_by_drawing(dist, given)
-
+    choose = without_guides(choose_by_drawing, options)
     sampled, run, count = Sampled(staging, model, choose, True), staging.run, options["particles"]
     # As on the general path, particles are resampled where a choice follows new factors.
     starts = sorted({0, *[choice.position for choice in sampled.choices]})

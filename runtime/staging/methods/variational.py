@@ -37,7 +37,9 @@ class Objective:
 
     def __init__(self, staging: Stage, model: Value, averaging: bool) -> None:
         self.staging, graph, scope = staging, staging.graph, staging.scope
-        self.guides = Guides(staging, lambda t: Tensor(t.dims, [graph.leaf() for _ in range(t.size)]))
+        self.guides = Guides(
+            staging, lambda t: Tensor(t.dims, [graph.leaf() for _ in range(t.size)]), True
+        )
         scope.choose = self._choose
         call(model)
         self.guides.finish()
@@ -86,7 +88,9 @@ def infer(
     met = list(map(objective.guides.is_met, tensors))
     summed = [objective.value, *gradient(graph, objective.surrogate, leaves), *met]
     program = Program(graph, [leaves, objective.baselines], [*summed, *objective.rewards])
-    summed_at, rewards_at = [list(map(program.memory.place, x)) for x in (summed, objective.rewards)]
+    summed_at, rewards_at = [
+        list(map(program.memory.place, x)) for x in (summed, objective.rewards)
+    ]
     constants = program.steps([block for mask, block in program.blocks if not mask])
     blocks = [block for mask, block in program.blocks if mask]
     plan, cost = program.steps(blocks), sum(map(program.costs.__getitem__, blocks))

@@ -61,7 +61,10 @@ def call(function: Value, *args: Value) -> Value:
     if "staged" not in attributes:
         compiled = PROGRAM in function.__globals__
         attributes["staged"] = partial(_call_compiled, function) if compiled else _form(function)
-    if Unwritten in map(type, args) and getattr(function, "traits", _NO_TRAITS).name[:6] != "assert":
+    if (
+        Unwritten in map(type, args)
+        and getattr(function, "traits", _NO_TRAITS).name[:6] != "assert"
+    ):
         args = written(args)
     return attributes["staged"](*args)
 
@@ -87,7 +90,9 @@ def _call_compiled(function: FunctionType, *args: Value) -> Value:
         if Pick not in map(type, cases) or stays_small(cases):
             undo = staging.checkpoint()
             try:
-                return concretely(lambda: mapped(once_per_case(function, cases), cases), LITTLE_WORK)
+                return concretely(
+                    lambda: mapped(once_per_case(function, cases), cases), LITTLE_WORK
+                )
             except OverBudget:
                 raise
             except Unstageable:
@@ -123,7 +128,10 @@ def _form(function: Function) -> Function:
     name = getattr(function, "traits", _NO_TRAITS).name
     if name in _FORMS and lookup(name) is function:
         return partial(_FORMS[name], function)
-    if function in (METHODS[list].get(name), METHODS[Distribution].get(name)) and f".{name}" in _FORMS:
+    if (
+        function in (METHODS[list].get(name), METHODS[Distribution].get(name))
+        and f".{name}" in _FORMS
+    ):
         return partial(_FORMS[f".{name}"], function)
     for finder in FORM_FINDERS:
         if (found := finder(function)) is not None:
@@ -251,7 +259,9 @@ def _search(plan: Search) -> Value:
     staging, until = stage(), plan.until
     searching, result, stops = True, not until, []
     for i, row in enumerate(plan.rows):
-        result = staging.branch(searching, partial(at, i, call, plan.function, *row), lambda: not until)
+        result = staging.branch(
+            searching, partial(at, i, call, plan.function, *row), lambda: not until
+        )
         test = truth(result)
         stop = test if until else not_(test)
         stops.append((stop, partial(plan.finish, i, until if test is result else result)))

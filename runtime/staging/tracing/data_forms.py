@@ -85,7 +85,9 @@ def _concat(native: Function, *args: Value) -> Value:
         return [x for part in parts for x in (part if type(part) is list else [part])]
 
     args = args[:2] if vars(native)["traits"].name == "append" else args
-    return split(join, args, [i > 0 and type(x) is Pick and list not in x.kinds for i, x in enumerate(args)])
+    return split(
+        join, args, [i > 0 and type(x) is Pick and list not in x.kinds for i, x in enumerate(args)]
+    )
 
 
 @form("cons", "snoc", "constF", "idF")
@@ -124,7 +126,11 @@ def _flat_map(native: Function, *args: Value) -> Value:
         assert plan.finish
         return _reshaping(plan.finish, results)
 
-    return apply_planned(native, *args) if Node in map(type, args) else stage().cases(flat_map, list(args))
+    return (
+        apply_planned(native, *args)
+        if Node in map(type, args)
+        else stage().cases(flat_map, list(args))
+    )
 
 
 @form(
@@ -133,7 +139,9 @@ def _flat_map(native: Function, *args: Value) -> Value:
     "util.isObject",
 )  # fmt: skip
 def _type_test(native: Function, value: Value = None, *_: Value) -> Value:
-    return mapped(lambda x: native((False if x.boolean else 0.0) if type(x) is Node else x), [value])
+    return mapped(
+        lambda x: native((False if x.boolean else 0.0) if type(x) is Node else x), [value]
+    )
 
 
 _NUMBER_TESTS: dict[str, Function] = {

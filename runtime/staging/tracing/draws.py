@@ -47,7 +47,7 @@ class Choice:
         staging = stage()
         self.value, self.leaves, self.draws, self.prior = value, leaves, draws, as_node(prior)
         self.guard, self.position = staging.guard, len(staging.scope.terms)
-        self.continuous = False
+        self.continuous, self.movable = False, True
         self.jacobian: Number = 0.0  # the part of `prior` that a change of variables added
         self.drift: tuple[list[Node], list[Number], Number] | None = None
         staging.scope.events.append((self.guard, self))

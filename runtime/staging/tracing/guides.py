@@ -9,17 +9,17 @@ from pywebppl.runtime.errors import Unstageable
 from pywebppl.runtime.inference.guides import GUIDE_SITE, guide_for
 from pywebppl.runtime.inference.parameters import Parameters
 from pywebppl.runtime.inference.stepper import Address
-from pywebppl.runtime.numeric.primitives import Number, either
+from pywebppl.runtime.numeric.primitives import Number, either, floor
 from pywebppl.runtime.registry import lookup
 from pywebppl.runtime.staging.tracing.calls import apply_planned, at, call
-from pywebppl.runtime.staging.tracing.picks import Pick
+from pywebppl.runtime.staging.tracing.picks import Pick, settled
 from pywebppl.runtime.staging.tracing.scores import merged
 from pywebppl.runtime.staging.tracing.stage import Guard, Stage
 from pywebppl.runtime.staging.tracing.structure import is_concrete
 from pywebppl.runtime.values.tensor import Tensor
 from pywebppl.runtime.values.types import Value
 
-LARGEST_PARAMETER = 5000
+LARGEST_PARAMETER, LARGEST_BATCH = 5000, 256
 
 
 class _Watched(dict[str, Tensor]):
@@ -42,8 +42,8 @@ class Guides:
     that makes choices, where its events start and stop, and where its terms and the last row's end.
     """
 
-    def __init__(self, staging: Stage, wrap: Callable[[Tensor], Tensor]) -> None:
-        self.staging, self.wrap = staging, wrap
+    def __init__(self, staging: Stage, wrap: Callable[[Tensor], Tensor], batching: bool) -> None:
+        self.staging, self.wrap, self.batching, self.in_batch = staging, wrap, batching, 0
         self.store: Parameters = staging.run.part(Parameters)
         self.expected = {*self.store.defaults, *self.store.unnamed}
         self.tensors: dict[str, Tensor] = {}
@@ -60,7 +60,12 @@ class Guides:
     def _fetched(self, name: str) -> Tensor:
         guard, value = self.staging.guard, self.store.values[name]
         first_call = guard.entry and guard.entry.callers[0]
-        if guard.outside or (first_call and (first_call.entry or first_call.local() is not True)):
+        unnamed_in_batch = self.in_batch and name.startswith("_")
+        if (
+            guard.outside
+            or unnamed_in_batch
+            or (first_call and (first_call.entry or first_call.local() is not True))
+        ):
             raise Unstageable("a parameter's address depends on the choices")
         if guard.row_axes() or value.size > LARGEST_PARAMETER:
             raise Unstageable("a parameter is large, or is met in each row")
@@ -96,20 +101,43 @@ class Guides:
 
     def _map_data(self, native: Value, *args: Value) -> Value:
         staging, scope = self.staging, self.staging.scope
+        size = args[0].get("batchSize") if args and type(args[0]) is dict else None
+        if self.batching and type(size) is float and size != (plan := native.plan(*args)).count:
+            return self._batch(plan, int(size))
         undo, events, known = staging.checkpoint(), len(scope.events), len(self.rows)
         results = apply_planned(native, *args)
         if Pick in map(type, args) or scope.parent or len(scope.events) == events:
             return results
         undo()
         del self.rows[known:]
-        plan: Calls = native.plan(*args)
+        plan = native.plan(*args)
         results, marks = [], [(events, 0)]
         for i, row in enumerate(zip(*plan.columns, strict=True)):
             results.append(at(i, call, plan.function, *row))
             marks.append((len(scope.events), len(scope.terms)))
+        self._mark_rows(marks)
+        return results
+
+    def _batch(self, plan: Calls, size: int) -> None:
+        """Some rows at random, which count as all. A parameter there must go by its name."""
+        scope, graph = self.staging.scope, self.staging.graph
+        if not 0 < size <= LARGEST_BATCH or size > plan.count or scope.parent:
+            raise Unstageable("a batch of data is large")
+        first, entries, self.in_batch = len(scope.terms), len(scope.memo), self.in_batch + 1
+        marks = [(len(scope.events), 0)]
+        for _ in range(size):
+            row = graph.index(floor(graph.noise("uniform") * float(plan.count)), plan.count)
+            call(plan.function, *[settled((row,), list(column)) for column in plan.columns])
+            marks.append((len(scope.events), len(scope.terms)))
+        self._mark_rows(marks)
+        self.in_batch -= 1
+        if len(scope.memo) != entries:
+            raise Unstageable("mem is used in a batch of data")
+        scope.terms[first:] = [(g, x * (plan.count / size), y) for g, x, y in scope.terms[first:]]
+
+    def _mark_rows(self, marks: list[tuple[int, int]]) -> None:
         for (start, _), (stop, end) in zip(marks, marks[1:], strict=False):
             self.rows.append((start, stop, end, marks[-1][1]))
-        return results
 
     def guide(self, dist: Value, options: Value) -> Value:
         if options and options.get("guide") is not None:

@@ -188,7 +188,9 @@ class Nested(Distribution, Opaque):
         table = index.over((*outer, *[base for base in index.bases if base in self.axes]))
         size = len(table) // prod([base.size for base in outer])
         rows = [table[start : start + size] for start in range(0, len(table), size)]
-        return Pick(outer, [frozenset([keys[int(i)] for i in row if i is not DEAD]) for row in rows])
+        return Pick(
+            outer, [frozenset([keys[int(i)] for i in row if i is not DEAD]) for row in rows]
+        )
 
     def values(self) -> list[Value]:
         return self.listed.value.table  # type: ignore[no-any-return]

@@ -70,7 +70,9 @@ def truth(value: Value) -> Number:
 def branch(test: Value, then: Function, otherwise: Function) -> Value:
     if test is True or test is False:
         return then() if test else otherwise()
-    return stage().branch(truth(test), lambda: written((then(),))[0], lambda: written((otherwise(),))[0])
+    return stage().branch(
+        truth(test), lambda: written((then(),))[0], lambda: written((otherwise(),))[0]
+    )
 
 
 def operate(name: str, *args: Value) -> Value:

@@ -16,6 +16,7 @@ from pywebppl.runtime.staging.tracing.calls import (
     FORM_FINDERS,
     apply_native,
     apply_planned,
+    at,
     call,
     form,
     split,
@@ -25,7 +26,12 @@ from pywebppl.runtime.staging.tracing.memo import call_cached, call_memoised
 from pywebppl.runtime.staging.tracing.nested import Nested, infer_exactly, unknown_order
 from pywebppl.runtime.staging.tracing.operators import operate, truth
 from pywebppl.runtime.staging.tracing.picks import Impossible, Pick, mapped, number_kind
-from pywebppl.runtime.staging.tracing.scores import construct, has_symbolic_values, score
+from pywebppl.runtime.staging.tracing.scores import (
+    construct,
+    has_symbolic_values,
+    score,
+    with_plain_values,
+)
 from pywebppl.runtime.staging.tracing.stage import stage
 from pywebppl.runtime.staging.tracing.structure import has_concrete_options, is_concrete
 from pywebppl.runtime.values.types import Value
@@ -41,6 +47,8 @@ def sample(dist: Value, options: Value = None) -> Value:
         raise Unstageable("a choice is made where only computing is expected")
     if type(dist) is Pick and any(map(has_symbolic_values, dist.options())):
         return staging.cases(sample, [dist, options])
+    if has_symbolic_values(dist):
+        dist = staging.first_that_works(partial(with_plain_values, dist), lambda: dist)
     if has_symbolic_values(dist):
         positions = list(map(float, range(len(dist.vs))))
         position = sample(construct(Categorical, [dist.weights, positions]))
@@ -109,6 +117,15 @@ def _condition(native: Function, test: Value = None, *_: Value) -> None:
 
 def _holds(test: Value) -> Value:
     return truth(test) if type(test) is Node else probability.holds(test)
+
+
+@form("sampleWithFactor")
+def _sample_with_factor(
+    native: Function, dist: Value = None, weigh: Value = None, *_: Value
+) -> Value:
+    value = sample(dist)
+    _factor(native, at(0, call, weigh, value))
+    return value
 
 
 @form("observe")

@@ -6,6 +6,7 @@ from math import inf
 
 from pywebppl.runtime.distributions.base import Distribution, Interval, expect_distribution
 from pywebppl.runtime.distributions.tables import Categorical, Table
+from pywebppl.runtime.errors import Unstageable
 from pywebppl.runtime.numeric.primitives import Number, both, log, where
 from pywebppl.runtime.staging.graph.nodes import Node
 from pywebppl.runtime.staging.tracing.operators import operate
@@ -26,6 +27,8 @@ from pywebppl.runtime.staging.tracing.structure import (
 )
 from pywebppl.runtime.values.keys import key
 from pywebppl.runtime.values.types import Value
+
+FEW_CASES = 64
 
 
 def construct(kind: type[Distribution], args: list[Value]) -> Value:
@@ -70,6 +73,14 @@ def merged(dists: Pick) -> Value:
 
 def has_symbolic_values(dist: Value) -> bool:
     return type(dist) is Categorical and not is_concrete(dist.vs)
+
+
+def with_plain_values(dist: Categorical) -> Value:
+    """A pick of distributions, one for each case of its values, if these are few."""
+    values = expand(dist.vs)
+    if type(values) is Pick and len(values.options()) > FEW_CASES:
+        raise Unstageable("a Categorical's values have many cases")
+    return construct(Categorical, [dist.weights, values])
 
 
 def score(dist: Value, value: Value = None, *_: Value) -> Number:

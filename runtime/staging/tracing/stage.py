@@ -121,6 +121,7 @@ class Stage:
         self.first_serial = self.scope.first_serial
         self.store_reads = 0
         self.address: Any = None  # kept only for guides
+        self.row_by_row = False
         self.depth = self.tabulating = 0
         self.concrete: dict[int, Value] = {}  # objects known to hold nothing symbolic
         self.notes: dict[Any, Any] = {}  # what `memo`, `rows` and the like have learnt so far
@@ -228,7 +229,9 @@ class Stage:
         if len(options) > MAX_CASES:
             raise Unstageable("a value has too many alternatives to follow one by one")
         self.graph.spend(len(options) * (10 + len(selector.table) / 40))
-        tests = [Pick(selector.bases, [x == i for x in selector.table]) for i in range(len(options))]
+        tests = [
+            Pick(selector.bases, [x == i for x in selector.table]) for i in range(len(options))
+        ]
         return self.fork(selector, list(map(case, options)), tests)
 
     def checkpoint(self) -> Callable[[], None]:
@@ -263,7 +266,9 @@ class Stage:
             except Unstageable:
                 import os
                 import traceback  # DEBUG
-                if os.environ.get('DEBUG_WAYS'): traceback.print_exc(-int(os.environ['DEBUG_WAYS']))  # DEBUG
+
+                if os.environ.get("DEBUG_WAYS"):
+                    traceback.print_exc(-int(os.environ["DEBUG_WAYS"]))  # DEBUG
                 undo()
         return ways[-1]()
 

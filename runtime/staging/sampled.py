@@ -6,6 +6,7 @@ from functools import reduce
 from typing import Any
 
 from pywebppl.runtime.distributions.tables import Originals, SampleBasedMarginal
+from pywebppl.runtime.errors import Unstageable
 from pywebppl.runtime.inference import evidence
 from pywebppl.runtime.inference.options import Options
 from pywebppl.runtime.inference.stepper import Rejected
@@ -61,7 +62,9 @@ class Sampled:
         """Runs one execution on the general path, so that its error is the general path's own."""
         columns = {node: [read(node)] for node in self.witnesses() if type(node) is Node}
         pairs = zip(self.guards, self.choices, strict=True)
-        script = [realise(c.value, columns, 1)[0] for guard, c in pairs if read(guard)]
+        script = [
+            realise(c.value, columns, 1)[0] for guard, c in pairs if c.movable and read(guard)
+        ]
         run, world = self.staging.run, self.staging.world
 
         def rerun() -> None:
@@ -76,6 +79,12 @@ class Sampled:
             raise evidence.never_satisfied(self.staging.run, self.model, self.staging.world, tries)
 
         return Verdict(blame)
+
+    def marginal_of_rows(self, options: Options, rows: list[float]) -> SampleBasedMarginal:
+        """From rows of a count, a score and the results, end to end."""
+        width = 2 + len(self.results)
+        counts, scores, *columns = [rows[i::width] for i in range(width)]
+        return self.marginal(options, columns, len(counts), scores, list(map(int, counts)))
 
     def marginal(
         self,
@@ -93,6 +102,18 @@ class Sampled:
         if originals:
             originals.copies = list(map(snapshot, values))
         return SampleBasedMarginal(values, counts, scores, originals)
+
+
+def without_guides(choose: Callable[..., Value], options: Options) -> Callable[..., Value]:
+    """For SMC, which would draw from a choice's guide."""
+
+    def checked(dist: Value, given: Value) -> Value:
+        guided = options["importance"] == "autoGuide" or (given and given.get("guide"))
+        if guided and options["importance"] != "ignoreGuide":
+            raise Unstageable("a choice has a guide")
+        return choose(dist, given)
+
+    return checked
 
 
 class _Scripted(Handler):

@@ -1,0 +1,144 @@
+"""Markov chains on a staged model: Metropolis-Hastings in the kernel, and HMC on its gradient."""
+
+from functools import partial, reduce
+from math import inf
+
+from pywebppl.runtime.errors import Unstageable
+from pywebppl.runtime.inference.kernels import Kernel
+from pywebppl.runtime.inference.kernels.hmc import trajectory
+from pywebppl.runtime.numeric.primitives import Number, add_score, where
+from pywebppl.runtime.staging.graph.gradients import gradient
+from pywebppl.runtime.staging.graph.nodes import OverBudget, as_node
+from pywebppl.runtime.staging.kernels import driver
+from pywebppl.runtime.staging.kernels.driver import ACCEPTED, FAULT, MOVES, REJECTED
+from pywebppl.runtime.staging.kernels.machine import Machine
+from pywebppl.runtime.staging.kernels.sampler import Sampler
+from pywebppl.runtime.staging.sampled import Sampled, Verdict
+from pywebppl.runtime.staging.tracing.proposals import choose_unconstrained, choose_with_drift
+from pywebppl.runtime.values.types import Value
+
+OPERATIONS_PER_STEP = 600  # of native code, in the time of one step of the general path
+NUMBERS = 1 << 18  # of samples, written between two returns to Python
+
+
+class Chain:
+    """Metropolis-Hastings. Lay out any further plans in `sampler`, then `start` it.
+
+    `walk(first, last)` takes those steps, and gives a row for each run of equal samples: its length,
+    its score and the model's results.
+    """
+
+    choose = staticmethod(choose_with_drift)
+
+    def __init__(
+        self, model: Sampled, kernel: Kernel, burn: int, period: int, watched: list[Number]
+    ) -> None:
+        self.model, self.kernel, self.burn, self.period = model, kernel, burn, period
+        self.width = 2 + len(model.results)
+        self.sampler = self._lay_out(watched)
+        self.layout = self.sampler.chain(list(model.results), burn, period)
+
+    def _lay_out(self, watched: list[Number]) -> Sampler:
+        only_discrete = self.kernel.options["discreteOnly"]
+        movable = [c.movable and not (only_discrete and c.continuous) for c in self.model.choices]
+        return Sampler(self.model, movable, [*self.model.results, *watched])
+
+    def step_cost(self) -> float:
+        return self.sampler.step_cost()
+
+    def start(self, operations: float, work: float) -> None:
+        if operations > OPERATIONS_PER_STEP * work:
+            raise OverBudget("most of the model's branches are seldom taken")
+        self.machine = machine = Machine(self.model.staging.run, self.sampler.program, operations)
+        self.tally = machine.floats([-inf, 0.0, 0.0, 0.0])
+        self.run_steps = machine.bound(driver.run_steps)
+        self.run_steps(self.sampler.constants)
+        machine.old[:] = machine.m
+        self.search = machine.bound(driver.search, self.tally, self.sampler.whole)
+        self.stride = int(max(1, min(NUMBERS // self.width, machine.slice / self.step_cost())))
+        self._prepare()
+
+    def _prepare(self) -> None:
+        self.out = self.machine.floats([0.0]) * (self.stride * self.width)  # type: ignore[operator]
+        self._walk = self.machine.bound(driver.walk, self.tally, self.layout, self.out)
+
+    def fault(self) -> Verdict:
+        return self.model.verdict(lambda node: self.machine.m[self.sampler.place(node)])
+
+    def walk(self, first: int, last: int) -> list[float]:
+        rows: list[float] = []
+        for start in range(first, last, self.stride):
+            if (written := self._walk(start, min(last, start + self.stride))) == FAULT:
+                raise self.fault()
+            rows += self.out[:written]
+        return rows
+
+
+class Hamiltonian(Chain):
+    choose = staticmethod(choose_unconstrained)
+
+    def _lay_out(self, watched: list[Number]) -> Sampler:
+        model, choices = self.model, self.model.choices
+        terms = [(2 * i + 1, term) for i, term in enumerate(model.terms)]
+        jacobian: Number = 0.0
+        for choice, guard in zip(choices, model.guards, strict=True):
+            terms.append((2 * choice.position, where(guard, choice.prior, 0.0)))
+            jacobian = jacobian + where(guard, as_node(choice.jacobian), 0.0)
+        terms.sort(key=lambda term: term[0])
+        density = reduce(add_score, [term for _, term in terms], 0.0)
+        free = [leaf for choice in choices if choice.continuous for leaf in choice.leaves]
+        slopes, outputs = gradient(model.graph, density, free), [density - jacobian, *model.results]
+        movable = [c.movable and self.kernel.name == "HMC" and not c.continuous for c in choices]
+        sampler = Sampler(model, movable, [density, *slopes, *outputs, *watched])
+        program, place = sampler.program, sampler.place
+        moving = sum([2 << i for i, choice in enumerate(choices) if choice.continuous])
+        if any([program.dependence(guard) & moving for guard in model.guards]):
+            raise Unstageable("a continuous choice decides which other choices are made")
+        blocks = [block for mask, block in program.blocks if mask & moving]
+        self.cost, self.plan = sum(map(program.costs.__getitem__, blocks)), program.steps(blocks)
+        self.free, self.slopes, self.outputs = [
+            list(map(place, x)) for x in (free, slopes, outputs)
+        ]
+        self.density = place(density)
+        return sampler
+
+    def step_cost(self) -> float:
+        return (self.cost + 30) * (self.kernel.options["steps"] + 1) + self.sampler.step_cost()  # type: ignore[no-any-return]
+
+    def _prepare(self) -> None:
+        self._compute = partial(self.run_steps, self.plan)
+        self._settle = self.machine.bound(driver.settle, self.plan)
+        self._step = self.machine.bound(driver.step, self.tally, self.layout)
+
+    def _evaluate(self, position: list[float]) -> tuple[float, list[float]]:
+        m = self.machine.m
+        for at, x in zip(self.free, position, strict=False):
+            m[at] = x
+        self._compute()
+        if not m[self.density] < inf:
+            raise self.fault()
+        return m[self.density], [m[at] for at in self.slopes]
+
+    def _glide(self) -> bool:
+        m, old, noise = self.machine.m, self.machine.old, self.model.staging.run.noise
+        end = trajectory([old[at] for at in self.free], self._evaluate, self.kernel.options, noise)
+        source, target = (old, m) if end is None else (m, old)
+        for at in self.free:
+            target[at] = source[at]
+        return self._settle(REJECTED if end is None else ACCEPTED) == ACCEPTED
+
+    def walk(self, first: int, last: int) -> list[float]:
+        m = self.machine.m
+        rows: list[float] = []
+        for n in range(first + 1, last + 1):
+            moved = bool(self.free) and self._glide()
+            if (outcome := self._step(n)) == FAULT:
+                raise self.fault()
+            self.tally[MOVES] += moved or outcome == ACCEPTED
+            if n > self.burn and not (n - self.burn) % self.period:
+                rows += [1.0, *[m[at] for at in self.outputs]]
+        return rows
+
+
+def chain_type(kernel: Value) -> type[Chain]:
+    return Chain if kernel.name == "MH" else Hamiltonian
