@@ -40,17 +40,30 @@ def version(function: Function, style: str) -> Function | None:
 
 def _as_cps(function: Function) -> Function:
     """For a function not expected to sample. If it does, the execution is replayed."""
-    return lambda k, a, *args: k(function(*args))
+
+    def plain(k: Continuation, a: Address, *args: Value) -> Any:
+        return k(function(args[0]) if len(args) == 1 else function(*args))
+
+    return plain
+
+
+_PLAIN = _as_cps(print).__code__
+
+
+def _first_cps(function: Function) -> Function:
+    found = version(function, "cps") or _as_cps(function)
+    if type(function) is FunctionType:
+        function.cps = found  # type: ignore[attr-defined]
+    return found
+
+
+def _bouncing(function: Function) -> Function:
+    return lambda *args: (function, args)
 
 
 def cps(function: Function) -> Function:
-    found = getattr(function, "cps", None)
-    if found is None:
-        found = version(function, "cps")
-        if found is None:
-            return _as_cps(expect_function(function))
-        function.cps = found  # type: ignore[attr-defined]
-    return found if _stack_is_shallow() else lambda *args: (found, args)
+    found = getattr(function, "cps", None) or _first_cps(expect_function(function))
+    return found if _stack_is_shallow() else _bouncing(found)
 
 
 def cps_invoke(k: Continuation, a: Address, target: Value, name: str, *args: Value) -> Any:
@@ -109,13 +122,20 @@ class Calls(Plan):
         return results if self.finish is None else self.finish(results)
 
     def cps(self, k: Continuation, a: Address, function: Function) -> Any:
-        count, finish = self.count, self.finish
-        rows = list(zip(*self.columns, strict=False)) if self.columns else [()] * count
+        count, finish, columns = self.count, self.finish, self.columns
+        single = len(columns) == 1
+        if single:
+            rows = columns[0][:]
+        else:
+            rows = list(zip(*columns, strict=False)) if columns else [()] * count
 
         def step(i: int, done: Any) -> Any:
             # `done` is a linked list, which paths that fork here can share.
             if i < count:
-                call = (lambda result: step(i + 1, (result, done)), a[i], *rows[i])
+                then = lambda result: step(i + 1, (result, done))  # noqa: E731
+                if single and ~i & 15:
+                    return function(then, a[i], rows[i])
+                call = (then, a[i], rows[i]) if single else (then, a[i], *rows[i])
                 return function(*call) if ~i & 15 else (function, call)
             results = [None] * count
             while done:
@@ -203,9 +223,8 @@ def planned(plan: Callable[..., Plan]) -> Function:
 
     def in_cps(k: Continuation, a: Address, *args: Value) -> Any:
         made = plan(*args)
-        cps(made.function)
-        function = getattr(made.function, "cps", None)
-        return k(made.direct()) if function is None else made.cps(k, a, function)
+        function = getattr(made.function, "cps", None) or _first_cps(made.function)
+        return k(made.direct()) if function.__code__ is _PLAIN else made.cps(k, a, function)
 
     vars(direct).update(plan=plan, cps=in_cps)
     return direct

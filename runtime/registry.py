@@ -63,12 +63,14 @@ class Traits:
     fresh: it always returns a new array or object.
     moves: it only rearranges what is inside its arguments, so that may be symbolic.
     numeric: it is written over `numeric.primitives`, so its numbers may be symbolic.
+    fields: given an object with just these, it is the same as its `constructs` on their values.
 
     A function is taken to be pure unless it calls `Run.effect` or a method of `Run` that does.
     """
 
     __slots__ = (
-        "calls", "fresh", "moves", "mutates", "name", "numeric", "returns", "samples", "wraps",
+        "calls", "fields", "fresh", "moves", "mutates", "name", "numeric", "returns", "samples",
+        "wraps",
     )  # fmt: skip
 
     def __init__(
@@ -83,10 +85,11 @@ class Traits:
         fresh: bool = False,
         moves: bool = False,
         numeric: bool = False,
+        fields: list[str] | None = None,
     ) -> None:
         self.name, self.samples, self.calls, self.wraps = name, samples, calls, wraps
         self.returns, self.mutates, self.fresh = returns, mutates, fresh
-        self.moves, self.numeric = moves, numeric
+        self.moves, self.numeric, self.fields = moves, numeric, fields
 
 
 _NAMES: dict[str, Value] = {}

@@ -9,6 +9,7 @@ from pywebppl.runtime.errors import Position, Unstageable, WebPPLError, current_
 from pywebppl.runtime.numeric.noise import Noise
 
 Value = Any
+MAX_DERIVED = 50_000  # items in all the arrays and objects that `Run.derived` keeps alive
 
 
 class World:
@@ -79,6 +80,7 @@ class Run:
     taping: set while numbers may be entries of a gradient tape.
     cached, unscanned: by identity, what the tables of `cache` are known to reach, and the values
         that have been added to that or changed since it was last searched.
+    derived: what has been computed from arrays and objects, such as their keys, until one changes.
     muted: set while a prefix is replayed, whose effects have already happened.
     """
 
@@ -96,6 +98,8 @@ class Run:
         self.fresh: Value = None
         self.cached: dict[int, Value] = {}
         self.unscanned: dict[int, Value] = {}
+        self.derived: dict[Any, Any] = {}
+        self.derived_size = 0
         self.effects = self.work = self.mutations = self.identity_checks = 0
         self.serial = self.oldest_read = 1
         self.depth = self.next_review = 0
@@ -126,10 +130,22 @@ class Run:
         if target is self.fresh:
             return target
         self.effect("changing an array or object")
-        self.mutations += 1
+        self.note_mutation()
         if id(target) in self.cached:
             self.unscanned[id(target)] = target
         return self.handler.before_mutation(target)
+
+    def note_mutation(self) -> None:
+        self.mutations += 1
+        self.derived.clear()
+
+    def derive(self, name: Any, result: Any, source: Value, size: int) -> None:
+        """Keeps `source` alive beside the result, so that `name` may rely on its identity."""
+        self.derived_size += size
+        if self.derived_size > MAX_DERIVED:
+            self.derived.clear()
+            self.derived_size = size
+        self.derived[name] = result, source
 
     def read(self, serial: int) -> World:
         if serial < self.barrier:

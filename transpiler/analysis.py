@@ -2,8 +2,11 @@
 
 Both start from the best case and are widened until nothing changes, which handles recursion. Types
 let emission use Python's operators. Only code that may sample gets continuations; a choice that is
-missed here, as in a lodash callback, is still tracked at run time, by replay.
+missed here, as in a lodash callback or a field with a computed name, is still tracked at run time,
+by replay.
 """
+
+from typing import Any
 
 from pywebppl.transpiler.core import (
     Call,
@@ -23,6 +26,7 @@ from pywebppl.transpiler.core import (
 )
 
 NUMBER, BOOLEAN, STRING, ANY = "number", "boolean", "string", "any"
+MAX_SOURCES = 100  # places to follow a function back through, before it counts as unknown
 
 # Ways to reach a function that mutates without naming it.
 _HOLD_MUTATORS = frozenset({"_", "Object", "_.bind", "_.bindKey", "_.chain", "_.invokeMap"})
@@ -37,6 +41,10 @@ _OPERATOR_KINDS = {
 }
 
 
+def _constant(expr: Expr) -> Any:
+    return expr.value if type(expr) is Const else None
+
+
 def _join(a: str | None, b: str | None) -> str | None:
     return a if a == b or b is None else b if a is None else ANY
 
@@ -46,10 +54,29 @@ class Analysis:
         self.library = library
         self.may_mutate = False
         self._traits: dict[str, Traits | None] = {}
+        self._fields: dict[Any, list[Expr]] = {}
+        self._arguments: dict[Variable, list[Expr]] = {}
+        self._holders: dict[Variable, Variable] = {}
+        self.survey(program)
         self._changed = True
         while self._changed:
             self._changed = False
             self.visit(program)
+
+    def survey(self, program: Let) -> None:
+        """Finds what is ever written as each field of an object, or passed for each parameter."""
+        pending: list[Expr] = [program]
+        for expr in pending:
+            pending += expr.children()
+            if type(expr) is Op and expr.name == "object":
+                for name, value in zip(expr.args[::2], expr.args[1::2], strict=True):
+                    self._fields.setdefault(_constant(name), []).append(value)
+            elif type(expr) is Call and type(expr.callee) is Var:
+                holder = expr.callee.variable
+                if type(holder.value) is Lambda:
+                    for param, value in zip(holder.value.params, expr.args, strict=False):
+                        self._holders[param] = holder
+                        self._arguments.setdefault(param, []).append(value)
 
     def traits(self, callee: Expr) -> Traits | None:
         if type(callee) is not Global:
@@ -128,7 +155,8 @@ class Analysis:
 
     def call(self, call: Call) -> tuple[str | None, bool]:
         callee = call.callee
-        if traits := self.traits(callee):
+        call.traits = traits = self.traits(callee)
+        if traits:
             return traits.returns or ANY, self.native_samples(traits, call.args)
         function = callee.variable.value if type(callee) is Var else callee
         if type(function) is not Lambda:
@@ -145,17 +173,40 @@ class Analysis:
             return traits.samples or self.may_sample(args[traits.calls])
         return traits.samples
 
-    def may_sample(self, function: Expr, depth: int = 0) -> bool:
+    def may_sample(self, function: Expr) -> bool:
         """Whether calling the value of `function` may make a choice."""
+        pending, seen = [function], {function}
+        for expr in pending:
+            sources = self.sources(expr)
+            if sources is None or len(seen) > MAX_SOURCES:
+                return True
+            pending += [source for source in sources if source not in seen]
+            seen.update(sources)
+        return False
+
+    def sources(self, function: Expr) -> list[Expr] | None:
+        """The expressions that a function may come from; None if it may sample, or is unknown."""
         if type(function) is Lambda:
-            return function.body.samples
+            return None if function.body.samples else []
         if type(function) is Const or (type(function) is Op and function.name == "object"):
-            return False  # one of lodash's shorthands
+            return []  # one of lodash's shorthands
         if traits := self.traits(function):
-            return traits.samples or traits.calls is not None
-        if type(function) is Var and function.variable.value and depth < 8:
-            return self.may_sample(function.variable.value, depth + 1)
-        if type(function) is Call and function.args:
-            if (traits := self.traits(function.callee)) and traits.wraps:
-                return traits.wraps == "same" and self.may_sample(function.args[0], depth + 1)
-        return True
+            return None if traits.samples or traits.calls is not None else []
+        if type(function) is Var:
+            variable = function.variable
+            if (holder := self._holders.get(variable)) and not holder.escapes:
+                return self._arguments[variable]
+            return [variable.value] if variable.value else None
+        if type(function) is Op and function.name == "get":
+            return self._fields.get(_constant(function.args[1]))
+        if type(function) is Let:
+            return [function.body]
+        if type(function) is If:
+            return [function.then, function.otherwise]
+        if type(function) is Call:
+            callee = function.callee
+            if (traits := self.traits(callee)) and traits.wraps and function.args:
+                return function.args[:1] if traits.wraps == "same" else []
+            if type(callee) is Var and type(callee.variable.value) is Lambda:
+                return [callee.variable.value.body]
+        return None

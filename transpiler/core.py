@@ -15,6 +15,7 @@ class Traits(Protocol):
     returns: str | None
     mutates: bool
     fresh: bool
+    fields: list[str] | None
 
 
 class Library(Protocol):
@@ -100,6 +101,8 @@ class Lambda(Expr):
 
 class Call(Expr):
     """To spread a list into a call, call the library's `apply`."""
+
+    traits: Traits | None = None  # of a callee from the library
 
     def __init__(self, span: Span, callee: Expr, args: Sequence[Expr]) -> None:
         self.span, self.callee, self.args = span, callee, list(args)

@@ -183,6 +183,7 @@ class Distribution(Host):
         )
 
     def outcomes(self) -> list[tuple[Value, Number]]:
+        """Each value of the support with its score. Do not change the list."""
         return [(value, self.density(value)) for value in self.support()]
 
     def bounds(self) -> tuple[Number, Number] | None:

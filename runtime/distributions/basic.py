@@ -34,6 +34,9 @@ class Bernoulli(Distribution):
     def support(self) -> list[Value]:
         return [True, False]
 
+    def outcomes(self) -> list[tuple[Value, Number]]:
+        return [(True, self.density(True)), (False, self.density(False))]
+
 
 class RandomInteger(Distribution):
     """Each of 0, 1, ..., `n` - 1 with the same probability."""
@@ -41,6 +44,7 @@ class RandomInteger(Distribution):
     parameters = (Parameter("n", POSITIVE_COUNT, "number of values"),)
     finite = True
     n: Number
+    _outcomes: list[tuple[Value, Number]] | None = None
 
     def draw(self, noise: Noise) -> Value:
         return floor(noise.uniform() * self.n)
@@ -52,8 +56,13 @@ class RandomInteger(Distribution):
         return list(map(float, range(to_integer(self.n))))
 
     def outcomes(self) -> list[tuple[Value, Number]]:
-        score = -log(self.n)
-        return [(value, score) for value in self.support()]
+        if self._outcomes is None:
+            score = -log(self.n)
+            outcomes = [(value, score) for value in self.support()]
+            if len(outcomes) > 100:  # too many to keep in an object that samplers reuse
+                return outcomes
+            self._outcomes = outcomes
+        return self._outcomes
 
 
 class Gaussian(Distribution):

@@ -93,7 +93,7 @@ class Trail:
     def restore(self, wanted: Edits | None) -> None:
         if self.freeze() is wanted:
             return
-        current().mutations += 1
+        current().note_mutation()
         for i, (target, first, _) in (self.edits or {}).items():
             if i not in (wanted or ()) and type(target) is not CellType:
                 _fill(target, first)

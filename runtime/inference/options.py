@@ -86,7 +86,9 @@ def read_options(owner: str, declared: dict[str, Option], given: Value) -> Optio
     if given is not None and type(given) is not dict:
         raise WebPPLError(f"the options of {owner} must be an object, not {describe(given)}")
     options = {name: option.default for name, option in declared.items()}
-    misspelt, given = {}, given or {}
+    if not given:
+        return options
+    misspelt = {}
     for name, value in given.items():
         if name in declared:
             if value is not None:

@@ -10,11 +10,13 @@ from typing import Any
 
 from pywebppl.runtime.distributions.tables import Marginal
 from pywebppl.runtime.errors import PROGRAM
+from pywebppl.runtime.inference.sealed import Sealed
 from pywebppl.runtime.run import Run
 from pywebppl.runtime.values.types import Value
 
 CAPACITY = 200_000
 PATIENCE = 10_000  # results of one model that are stored before hits must justify more
+STAKE_UNDER_CACHE = 25  # `cache` has missed already, so a hit is unlikely
 SMALL = 12  # items in an array or object that is taken by its contents
 
 
@@ -63,19 +65,20 @@ def remembered(run: Run, model: Value, options: Value, infer: Callable[[], Any])
     memory: Memory = run.part(Memory)
     code = id(model.__code__)
     credit = memory.credit.get(code, PATIENCE)
+    if credit <= 0:
+        return infer()
     held: list[Value] = []
     try:
-        key = credit > 0 and (fingerprint(model, held), fingerprint(options or None, []))
+        key = fingerprint(model, held), fingerprint(options or None, [])
     except ValueError:  # a captured variable is not yet bound
-        key = False
-    if not key:
         return infer()
+    stake = STAKE_UNDER_CACHE if type(run.handler) is Sealed else 1
     if memory.mutations != run.mutations or len(memory.results) > CAPACITY:
         memory.results, memory.mutations = {}, run.mutations
     if found := memory.results.get(key):
         result, earlier, by_identity = found
         if not by_identity or list(map(id, earlier[1:])) == list(map(id, held[1:])):
-            memory.credit[code] = credit + 20
+            memory.credit[code] = credit + 20 * stake
             run.identity_checks += by_identity
             return result
     effects, checks, oldest = run.effects, run.identity_checks, run.oldest_read
@@ -85,7 +88,7 @@ def remembered(run: Run, model: Value, options: Value, infer: Callable[[], Any])
         pure = run.effects == effects and run.oldest_read >= started
     finally:
         run.oldest_read = min(oldest, run.oldest_read)
-    memory.credit[code] = memory.credit.get(code, PATIENCE) - 1
+    memory.credit[code] = memory.credit.get(code, PATIENCE) - stake
     if pure and type(result) is Marginal:
         by_identity = len(held) > 1 and (
             run.identity_checks != checks or _shows_any(list(result.support()), held)

@@ -106,19 +106,20 @@ class Tracer(Stepper):
 
     def step(self, state: State, value: Value) -> State | None:
         """Where the execution next pauses, or None if it becomes impossible."""
-        if state.dist is not None and not state.dist.finite or self.factor_limit is not None:
+        following, run = state.following, self.run
+        if self.factor_limit is not None or (state.dist is not None and not state.dist.finite):
+            return self.advance(state, value, state.score)
+        if following is None:  # most pauses are never met again, and are best forgotten
+            state.following = {}
             return self.advance(state, value, state.score)
         value_key = value if type(value) is float else key(value)
-        following, run = state.following, self.run
-        if following is not None and value_key in following:
+        if value_key in following:
             run.work += 1
             return following[value_key]
         effects = run.effects
         after = self.advance(state, value, state.score)
         if run.effects == effects and self.room and not self.trail:
             self.room -= 1
-            if following is None:
-                following = state.following = {}
             following[value_key] = after
         return after
 

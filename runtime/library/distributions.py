@@ -51,11 +51,12 @@ def _publish(kind: type[Distribution]) -> None:
 
     construct.__doc__ = from_arguments.__doc__ = kind.__doc__
     vars(construct)["constructs"] = kind
-    native(name, f"dists.make{name}")(construct)
+    native(name, f"dists.make{name}", fields=names)(construct)
     if kind.has_sampler:
         kinds: dict[type | None, str] = {float: "number", bool: "boolean"}
         lower_case = name[0].lower() + name[1:]
-        native(lower_case, samples=True, returns=kinds.get(kind.gives))(sampler(from_arguments))
+        draw = sampler(from_arguments, reuse=kind.gives in kinds)
+        native(lower_case, samples=True, returns=kinds.get(kind.gives))(draw)
     if not kind.finite:
         method(kind, "support")(_support)
 

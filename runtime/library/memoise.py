@@ -8,7 +8,7 @@ from pywebppl.runtime.inference.sealed import CACHED, Sealed
 from pywebppl.runtime.numeric.primitives import Symbolic
 from pywebppl.runtime.registry import native
 from pywebppl.runtime.run import current
-from pywebppl.runtime.values.keys import key
+from pywebppl.runtime.values.keys import keys_of
 from pywebppl.runtime.values.types import Value
 
 _MISSING = object()
@@ -22,7 +22,7 @@ def mem(f: Value = None, *_: Value) -> Value:
     serial = run.next_serial()
 
     def memoised(*args: Value) -> Value:
-        entry = serial, key(args)
+        entry = serial, keys_of(args)
         value = run.read(serial).memo.get(entry, _MISSING)
         if value is _MISSING:
             check_depth()
@@ -31,11 +31,11 @@ def mem(f: Value = None, *_: Value) -> Value:
         return value
 
     def in_cps(k: Continuation, a: Address, *args: Value) -> Any:
-        entry = serial, key(args)
+        entry = serial, keys_of(args)
         value = run.read(serial).memo.get(entry, _MISSING)
-        if value is not _MISSING:
-            return k(value)
+        return first_call(k, a, entry, args) if value is _MISSING else k(value)
 
+    def first_call(k: Continuation, a: Address, entry: Value, args: tuple[Value, ...]) -> Any:
         def store(value: Value) -> Any:
             run.write(serial).memo[entry] = value
             return k(value)
@@ -74,7 +74,7 @@ def cache(f: Value = None, size: Value = None, *_: Value) -> Value:
     def cached(*args: Value) -> Value:
         if run.taping and _has_gradient(args):
             return f(*args)
-        entry = key(args)
+        entry = keys_of(args)
         value = results.get(entry, _MISSING)
         if value is not _MISSING:
             return value

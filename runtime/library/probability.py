@@ -22,18 +22,36 @@ from pywebppl.runtime.values.types import Value
 
 Function = Callable[..., Value]
 SAMPLE_OPTIONS = frozenset({"guide", "driftKernel", "noAutoGuide", "reparam"})
+MAX_RECENT = 256
 _ABSENT: Any = object()
 _FAIR = Bernoulli(0.5)
 
 
-def sampler(make: Callable[..., Distribution]) -> Function:
-    """The function that draws from `make(...args)`, in both styles. Declare it with `samples`."""
+def sampler(make: Callable[..., Distribution], reuse: bool = False) -> Function:
+    """The function that draws from `make(...args)`, in both styles. Declare it with `samples`.
+
+    With `reuse`, the same numbers give the same object, which MH then need not score again.
+    """
+    recent: dict[tuple[Value, ...], Distribution] = {}
+
+    def made(args: tuple[Value, ...]) -> Distribution:
+        for arg in args:
+            if type(arg) is not float:
+                return make(*args)
+        dist = recent.get(args)
+        if dist is None:
+            dist = make(*args)
+            if reuse:
+                if len(recent) > MAX_RECENT:
+                    recent.clear()
+                recent[args] = dist
+        return dist
 
     def direct(*args: Value) -> Value:
-        return current().handler.sample(make(*args), None)
+        return current().handler.sample(made(args), None)
 
     def in_cps(k: Continuation, a: Address, *args: Value) -> State:
-        dist = make(*args)
+        dist = made(args)
         if not dist.finite:
             current().handler.meet_infinite(dist)
         return State(k, a, dist)
@@ -75,11 +93,12 @@ def sample(dist: Value = None, options: Value = None, *_: Value) -> tuple[Distri
     return dist, options
 
 
-@native("flip", samples=True, returns="boolean")
-@sampler
-def flip(p: Value = _ABSENT, *_: Value) -> Distribution:
+def _coin(p: Value = _ABSENT, *_: Value) -> Distribution:
     """`true` with probability `p`, which is 0.5 if left out."""
     return _FAIR if p is _ABSENT else Bernoulli(p)
+
+
+flip = native("flip", samples=True, returns="boolean")(sampler(_coin, reuse=True))
 
 
 @cache
@@ -249,8 +268,12 @@ def expectation(dist: Value = None, f: Value = None, *_: Value) -> Plan:
     values, weights = weighted_values(dist, "expectation")
 
     def mean(results: list[Value]) -> Value:
-        pairs = zip(reversed(weights), reversed(results), strict=True)
-        return sum([w * (x if type(x) is float else as_quantity(x)) for w, x in pairs if w], 0.0)
+        terms = []
+        for i, weight in enumerate(weights):
+            if weight:
+                x = results[i]
+                terms.append(weight * (x if type(x) is float else as_quantity(x)))
+        return sum(reversed(terms), 0.0)
 
     if f is None:
         return Calls(_identity, [values], finish=lambda _: mean(values))

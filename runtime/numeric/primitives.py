@@ -153,10 +153,13 @@ def _libm(
 def _whole(name: str) -> Formula:
     exact = getattr(math, name)
 
-    def scalar(x: float) -> float:
+    def function(x: Number) -> Number:
+        if type(x) is not float and not isinstance(x, (float, int)):
+            return primitive.on_anything(x)
         return math.copysign(exact(x), x) if x - x == 0.0 else x
 
-    return _unary(Primitive(name, scalar, name, native=name))
+    primitive = Primitive(name, function, name, native=name)
+    return function
 
 
 def _div(x: float, y: float) -> float:
@@ -364,7 +367,7 @@ def softplus(x: Number) -> Number:
 
 
 def is_whole(x: Number) -> Number:
-    return equal(x - floor(x), 0.0)
+    return x.is_integer() if type(x) is float else equal(x - floor(x), 0.0)
 
 
 def log_add(x: Number, y: Number) -> Number:

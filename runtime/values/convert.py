@@ -61,6 +61,8 @@ def to_float(value: Value) -> float:
 
 def to_integer(value: Value, default: int = 0) -> int:
     """A count or position: truncated, with NaN as 0 and infinities beyond any length."""
+    if type(value) is float and -1e15 < value < 1e15:
+        return int(value)
     if value is None:
         return default
     x = to_float(value)

@@ -1,6 +1,6 @@
 """When two values count as the same."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 
 from pywebppl.runtime.numeric.primitives import Symbolic
 from pywebppl.runtime.run import current
@@ -23,27 +23,55 @@ def key(value: Value) -> Hashable:
         return value if value == value else _NAN
     if kind is bool:
         return _TRUE if value else _FALSE
-    if kind is list or kind is tuple:
-        for item in value:
-            if type(item) is not str and (type(item) is not float or item != item):
-                return tuple([key(item) for item in value])
-        return tuple(value)
-    if kind is dict:
-        return frozenset(
-            [
-                (name, item if type(item) is str else key(item))
-                for name, item in value.items()
-                if item is not None
-            ]
-        )
+    if kind is list or kind is dict:
+        run = current(None)
+        if run and (known := run.derived.get(id(value))):
+            return known[0]  # type: ignore[no-any-return]
+        made: Hashable = keys_of(value) if kind is list else _fields_key(value)
+        if run:
+            if kind is dict:  # equal objects share one key, which then compares by identity
+                made = run.derived.setdefault(made, made)
+            run.derive(id(value), made, value, len(value) + 1)
+        return made
+    if kind is tuple:
+        return keys_of(value)
     if isinstance(value, Host):
         return value.key()
     return key(value.concrete()) if isinstance(value, Symbolic) else value
 
 
+def keys_of(items: Iterable[Value]) -> tuple[Hashable, ...]:
+    """The key of some arguments, or of an array's elements."""
+    for item in items:
+        if (type(item) is not float or item != item) and type(item) is not str:
+            break
+    else:
+        return tuple(items)
+    run, parts = current(None), []
+    derived = run.derived if run else {}
+    for item in items:
+        kind = type(item)
+        if kind is str or (kind is float and item == item):
+            parts.append(item)
+        elif known := derived.get(id(item)):
+            parts.append(known[0])
+        else:
+            parts.append(key(item))
+    return tuple(parts)
+
+
+def _fields_key(record: dict[str, Value]) -> Hashable:
+    parts = keys_of(record.values())
+    pairs = zip(record, parts)  # noqa: B905  (a keyword doubles the cost)
+    return frozenset([pair for pair in pairs if pair[1] is not None] if None in parts else pairs)
+
+
 def identity(value: Value) -> Hashable:
     """The key by which `includes` and `uniq` compare: `===`, except that NaN equals itself."""
-    if type(value) is list or type(value) is dict or isinstance(value, Host) or callable(value):
+    kind = type(value)
+    if kind is str or (kind is float and value == value):
+        return value  # type: ignore[no-any-return]
+    if kind is list or kind is dict or isinstance(value, Host) or callable(value):
         current().identity_checks += 1
         return (id(value),)
     return key(value)
@@ -58,18 +86,18 @@ def deep_equal(a: Value, b: Value, same: Callable[[Value, Value], bool] = _same_
     kind = type(a)
     if kind is not type(b):
         return same(a, b)
-    if kind is str or kind is bool:
+    if kind is str or kind is bool or (kind is float and same is _same_key and a == a):
         return a == b  # type: ignore[no-any-return]
     if kind is list:
-        pairs = zip(a, b, strict=False)
+        others = b
     elif kind is dict and a.keys() == b.keys():
-        pairs = zip(a.values(), map(b.get, a), strict=False)
+        a, others = a.values(), list(map(b.get, a))
     else:
         return kind is not dict and same(a, b)
-    if len(a) != len(b):
+    if len(a) != len(others):
         return False
-    for x, y in pairs:
-        if x is not y and not deep_equal(x, y, same):
+    for i, x in enumerate(a):
+        if x is not others[i] and not deep_equal(x, others[i], same):
             return False
     return True
 

@@ -40,5 +40,5 @@ def own_entries(value: Value) -> tuple[list[str], list[Value]]:
 def join_objects(*parts: Value) -> dict[str, Value]:
     joined: dict[str, Value] = {}
     for part in parts:
-        joined.update(own_fields(part))
+        joined |= part if type(part) is dict else own_fields(part)
     return joined

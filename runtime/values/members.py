@@ -1,6 +1,8 @@
 """Properties and methods. Only registered names are found, so no text reaches Python's own."""
 
 from collections.abc import Callable
+from math import floor
+from types import FunctionType
 
 from pywebppl.runtime.errors import WebPPLError, did_you_mean
 from pywebppl.runtime.numeric.primitives import Symbolic
@@ -47,7 +49,9 @@ def index(target: Value, key: Value) -> Value:
     kind = type(target)
     if type(key) is float and (kind is list or kind is str):
         items = target if kind is list else code_units(target)
-        return items[int(key)] if 0.0 <= key < len(items) and key.is_integer() else None
+        if key >= 0.0 and key.is_integer() and (position := floor(key)) < len(items):
+            return items[position]
+        return None
     if kind is dict and type(key) is str:
         return target.get(key)
     return get(target, to_string(key))
@@ -56,9 +60,9 @@ def index(target: Value, key: Value) -> Value:
 def invoke(target: Value, name: str, *args: Value) -> Value:
     """`target.name(...args)`"""
     kind = type(target)
-    if kind is not dict and (method := METHODS[kind].get(name)) is not None:
-        if not hasattr(target, "members"):
-            return method(target, *args)
+    if kind is not dict and kind is not FunctionType:
+        if (method := METHODS[kind].get(name)) is not None:
+            return method(target, args[0]) if len(args) == 1 else method(target, *args)
     function, receiver = find_method(target, name)
     return function(*receiver, *args)
 

@@ -26,6 +26,17 @@ from pywebppl.transpiler.source import Source
 Block = list[ast.stmt]
 
 
+def _field_values(call: Call) -> list[Expr] | None:
+    """The `a` and `b` of `Gaussian({mu: a, sigma: b})`, whose object need never be made."""
+    if not (call.traits and call.traits.fields and len(call.args) == 1):
+        return None
+    given = call.args[0]
+    if type(given) is not Op or given.name != "object":
+        return None
+    names = [name.value for name in given.args[::2] if type(name) is Const]
+    return given.args[1::2] if names == call.traits.fields else None
+
+
 class Module:
     """What all emitters of one source share.
 
@@ -159,6 +170,9 @@ class Direct:
         return self.module.operators.emit(nodes, op, self.values(op.args))
 
     def call(self, nodes: Nodes, call: Call | Method) -> ast.expr:
+        if type(call) is Call and not self.module.companion and (given := _field_values(call)):
+            constructs = nodes.attribute(self.value(call.callee), "constructs")
+            return nodes.call(constructs, *self.values(given))
         values = self.values(call.children())
         if type(call) is Method:
             return nodes.call("invoke", *values)

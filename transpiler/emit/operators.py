@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Callable
 
-from pywebppl.transpiler.analysis import NUMBER, STRING
+from pywebppl.transpiler.analysis import ANY, NUMBER, STRING
 from pywebppl.transpiler.core import Const, Expr, Op
 from pywebppl.transpiler.emit.nodes import LOAD, Nodes
 
@@ -68,7 +68,24 @@ class Operators:
             is_object = nodes.compare(nodes.call("type", first), ast.Is(), nodes.name("dict"))
             field = nodes.call(nodes.attribute(target, "get"), args[1])
             return nodes.choose(is_object, field, nodes.call("get", target, args[1]))
+        if name in ("index", "length") and self.temporary and op.args[0].kind == ANY:
+            return self.of_array(nodes, name, args)
         return nodes.call(name, *args)
+
+    def of_array(self, nodes: Nodes, name: str, args: list[ast.expr]) -> ast.expr:
+        """`xs.length` and `xs[2]`."""
+        position = args[-1].value if type(args[-1]) is ast.Constant else None
+        fixed = type(position) is float and position >= 0.0 and position.is_integer()
+        if type(args[0]) is ast.Constant or (name == "index" and not fixed):
+            return nodes.call(name, *args)
+        first, target = self.once(nodes, args[0])
+        test = nodes.compare(nodes.call("type", first), ast.Is(), nodes.name("list"))
+        size, otherwise = nodes.call("len", target), nodes.call(name, target, *args[1:])
+        if not isinstance(position, float):
+            return nodes.choose(test, nodes.call("float", size), otherwise)
+        whole = nodes.const(int(position))
+        test = nodes.logic(True, test, nodes.compare(size, ast.Gt(), whole))
+        return nodes.choose(test, ast.Subscript(target, whole, LOAD, **nodes.at), otherwise)
 
     def quotient(self, nodes: Nodes, name: str, args: list[ast.expr]) -> ast.expr:
         """Python's `/` and `%` agree with JavaScript's wherever the numbers are positive."""

@@ -9,7 +9,7 @@ from pywebppl.runtime.inference.options import Option, Options, flag
 from pywebppl.runtime.inference.sealed import sealed_call
 from pywebppl.runtime.inference.spaces import density_of
 from pywebppl.runtime.inference.stepper import State
-from pywebppl.runtime.inference.trace import Trace, Tracer
+from pywebppl.runtime.inference.trace import Choice, Trace, Tracer
 from pywebppl.runtime.numeric.primitives import log
 from pywebppl.runtime.values.types import Value
 
@@ -25,8 +25,7 @@ def make(_: str, options: Options) -> Move:
     return move
 
 
-def _movable(trace: Trace, fixed: int) -> list[int]:
-    choices = trace.choices
+def _movable(choices: list[Choice], fixed: int) -> list[int]:
     return [i for i in range(fixed, len(choices)) if not choices[i][0].dist.continuous]
 
 
@@ -48,7 +47,7 @@ def move(tracer: Tracer, trace: Trace, fixed: int = 0, discrete_only: bool = Fal
     it and so never arrive, and the move is rejected.
     """
     choices, noise = trace.choices, tracer.run.noise
-    sites = _movable(trace, fixed) if discrete_only else range(fixed, len(choices))
+    sites = _movable(choices, fixed) if discrete_only else range(fixed, len(choices))
     if not sites:
         return trace
     site = sites[int(noise.uniform() * len(sites))]
@@ -94,12 +93,11 @@ def move(tracer: Tracer, trace: Trace, fixed: int = 0, discrete_only: bool = Fal
         if density_of(kept[0].dist, value) != -inf:
             return trace
 
-    proposed = Trace(new, state)
-    sites_after = len(_movable(proposed, fixed)) if discrete_only else len(new) - fixed
+    sites_after = len(_movable(new, fixed)) if discrete_only else len(new) - fixed
     ratio += tracer.power * (state.score - trace.end.score)
     if sites_after != len(sites):
         ratio += log(len(sites) / sites_after)
-    return proposed if ratio >= 0.0 or log(noise.uniform()) < ratio else trace
+    return Trace(new, state) if ratio >= 0.0 or log(noise.uniform()) < ratio else trace
 
 
 def restart(tracer: Tracer, trace: Trace) -> Trace:

@@ -1,6 +1,7 @@
 """Exact inference, by following every execution. Each weighs the product of its choices'
 probabilities and exp(its factors); `normalizationConstant` is the logarithm of their sum."""
 
+import math
 from collections import deque
 from collections.abc import Hashable
 from math import inf, log1p
@@ -75,7 +76,7 @@ _QUEUES: dict[str, Any] = {"depthFirst": list, "breadthFirst": _Oldest, "likelyF
 
 def _log_add(a: Number, b: Number) -> Number:
     if type(a) is type(b) is float:
-        return a + log1p(exp(b - a)) if a > b else b + log1p(exp(a - b))
+        return a + log1p(math.exp(b - a)) if a > b else b + log1p(math.exp(a - b))
     x, y = plain(a), plain(b)
     total = _log_add(x, y)
     links = (a, exp(x - total)), (b, exp(y - total))
@@ -83,6 +84,7 @@ def _log_add(a: Number, b: Number) -> Number:
 
 
 class Enumeration(Stepper):
+    is_exhaustive = True
     weighs_ahead = True  # `sampleWithFactor` adds its factor before the paths are queued
 
     def __init__(self, run: Run, model: Model, options: Options) -> None:

@@ -1,7 +1,6 @@
 """`Math`, with what WebPPL adds to it. Gradients and staged numbers pass through."""
 
 import math
-from functools import reduce
 
 from pywebppl.runtime.library.javascript.chance import untracked
 from pywebppl.runtime.library.statistics import added, numbers_of
@@ -87,16 +86,20 @@ for _name, _symbol in {"add": "+", "sub": "-", "mul": "*", "div": "/"}.items():
     _declare_binary(_name, getattr(primitives, _name), f"`x {_symbol} y` on numbers.")
 
 
-@native("Math.max", numeric=True, returns="number")
-def maximum(*xs: Value) -> Number:
-    """The greatest of any number of arguments."""
-    return reduce(primitives.maximum, map(to_number, xs)) if xs else -math.inf
+def _declare_extreme(name: str, formula: Formula, empty: float, doc: str) -> None:
+    def function(*xs: Value) -> Number:
+        best = None
+        for x in xs:
+            x = x if type(x) is float else to_number(x)
+            best = x if best is None else formula(best, x)
+        return empty if best is None else best
+
+    function.__doc__ = f"The {doc} of any number of arguments."
+    native(f"Math.{name}", numeric=True, returns="number")(function)
 
 
-@native("Math.min", numeric=True, returns="number")
-def minimum(*xs: Value) -> Number:
-    """The least of any number of arguments."""
-    return reduce(primitives.minimum, map(to_number, xs)) if xs else math.inf
+_declare_extreme("max", primitives.maximum, -math.inf, "greatest")
+_declare_extreme("min", primitives.minimum, math.inf, "least")
 
 
 @native("Math.hypot", numeric=True, returns="number")

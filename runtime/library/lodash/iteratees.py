@@ -6,14 +6,17 @@ from functools import lru_cache
 
 from pywebppl.runtime.calls import Calls, Plan
 from pywebppl.runtime.library.javascript.arrays import callback_columns
+from pywebppl.runtime.run import current
 from pywebppl.runtime.values.convert import plain, to_string
-from pywebppl.runtime.values.keys import deep_equal, is_nothing
+from pywebppl.runtime.values.keys import deep_equal, is_nothing, key
 from pywebppl.runtime.values.literals import own_entries
 from pywebppl.runtime.values.members import get
 from pywebppl.runtime.values.types import Value, code_units
 
 Function = Callable[..., Value]
 Array = list[Value]
+LONG = 16
+_SIMPLE = frozenset({str, float, bool})
 
 
 def array_of(value: Value) -> Array:
@@ -65,6 +68,15 @@ def at_path(value: Value, path: Value) -> Value:
 
 def is_match(value: Value, pattern: Value) -> bool:
     """Whether the value has all that the pattern has."""
+    if type(value) is type(pattern) is dict:
+        for name in pattern:
+            found, wanted = value.get(name), pattern[name]
+            if type(found) is type(wanted) is str:
+                if found != wanted:
+                    return False
+            elif name not in value or not is_match(found, wanted):
+                return False
+        return True
     value, pattern = plain(value), plain(pattern)
     if type(pattern) is list and type(value) is list:
         unused = value[:]
@@ -76,9 +88,7 @@ def is_match(value: Value, pattern: Value) -> bool:
         return True
     if type(pattern) is not dict:
         return type(pattern) is not list and deep_equal(value, pattern)
-    if type(value) is not dict:
-        return not pattern
-    return all([name in value and is_match(value[name], part) for name, part in pattern.items()])
+    return not pattern
 
 
 def iteratee(f: Value) -> Function:
@@ -105,9 +115,32 @@ def columns_of(collection: Value, f: Value) -> tuple[Array, ...]:
     return values, names, [collection] * len(names)
 
 
+class _Query(Calls):
+    """Models ask the same of their data in every execution, as in `_.filter(rows, {item: 3})`."""
+
+    __slots__ = ("pattern", "purpose")
+
+    def __init__(self, rows: Array, pattern: Value, finish: Callable[[Array, Array], Value]):
+        super().__init__(iteratee(pattern), rows, finish=lambda tests: finish(rows, tests))
+        self.pattern, self.purpose = pattern, finish
+
+    def direct(self) -> Value:
+        run, rows, pattern = current(), self.columns[0], self.pattern
+        if not _SIMPLE.issuperset(map(type, pattern.values())):
+            return super().direct()
+        name = id(rows), self.purpose, key(pattern)
+        if known := run.derived.get(name):
+            return known[0][:]
+        result = super().direct()
+        run.derive(name, result[:], rows, len(result) + len(rows) // LONG)
+        return result
+
+
 def over(collection: Value, f: Value, finish: Callable[[Array, Array], Value]) -> Plan:
     """Calls `f(value, key, collection)` throughout, then gives `finish(values, results)`."""
     columns = columns_of(collection, f)
+    if type(f) is dict and type(collection) is list and len(collection) > LONG:
+        return _Query(collection, f, finish)
     return Calls(iteratee(f), *columns, finish=lambda results: finish(columns[0], results))
 
 

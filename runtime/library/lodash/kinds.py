@@ -12,14 +12,19 @@ from pywebppl.runtime.values.keys import deep_equal, identity, is_nothing, snaps
 from pywebppl.runtime.values.literals import own_fields
 from pywebppl.runtime.values.types import NULL, Host, Value
 
+_EXAMPLES: list[Value] = [0.0, "", True, None, [], {}]
+
 
 def _is_object_like(x: Value) -> bool:
     return type(x) is dict or type(x) is list or isinstance(x, Host)
 
 
-def _declare(name: str, what: str, test: Callable[[Value], bool]) -> None:
+def _declare(name: str, what: str, test: Callable[[Value], bool], by_type: bool = True) -> None:
+    answers = {type(example): test(example) for example in _EXAMPLES if by_type}
+
     def holds(value: Value = None, *_: Value) -> bool:
-        return test(plain(value))
+        answer = answers.get(type(value))
+        return test(plain(value)) if answer is None else answer
 
     holds.__doc__ = f"Whether the value is {what}."
     native(f"_.is{name}", returns="boolean")(holds)
@@ -28,11 +33,11 @@ def _declare(name: str, what: str, test: Callable[[Value], bool]) -> None:
 _declare("Array", "an array", lambda x: type(x) is list)
 _declare("ArrayLike", "an array or a string", lambda x: type(x) is list or type(x) is str)
 _declare("Boolean", "true or false", lambda x: type(x) is bool)
-_declare("Empty", "without elements or properties", lambda x: not own_fields(x))
-_declare("Finite", "a finite number", lambda x: type(x) is float and isfinite(x))
+_declare("Empty", "without elements or properties", lambda x: not own_fields(x), False)
+_declare("Finite", "a finite number", lambda x: type(x) is float and isfinite(x), False)
 _declare("Function", "a function", callable)
-_declare("Integer", "a whole number", lambda x: type(x) is float and x.is_integer())
-_declare("NaN", "NaN", lambda x: type(x) is float and x != x)
+_declare("Integer", "a whole number", lambda x: type(x) is float and x.is_integer(), False)
+_declare("NaN", "NaN", lambda x: type(x) is float and x != x, False)
 _declare("Nil", "null or undefined", is_nothing)
 _declare("Null", "null", lambda x: x is NULL)
 _declare("Number", "a number", lambda x: type(x) is float)
@@ -40,7 +45,7 @@ _declare("Object", "an object, array or function", lambda x: _is_object_like(x) 
 _declare("ObjectLike", "an object or array", _is_object_like)
 _declare("PlainObject", "a plain object", lambda x: type(x) is dict)
 _declare("RegExp", "a regular expression", lambda x: isinstance(x, RegExp))
-_declare("SafeInteger", "a whole number that is held exactly", is_safe_integer)
+_declare("SafeInteger", "a whole number that is held exactly", is_safe_integer, False)
 _declare("String", "a string", lambda x: type(x) is str)
 _declare("Undefined", "undefined", lambda x: x is None)
 

@@ -62,8 +62,8 @@ def _reaches(record: Value, path: Value, test: Callable[[Value, str], bool]) -> 
 @native("_.has", returns="boolean", moves=True)
 def has(record: Value = None, path: Value = None, *_: Value) -> bool:
     """Whether the object has a property at a path."""
-    if type(record) is dict and type(path) is str and path in record:
-        return True
+    if type(record) is dict and type(path) is str and (path in record or path.isidentifier()):
+        return path in record
     return _reaches(record, path, has_own)
 
 
