@@ -76,8 +76,10 @@ def attempt(run: Run, method: str, model: Any, options: Options, world: World, w
 def _reason(error: Exception) -> str:
     if isinstance(error, Unstageable):
         reason = str(error)
-    elif isinstance(error, (WebPPLError, NameError, RecursionError)):
+    elif isinstance(error, (WebPPLError, NameError)):
         reason = "an execution may meet an error"
+    elif isinstance(error, RecursionError):
+        reason = "a recursion does not end"
     else:
         reason = f"staging failed with {error!r}"
     line = None

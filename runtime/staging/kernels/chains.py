@@ -10,7 +10,7 @@ from pywebppl.runtime.numeric.primitives import Number, add_score, where
 from pywebppl.runtime.staging.graph.gradients import gradient
 from pywebppl.runtime.staging.graph.nodes import OverBudget, as_node
 from pywebppl.runtime.staging.kernels import driver
-from pywebppl.runtime.staging.kernels.driver import ACCEPTED, FAULT, MOVES, REJECTED
+from pywebppl.runtime.staging.kernels.driver import ACCEPTED, BLOCKED, FAULT, MOVES, REJECTED
 from pywebppl.runtime.staging.kernels.machine import Machine
 from pywebppl.runtime.staging.kernels.sampler import Sampler
 from pywebppl.runtime.staging.sampled import Sampled, Verdict
@@ -117,6 +117,8 @@ class Hamiltonian(Chain):
         self._compute()
         if not m[self.density] < inf:
             raise self.fault()
+        if m[self.density] == -inf:
+            self.tally[BLOCKED] = 1.0
         return m[self.density], [m[at] for at in self.slopes]
 
     def _glide(self) -> bool:

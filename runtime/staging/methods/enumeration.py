@@ -30,7 +30,7 @@ def _chunked_axes(graph: Graph, joint: Joint, results: list[Number], work: float
     nodes = ancestors([joint.marginal(axes_of(*results)), *results])
     spans = {node.axes for node in nodes} | {axes_of(*results)}
     if graph.cost(nodes) + 10 * graph.volume(axes_of(*results)) > ENTRIES_PER_STEP * (
-        work + 5 * graph.earned
+        work + graph.earned
     ):
         raise OverBudget("its conditions rule out most paths early")
     fixed = 0

@@ -15,8 +15,16 @@ from pywebppl.runtime.numeric.primitives import both, not_
 from pywebppl.runtime.registry import METHODS, Traits, lookup
 from pywebppl.runtime.staging.graph.nodes import Node, OverBudget
 from pywebppl.runtime.staging.tracing.concrete import LITTLE_WORK, concretely
-from pywebppl.runtime.staging.tracing.operators import Unwritten, truth, written
-from pywebppl.runtime.staging.tracing.picks import NUMERIC_TABLE, Pick, finite, mapped, stays_small
+from pywebppl.runtime.staging.tracing.operators import truth
+from pywebppl.runtime.staging.tracing.picks import (
+    NUMERIC_TABLE,
+    Deferred,
+    Pick,
+    finite,
+    forced,
+    mapped,
+    stays_small,
+)
 from pywebppl.runtime.staging.tracing.rows import map_rows
 from pywebppl.runtime.staging.tracing.stage import stage
 from pywebppl.runtime.staging.tracing.structure import (
@@ -24,6 +32,7 @@ from pywebppl.runtime.staging.tracing.structure import (
     expand,
     has_concrete_options,
     is_concrete,
+    side_by_side,
 )
 from pywebppl.runtime.values.members import find_method
 from pywebppl.runtime.values.types import Value
@@ -34,6 +43,7 @@ FORM_FINDERS: list[Callable[[Function], Function | None]] = []
 """Each gives a library function's staged form, if it knows one."""
 
 _FORMS: dict[str, Function] = {}
+FEW = 8  # options of a pick that are worth following one by one
 _NO_TRAITS = Traits("a function")
 
 
@@ -61,11 +71,8 @@ def call(function: Value, *args: Value) -> Value:
     if "staged" not in attributes:
         compiled = PROGRAM in function.__globals__
         attributes["staged"] = partial(_call_compiled, function) if compiled else _form(function)
-    if (
-        Unwritten in map(type, args)
-        and getattr(function, "traits", _NO_TRAITS).name[:6] != "assert"
-    ):
-        args = written(args)
+    if Deferred in map(type, args) and getattr(function, "traits", _NO_TRAITS).name[:6] != "assert":
+        args = tuple(forced(args))
     return attributes["staged"](*args)
 
 
@@ -101,7 +108,7 @@ def _call_compiled(function: FunctionType, *args: Value) -> Value:
     attributes = vars(function)
     if "version" not in attributes:
         attributes["version"] = version(function, "staged")
-    return written((attributes["version"](*args),))[0]
+    return attributes["version"](*args)
 
 
 def once_per_case(function: Function, args: Sequence[Value]) -> Function:
@@ -140,7 +147,7 @@ def _form(function: Function) -> Function:
 
 
 def invoke(target: Value, name: Value, *args: Value) -> Value:
-    staging, (target, name) = stage(), written((target, name))
+    staging, (target, name) = stage(), forced((target, name))
     if type(name) is Pick:
         return staging.cases(lambda option: invoke(target, option, *args), [name])
     if type(target := finite(target)) is Pick:
@@ -174,8 +181,16 @@ def apply_native(function: Function, *args: Value) -> Value:
     if traits.moves or traits.numeric or callbacks:
         ways.append(lambda: _passing_symbols(function, traits, args))
     if not callbacks:
-        ways.append(lambda: mapped(function, list(map(expand, args))))
+        many = any(
+            [type(arg) is Pick and not arg.is_numeric() and len(arg.table) > FEW for arg in args]
+        )
+        ways.insert(0 if many else len(ways), lambda: _expanded(function, args))
     return staging.first_that_works(*ways)
+
+
+def _expanded(function: Function, args: tuple[Value, ...]) -> Value:
+    cases = list(map(expand, args))
+    return mapped(once_per_case(function, cases), cases)
 
 
 def _passing_symbols(function: Function, traits: Traits, args: tuple[Value, ...]) -> Value:
@@ -221,6 +236,16 @@ def apply_planned(function: Function, *args: Value) -> Value:
     def planned(*given: Value) -> Value:
         return follow(vars(function)["plan"](*given), traits.moves)
 
+    if all(map(has_concrete_options, args)) and Pick in map(type, args) and stays_small(args):
+        plainly = partial(mapped, once_per_case(function, args), args)
+        return staging.first_that_works(
+            lambda: concretely(plainly, LITTLE_WORK), lambda: _planned(planned, traits, args)
+        )
+    return _planned(planned, traits, args)
+
+
+def _planned(planned: Function, traits: Traits, args: tuple[Value, ...]) -> Value:
+    staging, args = stage(), tuple(map(side_by_side, args))
     scalars = [type(arg) is Pick and arg.kinds <= SCALARS - {str} for arg in args]
     return staging.first_that_works(
         *([lambda: split(planned, args, scalars)] if any(scalars) and traits.moves else []),
@@ -245,6 +270,7 @@ def follow(plan: Plan, moves: bool) -> Value:
     finish = plan.finish
     if finish is None or is_concrete(results):
         return results if finish is None else finish(results)
+    results = list(forced(results))
     return stage().first_that_works(
         *([lambda: finish(results)] if moves else []),
         lambda: mapped(finish, [expand(results)]),

@@ -15,8 +15,8 @@ from pywebppl.runtime.staging.tracing.calls import (
     form,
     split,
 )
-from pywebppl.runtime.staging.tracing.operators import SPECIAL, Unwritten, branch, operate, truth
-from pywebppl.runtime.staging.tracing.picks import Pick, mapped
+from pywebppl.runtime.staging.tracing.operators import SPECIAL, branch, operate, truth
+from pywebppl.runtime.staging.tracing.picks import Deferred, Pick, mapped
 from pywebppl.runtime.staging.tracing.rows import vector_of
 from pywebppl.runtime.staging.tracing.scores import same
 from pywebppl.runtime.staging.tracing.stage import stage
@@ -53,6 +53,23 @@ def _sum(native: Function, *args: Value) -> Value:
 @form("lt", "gt")
 def _comparison(native: Function, a: Value = None, b: Value = None, *_: Value) -> Value:
     return operate(vars(native)["traits"].name, a, b)
+
+
+@form("filter", "_.filter", ".filter")
+def _filter(native: Function, *args: Value) -> Value:
+    """Which elements are kept may have very many cases, where how many there are has few."""
+    if Pick in map(type, args) or Node in map(type, args):
+        return apply_planned(native, *args)
+    plan: Calls = vars(native)["plan"](*args)
+    tests, finish = list(map(truth, call_on_rows(plan))), plan.finish
+    assert finish
+
+    def kept() -> Value:
+        return mapped(finish, [expand(tests)])
+
+    if sum([type(test) is not bool for test in tests]) <= 4:
+        return kept()
+    return Deferred(kept, lambda: reduce(partial(operate, "add"), tests, 0.0))
 
 
 @form("maxWith", "minWith")
@@ -103,7 +120,7 @@ def _hides_no_container(value: Value) -> bool:
         return value.kinds <= SCALARS | {Node}
     if type(value) is list or type(value) is dict:
         return all(map(_hides_no_container, value.values() if type(value) is dict else value))
-    return True
+    return type(value) is not Deferred
 
 
 @form(
@@ -161,7 +178,7 @@ def _number_test(native: Function, *args: Value) -> Value:
 @form("JSON.stringify")
 def _stringify(native: Function, *args: Value) -> Value:
     if args and type(args[0]) in (list, dict) and not _are_plain(args):
-        return Unwritten(partial(apply_native, native, *args))
+        return Deferred(partial(apply_native, native, *args))
     return apply_native(native, *args)
 
 

@@ -22,7 +22,7 @@ from pywebppl.runtime.values.types import Value
 
 Function = Callable[..., Value]
 
-FEW_CASES = 500
+FEW_CASES, SMALL_TABLE, STEPS_PER_CASE = 500, 40, 15
 
 
 def call_memoised(function: Function, serial: int, *args: Value) -> Value:
@@ -95,7 +95,7 @@ class _Table:
             for i, position in enumerate(group):
                 args[position] = mapped(lambda row: row[i], [Pick((axis,), list(rows.values()))])  # noqa: B023
         # The general path would have had to call the function for each of these.
-        stage().graph.earn(prod(map(len, self.cases)))
+        stage().graph.earn(STEPS_PER_CASE * max(0, prod(map(len, self.cases)) - SMALL_TABLE))
         self.value, self.failure = stage().aside(lambda: call(function, *args))
 
     def read(self, keys: list[Value]) -> Value:

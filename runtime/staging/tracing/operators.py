@@ -10,14 +10,16 @@ from pywebppl.runtime.numeric.primitives import Number, equal, not_
 from pywebppl.runtime.staging.graph.nodes import Node, OverBudget, as_node
 from pywebppl.runtime.staging.tracing.picks import (
     NUMERIC_TABLE,
+    Deferred,
     Pick,
     finite,
+    forced,
     mapped,
     number_kind,
     stays_small,
 )
 from pywebppl.runtime.staging.tracing.stage import stage
-from pywebppl.runtime.staging.tracing.structure import Opaque, expand
+from pywebppl.runtime.staging.tracing.structure import expand
 from pywebppl.runtime.values.convert import to_number, to_string, truthy
 from pywebppl.runtime.values.state import STORE
 from pywebppl.runtime.values.types import NULL, Value
@@ -48,41 +50,30 @@ SPECIAL: dict[str, Function] = {}
 """Operators that take their arguments as they come, symbolic or not."""
 
 
-class Unwritten(Opaque):
-    """Text that is costly to stage and may never be read, such as the message of an assertion."""
-
-    def __init__(self, write: Callable[[], Value]) -> None:
-        self.write = write
-
-
-def written(args: tuple[Value, ...]) -> tuple[Value, ...]:
-    return tuple([arg.write() if type(arg) is Unwritten else arg for arg in args])
-
-
 def truth(value: Value) -> Number:
     if type(value) is Node:
         return value if value.boolean else (value < 0.0) | (value > 0.0)
     if type(value) is Pick:
         return value if number_kind(value) is bool else mapped(truth, [value])
-    return truthy(value)
+    return truth(value.force()) if type(value) is Deferred else truthy(value)
 
 
 def branch(test: Value, then: Function, otherwise: Function) -> Value:
     if test is True or test is False:
         return then() if test else otherwise()
-    return stage().branch(
-        truth(test), lambda: written((then(),))[0], lambda: written((otherwise(),))[0]
-    )
+    return stage().branch(truth(test), then, otherwise)
 
 
 def operate(name: str, *args: Value) -> Value:
     if name in SPECIAL:
         return SPECIAL[name](*args)
     plain, kinds = getattr(emitted, name), set(map(type, args))
-    if Unwritten in kinds:
-        if name == "add" and kinds <= {str, Unwritten}:
-            return Unwritten(lambda: operate(name, *written(args)))
-        return operate(name, *written(args))
+    if Deferred in kinds:
+        if name == "length" and args[0].length:
+            return args[0].length()
+        if name == "add" and kinds <= {str, Deferred}:
+            return Deferred(lambda: operate(name, *forced(args)))
+        return operate(name, *forced(args))
     if Node in kinds or Pick in kinds:
         on_numbers = _on_numbers(name, args, Node in kinds)
         if on_numbers is not None:

@@ -111,6 +111,35 @@ class Pick(Traced):
         return mapped(lambda i: options[int(i) if 0 <= i < len(options) else 0], [self])
 
 
+class Deferred(Traced):
+    """A value that is costly to stage and may never be needed whole: an assertion's message, or an
+    array of which only the `length` is asked. It is forced before it goes into a pick."""
+
+    __slots__ = ("_make", "_value", "length")
+
+    def __init__(
+        self, make: Callable[[], Value], length: Callable[[], Value] | None = None
+    ) -> None:
+        self._make, self.length, self._value = make, length, DEAD
+
+    def force(self) -> Value:
+        if self._value is DEAD:
+            self._value = self._make()
+        return self._value
+
+    def node(self) -> Number:
+        return as_node(self.force())
+
+    def apply(self, primitive: Primitive, args: Sequence[Number]) -> Number:
+        return primitive.on_anything(*forced(args))
+
+
+def forced(values: Sequence[Value]) -> Sequence[Value]:
+    if Deferred not in map(type, values):
+        return values
+    return [value.force() if type(value) is Deferred else value for value in values]
+
+
 def _sameness(entry: Value) -> Hashable:
     return (repr(entry),) if type(entry) is float else (id(entry),)
 
@@ -188,7 +217,7 @@ class Impossible(WebPPLError):
 def settled(bases: tuple[Node, ...], table: list[Value]) -> Value:
     """The simplest value that has this table."""
     pick = Pick(bases, table)
-    if Pick in pick.kinds or Node in pick.kinds:
+    if not pick.kinds.isdisjoint((Pick, Node, Deferred)):
         return select(*pick.distinct())
     first = next((entry for entry in table if entry is not DEAD), DEAD)
     if first is DEAD:
@@ -218,8 +247,9 @@ def prefer_groups(selector: Pick) -> None:
         raise Regroup(selector)
 
 
-def select(selector: Pick, results: list[Value]) -> Value:
+def select(selector: Pick, results: Sequence[Value]) -> Value:
     """The one of `results` at the position that `selector` gives."""
+    results = forced(results)
     live = [result for result in results if result is not DEAD]
     if not live:
         raise Impossible
@@ -299,6 +329,6 @@ def _pick_among(index: Node, options: Sequence[Number]) -> Value:
     if type(selector) is not Pick:
         return finite(options[int(selector)])
     results = list(map(finite, options))
-    if stays_small([selector, *results]):
+    if stays_small([selector, *results], NUMERIC_TABLE):
         return select(selector, results)
     return _select_from_union(selector, results)

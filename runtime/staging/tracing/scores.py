@@ -13,6 +13,7 @@ from pywebppl.runtime.staging.tracing.operators import operate
 from pywebppl.runtime.staging.tracing.picks import (
     Pick,
     finite,
+    forced,
     mapped,
     number_kind,
     select,
@@ -110,6 +111,7 @@ def score(dist: Value, value: Value = None, *_: Value) -> Number:
 
 def same(a: Value, b: Value, leaf: Callable[[Value, Value], bool] | None = None) -> Number:
     """Structural equality. `leaf` decides it for plain values; by default their keys do."""
+    a, b = forced((a, b))
     leaf = leaf or (lambda x, y: key(x) == key(y))
     if has_concrete_options(a) and has_concrete_options(b):
         return mapped(leaf, [a, b])

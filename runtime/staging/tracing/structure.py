@@ -1,6 +1,7 @@
 """Arrays, objects, tensors and closures that hold symbolic values somewhere inside."""
 
 from collections.abc import Callable, Sequence
+from operator import itemgetter
 from types import FunctionType
 
 from pywebppl.runtime.distributions.base import Distribution
@@ -9,7 +10,15 @@ from pywebppl.runtime.errors import Unstageable
 from pywebppl.runtime.numeric.primitives import Number, Symbolic
 from pywebppl.runtime.registry import Namespace
 from pywebppl.runtime.staging.graph.nodes import Node, axes_of
-from pywebppl.runtime.staging.tracing.picks import DEAD, Pick, finite, mapped, select, settled
+from pywebppl.runtime.staging.tracing.picks import (
+    DEAD,
+    Deferred,
+    Pick,
+    finite,
+    mapped,
+    select,
+    settled,
+)
 from pywebppl.runtime.staging.tracing.stage import stage
 from pywebppl.runtime.values.tensor import Tensor
 from pywebppl.runtime.values.types import Host, Value
@@ -21,7 +30,7 @@ class Opaque:
     """A symbolic value that is not a number or a pick, and that knows how to `take` from itself."""
 
     def take(self, at: dict[Node, Number]) -> Value:
-        raise Unstageable("text that depends on a choice is kept in an array or object")
+        raise NotImplementedError
 
 
 def is_concrete(root: Value) -> bool:
@@ -75,12 +84,24 @@ def taken_apart(value: Value) -> tuple[Sequence[Value], Callable[..., Value]]:
     if type(value) is dict:
         names = list(value)
         return list(value.values()), lambda *parts: dict(zip(names, parts, strict=True))
+    if type(value) is Deferred:
+        return [value.force()], lambda part: part
     if type(value) is Tensor:
         return value.entries, lambda *parts: Tensor(value.dims, list(parts))
     if isinstance(value, Distribution) and not isinstance(value, Opaque):
         return [getattr(value, parameter.name) for parameter in value.parameters], type(value)
     what = "function" if callable(value) else "value"
     raise Unstageable(f"a {what} that depends on a choice is needed as a plain one")
+
+
+def side_by_side(value: Value) -> Value:
+    """A pick of many arrays of one length, as an array of picks."""
+    if type(value) is not Pick or not value.kinds <= {list, object}:
+        return value
+    lengths = set(map(len, options := value.options()))
+    if len(lengths) > 1 or len(options) < 3:
+        return value
+    return [mapped(itemgetter(i), [value]) for i in range(lengths.pop())]
 
 
 def expand(value: Value) -> Value:
