@@ -69,7 +69,7 @@ def _check_names(names: Sequence[str]) -> None:
 
 def _run(study: Study, staging: bool, explain: bool) -> list[Variables]:
     """Runs each program as it stands, with a seed of its own."""
-    programs = []
+    programs: list[Variables] = []
     files = [("wppl", "webppl"), *([("church", "church")] if study.in_church else [])]
     for seed, (extension, language) in enumerate(files, SEED):
         path = FOLDER / f"{study.name}.{extension}"

@@ -4,7 +4,7 @@ The exact values for the social cognition models come from closed forms or from 
 """
 
 from collections.abc import Callable
-from math import hypot
+from math import hypot, sqrt
 from operator import itemgetter
 from statistics import correlation, fmean, stdev
 from typing import NamedTuple
@@ -152,7 +152,7 @@ def _fit(
 def _z_error(strengths: list[float], ratings: list[float]) -> float:
     centre, spread = fmean(strengths), stdev(strengths)
     gaps = [(x - centre) / spread - z for x, z in zip(strengths, ratings, strict=True)]
-    return fmean([gap * gap for gap in gaps]) ** 0.5
+    return sqrt(fmean([gap * gap for gap in gaps]))
 
 
 def _after_remark(number: int) -> Claim:
