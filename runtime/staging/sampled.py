@@ -39,8 +39,9 @@ class Sampled:
         scope = staging.scope
         scope.choose, scope.ordered = choose, ordered
         self.value = call(model)
+        staging.finish_tracing()
         self.results = leaves(self.value)
-        self.terms, self.factors = scope.resolved(self.graph), scope.factors
+        self.terms, self.factors = scope.resolved(), scope.factors
         self.choices = [c for _, c in scope.events if type(c) is Choice and c.leaves]
         self.guards = [choice.guard.holds() for choice in self.choices]
 

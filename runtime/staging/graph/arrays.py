@@ -1,6 +1,7 @@
 """Evaluates a graph with NumPy. An array has one dimension for each axis, newest first."""
 
 from collections.abc import Iterable, Sequence
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from pywebppl.runtime.numeric.primitives import Number, Primitive
 from pywebppl.runtime.staging.graph.nodes import Graph, Node, axes_of, bits
 
 Array = Any
+_ID = attrgetter("id")
 
 
 def _draw(rng: np.random.Generator, kind: str, size: Any, *args: Array) -> Array:
@@ -60,14 +62,18 @@ class Arrays:
     def order(self, roots: Iterable[Number], seen: set[Node] | None = None) -> list[Node]:
         """What must be computed for `roots`, beyond `seen`, each after its inputs."""
         seen = set() if seen is None else seen
-        found, pending = [], list(roots)
+        found: list[Node] = []
+        pending = [(root, False) for root in roots if type(root) is Node][::-1]
         while pending:
-            node = pending.pop()
-            if type(node) is Node and node not in seen:
-                seen.add(node)
+            node, ready = pending.pop()
+            if ready:
                 found.append(node)
-                pending += self.inputs(node)
-        return sorted(found, key=lambda node: node.id)
+            elif node not in seen:
+                seen.add(node)
+                # The newest input first: it is the likeliest to have a long history of its own.
+                inputs = sorted([x for x in self.inputs(node) if type(x) is Node], key=_ID)
+                pending += [(node, True), *[(x, False) for x in inputs if x not in seen]]
+        return found
 
     def last_uses(self, order: list[Node], kept: Iterable[Number]) -> dict[Node, list[Node]]:
         """For each node, the arrays that can be let go once it is computed."""

@@ -5,11 +5,11 @@ from functools import reduce
 from heapq import heapify, heappop, heappush
 from math import inf
 
-from pywebppl.runtime.numeric.primitives import Number, add, add_score, equal, where
+from pywebppl.runtime.numeric.primitives import PRIMITIVES, Number, add, add_score, equal, where
 from pywebppl.runtime.staging.graph.nodes import Graph, Node, ancestors, axes_of, bits
 
 DENSE = 256  # a joint table this small is not worth splitting
-WORTH_CUTTING = 100_000
+WORTH_CUTTING, HOPELESS = 100_000, 2**40
 
 Reduce = Callable[[Number, int], Number]
 
@@ -64,6 +64,7 @@ class Joint:
 
     def __init__(self, graph: Graph, scores: list[Number], axes: int) -> None:
         self.graph, self.scores, self.axes = graph, scores, axes
+        self._marginals: dict[int, Number] = {}
         self.rewrite: Callable[[Number], Number] = lambda node: node
 
     def marginal(self, kept: int) -> Number:
@@ -71,10 +72,27 @@ class Joint:
         graph, summed = self.graph, self.axes & ~kept
         if graph.volume(summed) <= DENSE and graph.volume(self.axes) <= DENSE**2:
             return graph.log_sum_exp(reduce(add_score, self.scores, 0.0), summed)
-        return eliminate(graph, self.scores, summed, graph.log_sum_exp)
+        if kept not in self._marginals:
+            self._marginals[kept] = eliminate(graph, self._summands(), summed, graph.log_sum_exp)
+        return self._marginals[kept]
+
+    def _summands(self) -> list[Number]:
+        summands, pending = [], self.scores[::-1]
+        while pending:
+            term = pending.pop()
+            is_sum = type(term) is Node and term.op is PRIMITIVES["add"]
+            if is_sum and self.graph.volume(term.axes & self.axes) > DENSE:
+                self.graph.spend(1)
+                pending += term.args
+            else:
+                summands.append(term)
+        return summands
 
     def cost(self, results: list[Number]) -> int:
         results = list(map(self.rewrite, results))
+        widest = max(map(self.graph.volume, map(axes_of, [*self._summands(), *results])), default=0)
+        if widest > HOPELESS:
+            return widest
         return self.graph.cost(ancestors([self.marginal(axes_of(*results)), *results]))
 
     def cheapest(self, results: list[Number], derived: list[Node]) -> "Joint":

@@ -16,7 +16,7 @@ Besides the numeric primitives, `op` is one of:
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from math import inf
+from math import inf, prod
 from typing import Any, NoReturn
 
 from pywebppl.runtime.errors import Unstageable
@@ -140,6 +140,7 @@ class Graph:
         self.derived: list[Node] = []  # indices that are computed, not chosen
         self._shared: dict[Any, Node] = {}
         self._volumes = {0: 1}
+        self._by_size: dict[int, int] = {}
 
     def spend(self, steps: float) -> None:
         self.budget -= steps
@@ -154,10 +155,8 @@ class Graph:
 
     def volume(self, axes: int) -> int:
         if axes not in self._volumes:
-            volume = 1
-            for bit in bits(axes):
-                volume *= self.sizes[bit]
-            self._volumes[axes] = volume
+            counts = [size ** (axes & mask).bit_count() for size, mask in self._by_size.items()]
+            self._volumes[axes] = prod(counts)
         return self._volumes[axes]
 
     def cost(self, nodes: Iterable[Node]) -> int:
@@ -167,6 +166,7 @@ class Graph:
         node = Node(self, "axis", (), 1 << len(self.sizes), None, False)
         node.size = size
         self.sizes.append(size)
+        self._by_size[size] = self._by_size.get(size, 0) | node.axes
         self.axis_nodes.append(node)
         return node
 

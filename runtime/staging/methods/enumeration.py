@@ -105,6 +105,7 @@ def infer(staging: Stage, method: str, model: Value, options: Options, work: flo
     import numpy as np
 
     value, scope, joint = trace_exactly(lambda: call(model))
+    staging.finish_tracing()
     own: list[Node] = leaves(value)
     results = list(map(joint.rewrite, own))
     fixed = _chunked_axes(staging.graph, joint, results, work)

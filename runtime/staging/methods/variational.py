@@ -42,8 +42,9 @@ class Objective:
         )
         scope.choose = self._choose
         call(model)
+        staging.finish_tracing()
         self.guides.finish()
-        totals = list(accumulate(scope.resolved(graph), add, initial=0.0))
+        totals = list(accumulate(scope.resolved(), add, initial=0.0))
         self.value = self.surrogate = totals[-1]
         self.baselines: list[Node] = []
         self.rewards: list[Number] = []

@@ -18,7 +18,7 @@ from pywebppl.runtime.staging.tracing.calls import (
 from pywebppl.runtime.staging.tracing.operators import SPECIAL, branch, operate, truth
 from pywebppl.runtime.staging.tracing.picks import Deferred, Pick, mapped
 from pywebppl.runtime.staging.tracing.rows import vector_of
-from pywebppl.runtime.staging.tracing.scores import same
+from pywebppl.runtime.staging.tracing.scores import same, same_value
 from pywebppl.runtime.staging.tracing.stage import stage
 from pywebppl.runtime.staging.tracing.structure import SCALARS, expand, has_concrete_options
 from pywebppl.runtime.values.state import on_fresh
@@ -39,7 +39,7 @@ def _is_equal(native: Function, a: Value = None, b: Value = None, *_: Value) -> 
 @form("_.includes", ".includes")
 def _includes(native: Function, *args: Value) -> Value:
     if len(args) == 2 and type(args[0]) is list and not _are_plain(args):
-        return reduce(either, [operate("strict_eq", item, args[1]) for item in args[0]], False)
+        return reduce(either, [same_value(item, args[1]) for item in args[0]], False)
     return apply_native(native, *args)
 
 

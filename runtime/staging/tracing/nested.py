@@ -25,6 +25,7 @@ from pywebppl.runtime.staging.graph.elimination import Joint
 from pywebppl.runtime.staging.graph.nodes import Node, as_node, axes_of, bits
 from pywebppl.runtime.staging.tracing.picks import (
     DEAD,
+    UNUSED,
     Impossible,
     Pick,
     finite,
@@ -46,6 +47,8 @@ from pywebppl.runtime.values.types import Value
 
 Digit = Callable[[], tuple[Number, int]]
 """Which of a choice's branches the general path's search takes this one as, and of how many."""
+
+UNDERFLOW = -745.13  # a marginal holds probabilities, and any below this are zero
 
 
 def unknown_order() -> NoReturn:
@@ -261,16 +264,38 @@ class Nested(Distribution, Opaque):
     key = text = fields = as_json = params = support
 
 
+def _sum_out(body: Callable[[], Value], may_drop_value: bool) -> Value:
+    """Sums out the choices that one row of data makes, before the rows are added together."""
+    staging = stage()
+    store, stores = staging.store, []
+
+    def row() -> Value:
+        value = body()
+        stores.append(staging.store)
+        return value
+
+    value, scope, joint = trace_exactly(row)
+    if scope.memo or stores[0] is not store:
+        raise Unstageable("a row's choices outlive it")
+    if axes_of(*leaves(value)) & scope.axes:
+        if not may_drop_value:
+            raise Unstageable("a row's value depends on its choices")
+        value = UNUSED
+    staging.factor(joint.marginal(0))
+    return value
+
+
 def trace_exactly(model: Callable[[], Value]) -> tuple[Value, Scope, Joint]:
     """Stages a model with its choices as axes. Gives its value, in terms that suit the joint."""
     staging = stage()
     graph, scope, guard = staging.graph, Scope(choose_exactly, staging.scope), Guard()
+    scope.sum_out = _sum_out
     guard.outside, first_derived = staging.guard, len(graph.derived)
     try:
         value = staging.within(scope, guard, model)
     except Impossible:
         raise WebPPLError("all paths explored by Enumerate have probability zero") from None
-    joint, results = Joint(graph, scope.scores(graph), scope.axes), leaves(value)
+    joint, results = Joint(graph, scope.scores(), scope.axes), leaves(value)
     return value, scope, joint.cheapest(results, graph.derived[first_derived:])
 
 
@@ -288,4 +313,5 @@ def infer_exactly(model: Callable[[], Value]) -> Nested:
     total = graph.log_sum_exp(weight, kept)
     staging.fail(not_((total > -inf) & (total < inf)))
     axes = [graph.axis_nodes[bit] for bit in bits(kept)][::-1]
-    return Nested(weight - total, axes, value, lambda: joint.earliest(digits(scope), kept), total)
+    weight = where((weight := weight - total) > UNDERFLOW, weight, -inf)
+    return Nested(weight, axes, value, lambda: joint.earliest(digits(scope), kept), total)

@@ -154,9 +154,15 @@ def _store_set(key: Value, value: Value) -> Value:
     return value
 
 
+def _store_all() -> Value:
+    if "the store's keys vary" in stage().notes:
+        raise Unstageable("which fields globalStore has depends on a choice")
+    return _store().copy()
+
+
 SPECIAL.update(
     not_=lambda value: not_(truth(value)),
     store_get=_store_get,
     store_set=_store_set,
-    store_all=lambda: _store().copy(),
+    store_all=_store_all,
 )

@@ -134,6 +134,13 @@ class Deferred(Traced):
         return primitive.on_anything(*forced(args))
 
 
+def _summed_out() -> Value:
+    raise Unstageable("the choices of very many rows are used after their row")
+
+
+UNUSED = Deferred(_summed_out)
+
+
 def forced(values: Sequence[Value]) -> Sequence[Value]:
     if Deferred not in map(type, values):
         return values
@@ -163,7 +170,10 @@ def joined(args: Sequence[Value]) -> tuple[Sequence[Value], tuple[Node, ...], in
     """The bases of a table over all of `args`, which are first compressed if it would be large."""
     bases, size = _union(args)
     largest = max([len(arg.table) for arg in args if type(arg) is Pick])
-    if size > largest and (len(bases) > FEW_BASES or size > SMALL_TABLE):
+    numbers = all([type(arg) is not Pick or arg.kinds <= {float, bool, object} for arg in args])
+    if size > largest and (
+        len(bases) > FEW_BASES or size > (NUMERIC_TABLE if numbers else SMALL_TABLE)
+    ):
         smaller = [arg.compressed() if type(arg) is Pick else arg for arg in args]
         if (union := _union(smaller))[1] < size:
             return smaller, *union

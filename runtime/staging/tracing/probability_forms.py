@@ -10,7 +10,7 @@ from pywebppl.runtime.distributions.tables import Categorical
 from pywebppl.runtime.errors import Unstageable
 from pywebppl.runtime.inference.infer import EXACT, infer, parse_call
 from pywebppl.runtime.library import probability
-from pywebppl.runtime.numeric.primitives import PRIMITIVES, where
+from pywebppl.runtime.numeric.primitives import PRIMITIVES, scale, where
 from pywebppl.runtime.staging.graph.nodes import Node, as_node
 from pywebppl.runtime.staging.tracing.calls import (
     FORM_FINDERS,
@@ -188,7 +188,7 @@ def _expectation(native: Function, dist: Value = None, f: Value = None, *_: Valu
             return option.mean(quantity)
         values, weights = probability.weighted_values(option, "expectation")
         pairs = [(v, w) for v, w in zip(values, weights, strict=True) if type(w) is not float or w]
-        return sum([as_node(w) * as_node(quantity(v)) for v, w in pairs], 0.0)
+        return sum([scale(as_node(w), as_node(quantity(v))) for v, w in pairs], 0.0)
 
     ways = [lambda: stage().cases(mean, [dist])]
     if has_concrete_options(dist) and is_concrete(f):

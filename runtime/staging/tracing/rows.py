@@ -1,14 +1,26 @@
 """The data axis: a function mapped over many rows is staged once, with the row as a pick."""
 
 from collections.abc import Callable, Sequence
+from functools import partial, reduce
+from types import FunctionType
 
 from pywebppl.runtime.calls import Calls
 from pywebppl.runtime.errors import Unstageable
+from pywebppl.runtime.numeric.primitives import Number, add_score
 from pywebppl.runtime.staging.graph.nodes import Node, OverBudget, axes_of
 from pywebppl.runtime.staging.tracing.concrete import concretely
-from pywebppl.runtime.staging.tracing.picks import DEAD, MODEL_ERRORS, ROWS, Pick, Regroup, settled
+from pywebppl.runtime.staging.tracing.picks import (
+    DEAD,
+    MODEL_ERRORS,
+    ROWS,
+    UNUSED,
+    Pick,
+    Regroup,
+    settled,
+)
 from pywebppl.runtime.staging.tracing.stage import Entry, Guard, stage
 from pywebppl.runtime.staging.tracing.structure import (
+    SCALARS,
     has_concrete_options,
     is_concrete,
     take,
@@ -16,7 +28,7 @@ from pywebppl.runtime.staging.tracing.structure import (
 )
 from pywebppl.runtime.values.types import Value
 
-MIN_ROWS = 12
+MIN_ROWS, MANY_ROWS = 12, 500
 
 Function = Callable[..., Value]
 Columns = Sequence[Sequence[Value]]
@@ -76,6 +88,7 @@ def _by_group(selector: Pick, function: Value, columns: Columns, call: Function)
     if not 1 < len(groups) <= count / 4:
         return None
     scope, store, results = staging.scope, staging.store, [None] * count
+    first = len(scope.terms)
     for rows in groups.values():
         known = len(scope.events)
         part = [[column[row] for row in rows] for column in columns]
@@ -84,7 +97,16 @@ def _by_group(selector: Pick, function: Value, columns: Columns, call: Function)
         chose = any([type(event) is not Entry for _, event in scope.events[known:]])
         if staging.store is not store or (chose and scope.ordered):
             return None
+    scope.gather(first, staging.guard, _unordered_sum)
     return results
+
+
+def _unordered_sum(scores: list[Number]) -> Number:
+    """An impossible group must not hide another's error. A balanced sum is quick to update."""
+    middle = len(scores) // 2
+    return (
+        _unordered_sum(scores[:middle]) + _unordered_sum(scores[middle:]) if middle else scores[0]
+    )
 
 
 def _along(axis: Node, function: Value, columns: Columns, call: Function) -> list[Value]:
@@ -94,12 +116,24 @@ def _along(axis: Node, function: Value, columns: Columns, call: Function) -> lis
         args.append(
             take(vector[0], {vector[1]: axis}) if vector else settled((axis,), list(column))
         )
+    first = len(staging.scope.terms)
     guard, staging.guard, axis.info = staging.guard, Guard(staging.guard, rows=axis.axes), ROWS
     try:
-        value = call(0, function, *args)
+        body, sum_out = partial(call, 0, function, *args), staging.scope.sum_out
+        ways = [lambda: sum_out(body, axis.size > MANY_ROWS)] if sum_out else []
+        value = staging.first_that_works(body, *ways)
     finally:
         staging.guard, axis.info = guard, None
+    staging.scope.gather(
+        first, guard, lambda scores: axis.graph.reduce("sum", reduce(add_score, scores), axis.axes)
+    )
     results = _unstacked(value, axis)
+    kinds = set(map(type, results))
+    if FunctionType in kinds:
+        raise Unstageable("each row makes a function of its own")
+    staging.blurs_identity |= (
+        not kinds <= {*SCALARS, Node, Pick} or type(value) is Pick and not value.kinds <= SCALARS
+    )
     if type(value) is Node:
         staging.notes["vector", id(results)] = results, value, axis
     return results
@@ -118,7 +152,7 @@ def _unstacked(value: Value, axis: Node) -> list[Value]:
     if type(value) in (list, dict) and not is_concrete(value):
         parts, rebuild = taken_apart(value)
         return list(map(rebuild, *[_unstacked(part, axis) for part in parts]))
-    if is_concrete(value):
+    if value is UNUSED or is_concrete(value):
         return [value] * axis.size
     if type(value) is not Node:
         axis.graph.spend(axis.size * (1 + axis.size / 100))

@@ -7,7 +7,7 @@ from math import inf
 from pywebppl.runtime.distributions.base import Distribution, Interval, expect_distribution
 from pywebppl.runtime.distributions.tables import Categorical, Table
 from pywebppl.runtime.errors import Unstageable
-from pywebppl.runtime.numeric.primitives import Number, both, log, where
+from pywebppl.runtime.numeric.primitives import Number, both, either, log, where
 from pywebppl.runtime.staging.graph.nodes import Node
 from pywebppl.runtime.staging.tracing.operators import operate
 from pywebppl.runtime.staging.tracing.picks import (
@@ -116,7 +116,7 @@ def same(a: Value, b: Value, leaf: Callable[[Value, Value], bool] | None = None)
     if has_concrete_options(a) and has_concrete_options(b):
         return mapped(leaf, [a, b])
     if type(a) is Node or type(b) is Node:
-        return operate("strict_eq", a, b)
+        return same_value(a, b)
     if type(a) is Pick or type(b) is Pick:
         return mapped(lambda x, y: same(x, y, leaf), [a, b])
     if type(a) is type(b) is list:
@@ -126,6 +126,20 @@ def same(a: Value, b: Value, leaf: Callable[[Value, Value], bool] | None = None)
     else:
         return type(a) is type(b) and mapped(leaf, [expand(a), expand(b)])
     return pairs is not None and reduce(both, [same(x, y, leaf) for x, y in pairs], True)
+
+
+def same_value(a: Value, b: Value) -> Number:
+    """`===`, except that NaN equals itself."""
+    both_nan = (
+        both(operate("strict_ne", a, a), operate("strict_ne", b, b)) if _may_be_nan(a, b) else False
+    )
+    return either(operate("strict_eq", a, b), both_nan)
+
+
+def _may_be_nan(*values: Value) -> bool:
+    return all(
+        [type(x) is Node or type(x) is Pick or (type(x) is float and x != x) for x in values]
+    )
 
 
 def possible_values(dist: Value) -> list[Value]:

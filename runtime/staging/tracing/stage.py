@@ -4,7 +4,7 @@ An error is a score of NaN under the guard where it happens. Scores add in progr
 impossible execution stays impossible, so an error shows exactly where a live execution meets it.
 """
 
-from bisect import bisect_left
+from bisect import bisect_left, insort
 from collections.abc import Callable, Hashable, Iterator
 from contextvars import ContextVar
 from functools import reduce
@@ -70,6 +70,13 @@ class Entry:
         self.store: Value = None  # the `globalStore` that it read, if any
         self._live: Number = None
 
+    def time_varies(self) -> bool:
+        """Whether its first live call may be a later one than that at which it was staged."""
+        first = self.callers[0]
+        if first.entry and first.entry.time_varies():
+            return True
+        return len(self.callers) > 1 and (bool(first.entry) or first.local() is not True)
+
     def live(self) -> Number:
         if self._live is None:
             self._live = reduce(either, [caller.holds() for caller in self.callers])
@@ -89,28 +96,46 @@ class Scope:
         self.events: list[tuple[Guard, Any]] = []
         self.memo: dict[Hashable, Entry] = {}
         self.axes = 0
+        self.sum_out: Callable[[Callable[[], Value], bool], Value] | None = None  # if it is exact
+        self._ended = False
         self.ordered = True  # whether the order of its choices can be seen
         self.first_serial = current().next_serial()  # tells each `mem` made before it
 
-    def resolved(self, graph: Graph) -> list[Number]:
+    def resolved(self) -> list[Number]:
         """Each of `terms` as one number, once the scope has ended."""
-        scores = []
-        for guard, score, otherwise in self.terms:
-            test: Number = True
-            for link in guard.links():
-                test = both(as_node(link.test), test)
-                if link.rows:
-                    score, test = graph.reduce("sum", where(test, score, 0.0), link.rows), True
-            scores.append(
-                where(both(guard.entry.live() if guard.entry else True, test), score, otherwise)
-            )
-        return scores
+        for i in self.factors[:]:
+            entry = self.terms[i][0].entry
+            if entry and entry.time_varies() and not self._ended:  # so it must not hide an error
+                self.factors.append(len(self.terms))
+                self.terms.append(self.terms[i])
+                self.terms[i] = _NOTHING
+        self._ended = True
+        return [where(guard.holds(), score, otherwise) for guard, score, otherwise in self.terms]
 
-    def scores(self, graph: Graph) -> list[Number]:
-        return [score for score in self.resolved(graph) if type(score) is Node or score != 0.0]
+    def scores(self) -> list[Number]:
+        return [score for score in self.resolved() if type(score) is Node or score != 0.0]
 
-    def total(self, graph: Graph) -> Number:
-        return reduce(add_score, self.scores(graph), 0.0)
+    def total(self) -> Number:
+        return reduce(add_score, self.scores(), 0.0)
+
+    def gather(self, first: int, under: Guard, combine: Callable[[list[Number]], Number]) -> None:
+        """Replaces the terms from `first` on that lie under a guard by one, which `combine` makes."""
+        scores, last, is_factor = [], 0, False
+        for i, (guard, score, _) in enumerate(self.terms[first:], first):
+            if under in (links := list(guard.links())):
+                tests = [as_node(link.test) for link in links[: links.index(under)]]
+                scores.append(where(reduce(both, tests[::-1], True), score, 0.0))
+                self.terms[i], last = _NOTHING, i
+                if self.factors[(at := bisect_left(self.factors, i)) : at + 1] == [i]:
+                    del self.factors[at]
+                    is_factor = True
+        if scores:
+            self.terms[last] = under, combine(scores), 0.0
+            if is_factor:
+                insort(self.factors, last)
+
+
+_NOTHING = (Guard(), 0.0, 0.0)
 
 
 class Stage:
@@ -121,7 +146,8 @@ class Stage:
         self.first_serial = self.scope.first_serial
         self.store_reads = 0
         self.address: Any = None  # kept only for guides
-        self.row_by_row = False
+        self.row_by_row, self.identity_checks = False, run.identity_checks
+        self.blurs_identity = False  # an array or object has been copied, or one stands for many
         self.depth = self.tabulating = 0
         self.concrete: dict[int, Value] = {}  # objects known to hold nothing symbolic
         self.notes: dict[Any, Any] = {}  # what `memo`, `rows` and the like have learnt so far
@@ -172,7 +198,7 @@ class Stage:
         """Computes apart from the present guard. Gives the value, and NaN where that fails, or 0."""
         scope = Scope(None, self.scope)
         value = self.within(scope, Guard(None, test), action)
-        return value, scope.total(self.graph)
+        return value, scope.total()
 
     def fork(self, selector: Pick, actions: list[Callable[[], Value]], tests: list[Value]) -> Value:
         """Runs each action under its test, then merges their results and stores by `selector`."""
@@ -195,6 +221,8 @@ class Stage:
             self.depth -= 1
         if any([own is not store for own in stores]):
             names = {name: None for own in stores for name in own}
+            if any([list(own) != list(names) for own in stores]):
+                self.notes["the store's keys vary"] = True
             self.store = {n: select(selector, [own.get(n) for own in stores]) for n in names}
         return select(selector, results)
 
@@ -233,6 +261,10 @@ class Stage:
             Pick(selector.bases, [x == i for x in selector.table]) for i in range(len(options))
         ]
         return self.fork(selector, list(map(case, options)), tests)
+
+    def finish_tracing(self) -> None:
+        if self.blurs_identity and self.run.identity_checks != self.identity_checks:
+            raise Unstageable("arrays or objects that depend on a choice are compared by identity")
 
     def checkpoint(self) -> Callable[[], None]:
         """A function that forgets all that is staged in this scope from now on."""

@@ -116,6 +116,7 @@ def expand(value: Value) -> Value:
             value.expanded = finite(select(positions, list(map(expand, options))))
         return value.expanded
     parts, rebuild = taken_apart(value)
+    stage().blurs_identity = True
     return mapped(rebuild, list(map(expand, parts)))
 
 
@@ -130,6 +131,7 @@ def take(value: Value, at: dict[Node, Value]) -> Value:
     if isinstance(value, Opaque):
         return value.take(at)
     parts, rebuild = taken_apart(value)
+    stage().blurs_identity = True
     return rebuild(*[take(part, at) for part in parts])
 
 
