@@ -19,3 +19,8 @@ def test_mutants_compile_or_give_a_located_error(language):
 def test_a_fault_is_noticed(monkeypatch):
     monkeypatch.setattr("pywebppl.transpiler.church.lowering.read", lambda text: [][0])
     assert SCRIPT["verdict"]("1", "church", "closed").startswith("IndexError")
+
+
+@pytest.mark.parametrize("text", ["`t${}`", "`${1}${}`"])
+def test_what_the_fuzzer_once_found_is_refused(text):
+    assert SCRIPT["verdict"](text, "webppl", "closed") == "refused"

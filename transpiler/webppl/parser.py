@@ -35,6 +35,11 @@ def parse(text: str) -> Syntax:
             raise SourceError(f"a curly quote ({curly}) is not code", (at, at + 1), hint) from None
         message = message.replace("token ILLEGAL", "character, or a string that is not closed")
         raise SourceError(f"syntax error: {message}", (at, at + 1)) from None
+    except AssertionError:  # how esprima meets some misplaced tokens, as in `${}`
+        at = parser.lookahead.start if parser else 0
+        raise SourceError(
+            f"syntax error: Unexpected token {text[at : at + 1]}", (at, at + 1)
+        ) from None
 
 
 def walk(syntax: Syntax, skip: tuple[str, ...] = FUNCTIONS) -> Iterator[Syntax]:

@@ -1,0 +1,86 @@
+"""Direct style, CPS and staging enumerate generated programs alike, errors included."""
+
+from collections import Counter
+from contextlib import nullcontext
+
+import pytest
+from generated.programs import Generator, finite_program, shrunk
+from generated.ways import (
+    ERROR,
+    Declined,
+    TooLarge,
+    cramped,
+    difference,
+    eager,
+    every_path,
+    general,
+    staged,
+    summed,
+)
+
+
+def direct(program):
+    found = every_path(program)
+    return found if found == ERROR else summed(found)
+
+
+def agreement(codes, way, reference=general, ordered=True):
+    """Fails, with a shrunken program, at the first difference. Counts what the answers were."""
+
+    def verdict(program):
+        try:
+            expected = reference(program)
+            if found := difference(expected, way(program), ordered):
+                return f"differs in {found}"
+        except TooLarge:
+            return "too large"
+        except Declined:
+            return "error" if expected == ERROR else "declined"
+        return "error" if expected == ERROR else "varied" if len(expected.table) > 1 else "constant"
+
+    tally = Counter()
+    for code in codes:
+        tally[found := verdict(str(code))] += 1
+        if found.startswith("differs"):
+            pytest.fail(f"{found}:\n{shrunk(code, lambda text: verdict(text) == found)}")  # noqa: B023
+    return tally
+
+
+def programs(first, count):
+    return [finite_program(seed, "own") for seed in range(first, first + count)]
+
+
+def test_cps_agrees_with_direct_style():
+    tally = agreement(programs(0, 100), direct)
+    assert tally["varied"] >= 60 and tally["error"] >= 2
+
+
+@pytest.mark.parametrize(("limits", "first"), [(nullcontext, 1000), (cramped, 2000)])
+def test_staging_agrees_with_the_general_path(limits, first):
+    with limits():
+        tally = agreement(programs(first, 150), staged)
+    assert tally["varied"] >= 95 and tally["error"] >= 3 and tally["declined"] <= 20
+
+
+def test_staging_may_take_over_any_infer_midway():
+    tally = agreement(programs(3000, 80), eager)
+    assert tally["varied"] >= 50 and tally["error"] >= 2
+
+
+def test_maps_over_data_agree():
+    tally = agreement([Generator(seed, "own", "faults").rows() for seed in range(25)], staged)
+    assert tally["varied"] >= 18
+
+
+def test_long_hidden_chains_agree_with_filtering():
+    chains = [Generator(seed).chain(20 + seed) for seed in range(15)]
+    tally = agreement(chains, staged, lambda text: general(text, model="filtered"), ordered=False)
+    assert tally["varied"] >= 11
+
+
+def test_a_difference_is_noticed_and_shrunk():
+    def biased(program):
+        return staged(program.replace("flip(0.4)", "flip(0.41)"))
+
+    with pytest.raises(pytest.fail.Exception, match=r"differs in a probability:\n.*\n.{0,400}$"):
+        agreement([code for code in programs(1, 30) if str(code).count("\n") == 1], biased)

@@ -1,0 +1,53 @@
+"""Staged samplers agree with exact enumeration, or with samples from the general path."""
+
+from contextlib import suppress
+from functools import cache
+
+import pytest
+from generated.programs import Generator, finite_program
+from generated.ways import (
+    MOST_DEVIATION,
+    SAMPLERS,
+    Declined,
+    TooLarge,
+    general,
+    reference_samples,
+    sampling_difference,
+    smooth_difference,
+    staged,
+    worst_deviation,
+)
+
+reference = cache(reference_samples)
+
+
+def share_staged(programs, differs):
+    compared = 0
+    for program in programs:
+        with suppress(TooLarge, Declined):
+            assert differs(program) is None, program
+            compared += 1
+    return compared / len(programs)
+
+
+@pytest.mark.parametrize("sampler", [name for name in SAMPLERS if name != "HMC"])
+def test_finite_models(sampler):
+    first = 100 * list(SAMPLERS).index(sampler)
+    count = 12 if "MH" in sampler else 25
+    programs = [str(finite_program(seed, "own")) for seed in range(first, first + count)]
+    assert share_staged(programs, lambda text: sampling_difference(text, sampler)) >= 0.5
+
+
+@pytest.mark.parametrize("sampler", SAMPLERS)
+def test_models_with_continuous_choices(sampler):
+    def differs(program):
+        return smooth_difference(program, sampler, reference(program, sampler != "forward"))
+
+    programs = [str(Generator(seed, "smooth").smooth()) for seed in range(8)]
+    assert share_staged(programs, differs) >= 0.5
+
+
+def test_a_small_bias_is_noticed():
+    program = "var model = function() { return flip(0.5) };"
+    biased = staged(program.replace("0.5", "0.6"), "forward", samples=2000.0)
+    assert worst_deviation(general(program), biased) > MOST_DEVIATION
