@@ -38,7 +38,8 @@ def _positions(index: Array, size: int) -> Array:
 
 
 class Arrays:
-    """`defined` gives the node that each leaf stands for. `fixed` holds some axes at one position."""
+    """`defined` gives the node that each leaf stands for. `fixed` holds some axes at one
+    position."""
 
     def __init__(
         self, graph: Graph, defined: dict[Node, Number] | None = None, seed: int | None = None

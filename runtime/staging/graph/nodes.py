@@ -1,7 +1,7 @@
 """Nodes, and the graph that builds them, sharing equal ones.
 
-A node is computed over its own axes alone. Sets of axes are bit masks; bit 0 is the batch of samples.
-Besides the numeric primitives, `op` is one of:
+A node is computed over its own axes alone. Sets of axes are bit masks; bit 0 is the batch of
+samples. Besides the numeric primitives, `op` is one of:
 
 | op | args | info | value |
 |---|---|---|---|

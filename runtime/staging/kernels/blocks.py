@@ -1,8 +1,8 @@
 """Writes a group of nodes as a function over flat memory.
 
-A block reads and writes `m`, an array of numbers. All that is particular to it (places in `m`, sizes
-of axes, constants) is an operand, read from the integers `p` from `o` on. So blocks of one shape, such
-as the many rows of a model, share one function.
+A block reads and writes `m`, an array of numbers. All that is particular to it (places in `m`,
+sizes of axes, constants) is an operand, read from the integers `p` from `o` on. So blocks of one
+shape, such as the many rows of a model, share one function.
 """
 
 from collections.abc import Sequence
@@ -241,7 +241,7 @@ def _bit(axis: Node) -> int:
 
 def _span(node: Node) -> int:
     """The axes that the loop which computes a node runs over."""
-    return (node.args[0].axes if node.op in REDUCTIONS else node.axes) & ~BATCH  # type: ignore[no-any-return]
+    return (node.args[0].axes if node.op in REDUCTIONS else node.axes) & ~BATCH
 
 
 def _is_slow(node: Node) -> bool:

@@ -24,8 +24,8 @@ NUMBERS = 1 << 18  # of samples, written between two returns to Python
 class Chain:
     """Metropolis-Hastings. Lay out any further plans in `sampler`, then `start` it.
 
-    `walk(first, last)` takes those steps, and gives a row for each run of equal samples: its length,
-    its score and the model's results.
+    `walk(first, last)` takes those steps, and gives a row for each run of equal samples: its
+    length, its score and the model's results.
     """
 
     choose = staticmethod(choose_with_drift)
@@ -59,7 +59,7 @@ class Chain:
         self._prepare()
 
     def _prepare(self) -> None:
-        self.out = self.machine.floats([0.0]) * (self.stride * self.width)  # type: ignore[operator]
+        self.out = self.machine.floats([0.0]) * (self.stride * self.width)
         self._walk = self.machine.bound(driver.walk, self.tally, self.layout, self.out)
 
     def fault(self) -> Verdict:

@@ -1,13 +1,13 @@
 """The Metropolis-Hastings loop over a `Program`, written once for Python and native code.
 
-It keeps to the plain numeric Python that `native` compiles. `m` is the state being proposed and `old`
-the accepted one. A site in `p` is:
+It keeps to the plain numeric Python that `native` compiles. `m` is the state being proposed and
+`old` the accepted one. A site in `p` is:
 
 | at | holds |
 |---|---|
 | 0 | the place of its guard |
-| 1 | its steps: each a block, and the place of a guard whose old value must be false for it to run |
-| 2 | its terms: each the place of a guard, the place of a score, and `FACTOR`, `FIXED` or `MOVABLE` |
+| 1 | its steps: each a block, and the place of a guard that must have been false to run it |
+| 2 | its terms: each the places of a guard and a score, and `FACTOR`, `FIXED` or `MOVABLE` |
 | 3 | the place of its own prior, if the proposal cancels that |
 | 4 | the place of the proposal's log(q(old | new) / q(new | old)) |
 | 5 | the place of its value, if that is one number, else 0 |

@@ -59,7 +59,7 @@ class Linked:
             self.engine = engine = _engine(level)
             engine.translator.define(driver.run_steps)
             code = array("Q", engine.addresses(list(map(engine.block, program.shapes))))
-        self.state = code, array("q", program.integers), m, old, array("Q", [seed])
+        self.state: tuple[Any, ...] = code, array("q", program.integers), m, old, array("Q", [seed])
 
     def function(self, function: Callable[..., int], *args: Any) -> Callable[..., int]:
         with _LOCK:

@@ -1,12 +1,13 @@
 """Runs a `Program`: as Python, or as native code once the work repays compiling it."""
 
-from collections.abc import Callable, MutableSequence
+from collections.abc import Callable
 from functools import cache, partial
 from math import inf, nan
 from typing import Any
 
 from pywebppl.runtime.numeric.primitives import PRIMITIVES
 from pywebppl.runtime.run import Run
+from pywebppl.runtime.staging.kernels.driver import Floats
 from pywebppl.runtime.staging.kernels.program import Program
 
 BLOCK_HEADER = "def block(m: Floats, p: Integers, o: int, noise: Noise) -> None:\n"
@@ -43,7 +44,7 @@ class Machine:
         else:
             compiler.interpreted = min(LOADING_LLVM, compiler.interpreted + operations)
         self.slice = 2e7 if self.native else 1e6  # operations between two looks at the outside
-        self.floats: Callable[[list[float]], MutableSequence[float]] = list
+        self.floats: Callable[[list[float]], Floats] = list
         if self.native:
             from pywebppl.runtime.staging.kernels import jit
 

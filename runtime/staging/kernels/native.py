@@ -1,9 +1,9 @@
 """Translates plain numeric Python to LLVM's text form.
 
-It takes `if`, `while`, `for ... in range`, assignment and `return`, on floats, integers, booleans and
-the flat arrays named in `_TYPES`. A variable keeps its first type. `and`, `or` and `a if c else b`
-evaluate all their parts. A call goes to a numeric primitive, a method of `Noise`, or another function
-of this kind.
+It takes `if`, `while`, `for ... in range`, assignment and `return`, on floats, integers, booleans
+and the flat arrays named in `_TYPES`. A variable keeps its first type. `and`, `or` and `a if c else
+b` evaluate all their parts. A call goes to a numeric primitive, a method of `Noise`, or another
+function of this kind.
 """
 
 import ast
@@ -313,7 +313,8 @@ class _Function:
 
 def _assigned_twice(function: ast.FunctionDef) -> set[str]:
     """These variables live in memory. Any other is simply a name for its value."""
-    seen, twice, pending = {arg.arg for arg in function.args.args}, set(), list(function.body)
+    seen, pending = {arg.arg for arg in function.args.args}, list(function.body)
+    twice: set[str] = set()
     while pending:
         node = pending.pop()
         if isinstance(node, ast.Assign):

@@ -7,7 +7,8 @@ from pywebppl.runtime.staging.graph.nodes import Graph, Node, ancestors, bits
 from pywebppl.runtime.staging.kernels.blocks import ZERO, Block, Memory
 
 PRIVATE = 1
-"""The dependence of a draw, or of a proposal's old value: computed inside the block that needs it."""
+"""The dependence of a draw, or of a proposal's old value: computed inside the block that needs
+it."""
 
 FEW_PARTS = 4
 LONGEST_BLOCK = 200  # LLVM takes more than linear time over a long function
@@ -105,7 +106,8 @@ class Program:
         return len(integers) - len(block.operands) - 3
 
     def task(self, copies: Sequence[tuple[int, Number]]) -> int:
-        """A block that computes private values, and writes each to its place. Places are adjacent."""
+        """A block that computes private values, and writes each to its place. Places are
+        adjacent."""
         members, seen, pending = [], set(), [value for _, value in copies]
         while pending:
             node = pending.pop()

@@ -78,7 +78,8 @@ class Sampler:
     def _in_order(
         self, blocks: list[int], draws: dict[int, tuple[int, int]]
     ) -> list[tuple[int, int]]:
-        """Puts each site's draw after the blocks that need only earlier sites, and before the rest."""
+        """Puts each site's draw after the blocks that need only earlier sites, and before the
+        rest."""
         known = self.program.blocks
         keyed = [(known[i][0].bit_length(), i, (known[i][1], ZERO)) for i in blocks]
         keyed += [(site + 2, -1, step) for site, step in draws.items()]

@@ -58,7 +58,8 @@ def _grouped(
     steady = [node for node in order if not node.axes & fixed]
     held = [*roots, *[arg for node in moving for arg in node.args]]
     arrays.run(steady, arrays.last_uses(steady, held))
-    last_uses, groups = arrays.last_uses(moving, [*roots, *steady]), {}
+    last_uses = arrays.last_uses(moving, [*roots, *steady])
+    groups: dict[Row, Any] = {}
     chunks = staging.graph.volume(fixed)
     for done, at in enumerate(product(*[range(staging.graph.sizes[b]) for b in bits(fixed)])):
         report_progress(staging.run, "enumerate", done, chunks)

@@ -42,9 +42,12 @@ def infer(staging: Stage, method: str, model: Value, options: Options, work: flo
     steps.append(arrays.order(sampled.results, seen))
     if count * max([sampled.graph.volume(node.axes) for node in seen], default=1) > LARGEST_ARRAY:
         raise Unstageable("the particles need too large a table")
-    kept = [*sampled.results, *[node for weight, _, _ in weights for node in [weight]], score]
+    kept = [*sampled.results, score, *[weight for weight, _, _ in weights]]
     last_uses = arrays.last_uses([node for step in steps for node in step], kept)
-    needed = {*sampled.results, score, *[arg for node in seen for arg in arrays.inputs(node)]}
+    last_step = {}
+    for i, (step, root) in enumerate(zip(steps, [*kept[-len(weights) :], 0.0], strict=True)):
+        last_step.update(dict.fromkeys([root, *[x for n in step for x in arrays.inputs(n)]], i))
+    last_step.update(dict.fromkeys([*sampled.results, score], len(steps)))
     total = 0.0
     for done, (step, (weight, _, has_factor)) in enumerate(zip(steps, weights, strict=False)):
         report_progress(run, "SMC", done, len(weights))
@@ -52,8 +55,8 @@ def infer(staging: Stage, method: str, model: Value, options: Options, work: flo
         log_weights = arrays.flat(weight, BATCH)
         if not (log_weights < inf).all() or not (log_weights > -inf).any():
             raise WebPPLError("an execution meets an error, or all are impossible")
-        if weight not in needed and all([weight is not later[0] for later in weights[done + 1 :]]):
-            arrays.values.pop(weight, None)
+        if type(weight) is Node and last_step[weight] == done:
+            del arrays.values[weight]
         if has_factor:
             survivors, gain = resample(log_weights, run.noise.uniform())
             total += gain

@@ -1,7 +1,7 @@
 """Staged SMC with rejuvenation. A particle is a copy of a chain's memory.
 
-One more leaf counts the rounds, and the model beyond that round's factor is switched off. Raising it
-brings the next choices to life, which draws them.
+One more leaf counts the rounds, and the model beyond that round's factor is switched off. Raising
+it brings the next choices to life, which draws them.
 """
 
 from bisect import bisect_left

@@ -81,7 +81,8 @@ class Objective:
 def infer(
     staging: Stage, method: str, model: Value, options: Options, work: float
 ) -> Callable[[], tuple[float, Gradients] | None]:
-    """The estimator gives None for a step that is not finite: that is the general path's to judge."""
+    """The estimator gives None for a step that is not finite: that is the general path's to
+    judge."""
     graph, samples, decay = staging.graph, options["samples"], options["avgBaselineDecay"]
     objective = Objective(staging, model, options["avgBaselines"])
     tensors, store = objective.guides.tensors, objective.guides.store

@@ -77,7 +77,8 @@ def call(function: Value, *args: Value) -> Value:
 
 
 def at(site: int, action: Function, *args: Value) -> Value:
-    """Extends the address as the CPS version would, where guides need it to find their parameters."""
+    """Extends the address as the CPS version would, where guides need it to find their
+    parameters."""
     staging = stage()
     address = staging.address
     if address is None:
@@ -220,7 +221,8 @@ def _passing_symbols(function: Function, traits: Traits, args: tuple[Value, ...]
 
 
 def split(function: Function, args: tuple[Value, ...], passed: list[bool]) -> Value:
-    """Calls `function` on each case of the picks in `args`, but for those that are `passed` whole."""
+    """Calls `function` on each case of the picks in `args`, but for those that are `passed`
+    whole."""
 
     def merged(*given: Value) -> Value:
         return function(

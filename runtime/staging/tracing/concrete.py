@@ -14,7 +14,8 @@ LITTLE_WORK = 5000
 
 
 class Trap(Handler):
-    """Stops plain code at its first choice or factor, or once inference in it has done much work."""
+    """Stops plain code at its first choice or factor, or once inference in it has done much
+    work."""
 
     def __init__(self, run: Run, allowance: float = inf) -> None:
         super().__init__(run)

@@ -190,7 +190,8 @@ def _assert(native: Function, test: Value = None, *_: Value) -> None:
 
 
 def _on_fresh(function: Value, target: Value, *args: Value) -> Value:
-    """The target is new, so it may change; what it holds is not looked at if the function `moves`."""
+    """The target is new, so it may change; what it holds is not looked at if the function
+    `moves`."""
     native = METHODS[list].get(function) if type(function) is str else function
     given, change = (target, *args), partial(on_fresh, function)
     ways = [lambda: mapped(change, list(map(expand, given)))]

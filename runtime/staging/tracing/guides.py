@@ -1,4 +1,5 @@
-"""Guides and their parameters, under staging. Parameters are found by the general path's own code."""
+"""Guides and their parameters, under staging. Parameters are found by the general path's own
+code."""
 
 from collections.abc import Callable
 from functools import reduce

@@ -174,16 +174,6 @@ def _tabulated(cached: Function, function: Function, args: list[Value]) -> Value
             return table.read(keys)
         cases = [{**known, **rows} for rows, known in zip(cases, table.cases, strict=True)]
     table = _Table(groups, cases)
-    import os  # DEBUG
-
-    if os.environ.get("DEBUG_TABLES"):
-        print(
-            function.__name__,
-            groups,
-            list(map(len, cases)),
-            [x for x in fixed if type(x) is float],
-            staging.graph.budget,
-        )  # DEBUG
     depth, staging.depth = staging.depth, 0  # a concrete argument may well be counting down
     staging.tabulating += 1
     try:

@@ -76,7 +76,8 @@ def choose_exactly(dist: Value, _: Value) -> Value:
 
 
 def _where_possible(dist: Value, value: Pick) -> Value:
-    """Without the combinations that cannot occur, which a table would otherwise go on to explore."""
+    """Without the combinations that cannot occur, which a table would otherwise go on to
+    explore."""
     if isinstance(dist, Nested):
         possible = dist.listed.possible
     elif type(dist) is Pick and has_concrete_options(dist):
@@ -153,13 +154,15 @@ class Nested(Distribution, Opaque):
         """The same distribution over one axis, which runs over distinct values."""
         if self.places is not None:
             return self
-        graph, value, places, values = self.graph, expand(self.value), {}, []
+        graph, value = self.graph, expand(self.value)
+        places: dict[Hashable, float] = {}
+        values: list[Value] = []
 
         def place(option: Value) -> float:
             if (option_key := key(option)) not in places:
                 places[option_key] = float(len(values))
                 values.append(option)
-            return places[option_key]  # type: ignore[no-any-return]
+            return places[option_key]
 
         index, axes = mapped(place, [value]), axes_of(*self.axes)
         direct = type(index) is Pick and len(index.table) == len(values)

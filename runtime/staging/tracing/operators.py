@@ -34,7 +34,7 @@ _ARITHMETIC: dict[str, Function] = {
     "mod": primitives.mod,
     "power": primitives.power,
     "neg": primitives.neg,
-    "to_number": lambda x: x.graph.number(x),
+    "to_number": primitives.number,
     "lt": primitives.less,
     "le": primitives.at_most,
     "gt": lambda x, y: primitives.less(y, x),

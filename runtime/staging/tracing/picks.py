@@ -48,7 +48,8 @@ class Pick(Traced):
         """The distinct entries, and a pick of positions among them."""
         if self._compressed is None:
             seen: dict[Hashable, float] = {}
-            options, positions = [], []
+            options: list[Value] = []
+            positions = []
             for entry in self.table:
                 kind = type(entry)
                 sameness = entry if kind is str or (kind is float and entry) else _sameness(entry)

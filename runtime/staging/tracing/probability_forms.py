@@ -164,7 +164,8 @@ def _score(_: Function, *args: Value) -> Value:
 
 
 def _about_distribution(native: Function, on_nested: Function, dist: Value, *args: Value) -> Value:
-    """Plainly where all is plain; else case by case, with `on_nested` for an inner Infer's result."""
+    """Plainly where all is plain; else case by case, with `on_nested` for an inner Infer's
+    result."""
 
     def case(option: Value) -> Value:
         if isinstance(option, Nested):

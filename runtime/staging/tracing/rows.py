@@ -79,7 +79,9 @@ def _grouped(function: Value, columns: Columns, call: Function) -> list[Value]:
     return _one_by_one(function, columns, call)
 
 
-def _by_group(selector: Pick, function: Value, columns: Columns, call: Function) -> Value:
+def _by_group(
+    selector: Pick, function: Value, columns: Columns, call: Function
+) -> list[Value] | None:
     """None if there are too many groups, or if it shows that the rows are taken out of order."""
     staging, count = stage(), len(selector.table)
     groups: dict[float, list[int]] = {}

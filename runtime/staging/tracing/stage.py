@@ -40,7 +40,7 @@ class Guard:
 
     def __init__(self, parent: "Guard | None" = None, test: Value = True, rows: int = 0) -> None:
         self.parent, self.test, self.rows = parent, test, rows
-        self.entry: Entry | None = parent and parent.entry
+        self.entry: Entry | None = parent.entry if parent else None
         self.outside: Guard | None = parent and parent.outside  # where a nested Infer was called
 
     def links(self) -> Iterator["Guard"]:
@@ -119,7 +119,8 @@ class Scope:
         return reduce(add_score, self.scores(), 0.0)
 
     def gather(self, first: int, under: Guard, combine: Callable[[list[Number]], Number]) -> None:
-        """Replaces the terms from `first` on that lie under a guard by one, which `combine` makes."""
+        """Replaces the terms from `first` on that lie under a guard by one, which `combine`
+        makes."""
         scores, last, is_factor = [], 0, False
         for i, (guard, score, _) in enumerate(self.terms[first:], first):
             if under in (links := list(guard.links())):
@@ -195,7 +196,8 @@ class Stage:
             self.scope, self.guard, self.store = saved
 
     def aside(self, action: Callable[[], Value], test: Value = True) -> tuple[Value, Number]:
-        """Computes apart from the present guard. Gives the value, and NaN where that fails, or 0."""
+        """Computes apart from the present guard. Gives the value, and NaN where that fails, or
+        0."""
         scope = Scope(None, self.scope)
         value = self.within(scope, Guard(None, test), action)
         return value, scope.total()
@@ -296,11 +298,6 @@ class Stage:
             except OverBudget:
                 raise
             except Unstageable:
-                import os
-                import traceback  # DEBUG
-
-                if os.environ.get("DEBUG_WAYS"):
-                    traceback.print_exc(-int(os.environ["DEBUG_WAYS"]))  # DEBUG
                 undo()
         return ways[-1]()
 

@@ -1,0 +1,266 @@
+"""Models that users get staged under default settings, against answers worked out by other
+means."""
+
+from itertools import product
+from math import exp, log, sin
+
+import numpy as np
+import pytest
+from helpers import Outcome
+from scipy import stats
+
+from pywebppl.runtime.errors import WebPPLError
+
+
+def staged(program, seed=1):
+    outcome = Outcome(program, seed, explain=True)
+    assert outcome.notes.endswith(": staged"), outcome.notes
+    return outcome.value
+
+
+def filtered(start, transition, likelihoods):
+    belief = np.array(start, float)
+    for likelihood in likelihoods:
+        belief = belief @ transition * likelihood
+        belief /= belief.sum()
+    return belief
+
+
+SEEN = [sin(t * 0.9) > 0 for t in range(200)]
+CHAIN = """
+var seen = mapN(function(t) { return Math.sin(t * 0.9) > 0 }, 200);
+var go = function(t, last) {
+  if (t == 200) return last;
+  var next = %s;
+  observe(Bernoulli({p: next ? 0.9 : 0.2}), seen[t]);
+  return go(t + 1, next);
+};
+Math.exp(Infer({method: 'enumerate'}, function() { return go(0, true) }).score(true))
+"""
+
+
+@pytest.mark.parametrize(
+    "step",
+    ["flip(last ? 0.7 : 0.3)", "last ? flip(0.7) : flip(0.3)", "flip(0.7) ? last : !last"],
+)
+def test_a_hidden_chain_of_200_steps_is_exact(step):
+    likelihoods = [[0.9, 0.2] if seen else [0.1, 0.8] for seen in SEEN]
+    expected = filtered([1, 0], np.array([[0.7, 0.3], [0.3, 0.7]]), likelihoods)[0]
+    assert staged(CHAIN % step) == pytest.approx(expected, rel=1e-10)
+
+
+def test_a_choice_in_each_of_many_rows_is_summed_out_row_by_row():
+    program = """
+    var ys = mapN(function(i) { return Math.sin(i) + (i % 3 ? 0 : 3) }, 3000);
+    expectation(Infer({method: 'enumerate'}, function() {
+      var p = uniformDraw([0.29, 0.3, 0.31]);
+      map(function(y) { observe(Gaussian({mu: flip(p) ? 3 : 0, sigma: 1}), y) }, ys);
+      return p;
+    }))"""
+    ys, ps = np.sin(np.arange(3000)) + 3 * (np.arange(3000) % 3 == 0), np.array([0.29, 0.3, 0.31])
+    scores = [np.log(p * stats.norm(3).pdf(ys) + (1 - p) * stats.norm.pdf(ys)).sum() for p in ps]
+    expected = np.average(ps, weights=np.exp(scores - np.max(scores)))
+    assert staged(program) == pytest.approx(expected, rel=1e-9)
+
+
+def test_a_small_grid_with_many_observations_is_staged():
+    program = """
+    var flips = mapN(function(i) { return i % 4 == 0 }, 2000);
+    expectation(Infer({method: 'enumerate'}, function() {
+      var p = (randomInteger(99) + 1) / 100;
+      mapData({data: flips}, function(x) { observe(Bernoulli({p: p}), x) });
+      return p;
+    }))"""
+    ps = np.arange(1, 100) / 100
+    assert staged(program) == pytest.approx(np.average(ps, weights=stats.binom(2000, ps).pmf(500)))
+
+
+def test_a_table_larger_than_a_chunk_is_summed_in_pieces():
+    program = """
+    Math.exp(Infer({method: 'enumerate'}, function() {
+      var total = sum(mapN(function(i) { return flip() ? Math.sqrt(i + 1.5) : 0 }, 23));
+      factor(Math.sin(total));
+      return total > 36;
+    }).score(true))"""
+    totals = np.zeros(1)
+    for i in range(23):
+        totals = np.add.outer([0, np.sqrt(i + 1.5)], totals).ravel()
+    assert staged(program) == pytest.approx(np.average(totals > 36, weights=np.exp(np.sin(totals))))
+
+
+def test_a_cached_planner_is_tabulated():
+    program = """
+    var moves = function(x) { return x == 0 ? [1] : x == 29 ? [-1] : [-1, 1] };
+    var worth = dp.cache(function(x, move, left) {
+      return x / 30 + (left == 0 ? 0 : expectation(Infer({method: 'enumerate'}, function() {
+        var next = flip(0.2) ? x : x + move;
+        return worth(next, sample(act(next, left - 1)), left - 1);
+      })));
+    });
+    var act = dp.cache(function(x, left) {
+      return Infer({method: 'enumerate'}, function() {
+        var move = uniformDraw(moves(x));
+        factor(0.3 * worth(x, move, left));
+        return move;
+      });
+    });
+    Math.exp(act(10, 120).score(1))"""
+    moves = {x: [m for m in (-1, 1) if 0 <= x + m < 30] for x in range(30)}
+    value = dict.fromkeys(moves, 0.0)
+    for _ in range(121):
+        worth = {
+            (x, m): x / 30 + 0.2 * value[x] + 0.8 * value[x + m] for x in moves for m in moves[x]
+        }
+        odds = {pair: exp(0.3 * w) for pair, w in worth.items()}
+        total = {x: sum(odds[x, m] for m in moves[x]) for x in moves}
+        value = {x: sum(odds[x, m] * worth[x, m] for m in moves[x]) / total[x] for x in moves}
+    assert staged(program) == pytest.approx(odds[10, 1] / total[10], rel=1e-9)
+
+
+REGRESSION = """
+var rows = mapN(function(i) { return {x: Math.sin(i), y: 2 * Math.sin(i) + Math.cos(i * i)} }, %d);
+var model = function() {
+  var slope = gaussianDrift({mu: 0, sigma: 1, width: %s});
+  mapData({data: rows}, function(r) { observe(Gaussian({mu: slope * r.x, sigma: 1}), r.y) });
+  return slope;
+};
+var fit = Infer(%s, model), mean = expectation(fit);
+[mean, Math.sqrt(expectation(fit, function(s) { return (s - mean) * (s - mean) }))]
+"""
+
+
+@pytest.mark.parametrize(
+    "rows, options",
+    [
+        (20_000, "{method: 'MCMC', samples: 3000, burn: 1500}"),
+        (50, "{method: 'MCMC', samples: 3000, burn: 100, kernel: {HMC: {stepSize: 0.05}}}"),
+        (50, "{method: 'SMC', particles: 20000}"),
+        (20, "{method: 'SMC', particles: 500, rejuvSteps: 6}"),
+        (20, "{method: 'SMC', particles: 300, rejuvSteps: 2, rejuvKernel: 'HMC'}"),
+        (
+            50,
+            "{method: 'optimize', steps: 6e3, samples: 4e3, optMethod: {adam: {stepSize: 3e-3}}}",
+        ),
+    ],
+)
+def test_each_method_finds_a_conjugate_posterior(rows, options):
+    i = np.arange(rows)
+    x, y = np.sin(i), 2 * np.sin(i) + np.cos(i * i)
+    sd = (1 + x @ x) ** -0.5
+    mean, spread = staged(REGRESSION % (rows, 2.5 * sd, options))
+    assert mean == pytest.approx(x @ y * sd**2, abs=0.3 * sd)
+    assert spread == pytest.approx(sd, rel=0.2)
+
+
+def test_rejuvenated_particles_estimate_the_evidence():
+    program = """
+    Infer({method: 'SMC', particles: 2000, rejuvSteps: 2}, function() {
+      var x = gaussian(0, 1);
+      observe(Gaussian({mu: x, sigma: 1}), 1);
+      observe(Gaussian({mu: gaussian(x, 1), sigma: 1}), 2);
+      return x;
+    }).normalizationConstant"""
+    expected = stats.multivariate_normal(cov=[[2, 1], [1, 3]]).logpdf([1, 2])
+    assert staged(program) == pytest.approx(expected, abs=0.1)
+
+
+def test_a_discrete_guide_under_a_guard_is_fitted():
+    program = """
+    var fit = Infer({method: 'optimize', steps: 8000, samples: 8000,
+                     optMethod: {adam: {stepSize: 0.005}}},
+      function() {
+        var a = flip(), b = a && flip();
+        factor(b ? 1 : a ? -1 : 0);
+        return a + b;
+      });
+    map(function(n) { return Math.exp(fit.score(n)) }, [0, 1, 2])"""
+    weights = np.array([2, exp(-1), exp(1)])
+    assert staged(program) == pytest.approx(weights / weights.sum(), abs=0.04)
+
+
+def test_a_mini_batch_counts_for_all_the_data():
+    program = """
+    var ys = mapN(function(i) { return 3 + Math.sin(i) }, 40);
+    Optimize(function() {
+      var x = sample(Gaussian({mu: 0, sigma: 0.2}),
+                     {guide() { return Delta({v: param({name: 'x'})}) }});
+      mapData({data: ys, batchSize: 4}, function(y) { observe(Gaussian({mu: x, sigma: 1}), y) });
+    }, {steps: 4000, optMethod: {adam: {stepSize: 0.003}}});
+    T.get(getParams().x, 0)"""
+    assert staged(program) == pytest.approx(sum(3 + sin(i) for i in range(40)) / 65, abs=0.06)
+
+
+@pytest.mark.parametrize("method", ["MCMC", "rejection"])
+def test_a_memoised_choice_exists_once_whichever_caller_is_live(method):
+    program = f"""
+    expectation(Infer({{method: '{method}', samples: 60000}}, function() {{
+      var lucky = mem(function() {{ var x = flip(); factor(x ? 0 : -1); return x }});
+      var a = flip(0.3) && lucky(), b = flip(0.6) && lucky();
+      return a + b;
+    }}))"""
+    total = weight = 0.0
+    for a, b, x in product([0, 1], repeat=3):
+        p = (0.3 if a else 0.7) * (0.6 if b else 0.4) * (exp(-1) if (a or b) and not x else 1)
+        total, weight = total + p * (a + b) * x, weight + p
+    assert staged(program) == pytest.approx(total / weight, abs=0.03)
+
+
+def test_a_chain_counts_only_live_choices_in_its_scores():
+    program = """
+    var d = Infer({method: 'MCMC', samples: 5000}, function() { return flip(0.25) && !flip(0.1) });
+    _.uniq(map(function(s) { return Math.round(s.score * 1e6) / 1e6 }, d.samples))"""
+    assert sorted(staged(program)) == pytest.approx([log(0.025), log(0.225), log(0.75)], abs=1e-5)
+
+
+@pytest.mark.parametrize("method", ["MCMC", "rejection", "forward"])
+def test_a_rare_error_is_the_general_paths(method):
+    program = f"""Infer({{method: '{method}', samples: 200000}}, function() {{
+      var spread = uniform(-0.0001, 1);
+      return gaussian(0, spread);
+    }})"""
+    with pytest.raises(WebPPLError, match="`sigma` must be a positive number, but it is -0.0000"):
+        Outcome(program)
+
+
+def test_an_error_after_a_failed_condition_does_not_count():
+    program = """expectation(Infer({method: 'rejection', samples: 40000}, function() {
+      var spread = uniform(-1, 1);
+      condition(spread > 0);
+      gaussian(0, spread);
+      return spread;
+    }))"""
+    assert staged(program) == pytest.approx(0.5, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    "effect, reason",
+    [
+        ("console.log('x')", "printing"),
+        ("seen.push(1)", "changing an array"),
+        ("Math.random()", "Math.random"),
+        ("Infer({method: 'forward', samples: 1}, flip)", "an inner Infer that samples"),
+    ],
+)
+def test_an_effect_keeps_a_model_general_and_explain_names_its_line(effect, reason):
+    program = f"""var seen = [];
+    Infer({{method: 'forward', samples: 20000}}, function() {{
+      if (flip(0.0001)) {{ {effect} }}
+      return flip();
+    }})"""
+    assert f"forward: general path (line 3: {reason}" in Outcome(program, explain=True).notes
+
+
+def test_giving_up_leaves_no_effect_behind():
+    program = """var seen = [];
+    Infer({method: 'forward', samples: 20000}, function() { seen.push(flip()) });
+    seen.length"""
+    assert Outcome(program).value == 20000
+
+
+@pytest.mark.parametrize("method", ["MCMC", "rejection", "SMC"])
+def test_a_seed_fixes_the_draws(method):
+    size = "particles" if method == "SMC" else "samples"
+    program = (
+        f"expectation(Infer({{method: '{method}', {size}: 60000}}, function() {{ uniform(0, 1) }}))"
+    )
+    assert staged(program, 5) == staged(program, 5) != staged(program, 6)
