@@ -10,7 +10,7 @@ from pywebppl.runtime.errors import Unstageable, WebPPLError
 from pywebppl.runtime.inference.options import Options
 from pywebppl.runtime.inference.paths import report_progress
 from pywebppl.runtime.inference.resampling import resample
-from pywebppl.runtime.numeric.primitives import add_score, where
+from pywebppl.runtime.numeric.primitives import Number, add_score, where
 from pywebppl.runtime.staging.graph.arrays import Arrays
 from pywebppl.runtime.staging.graph.nodes import BATCH, Node
 from pywebppl.runtime.staging.sampled import Sampled, without_guides
@@ -26,7 +26,9 @@ def infer(staging: Stage, method: str, model: Value, options: Options, work: flo
     sampled, run, count = Sampled(staging, model, choose, True), staging.run, options["particles"]
     # As on the general path, particles are resampled where a choice follows new factors.
     starts = sorted({0, *[choice.position for choice in sampled.choices]})
-    weights, score, stretch = [], 0.0, 0
+    weights: list[tuple[Number, Number, bool]] = []
+    score: Number = 0.0
+    stretch = 0
     for start, end in zip(starts, [*starts[1:], len(sampled.terms)], strict=True):
         while stretch < len(sampled.choices) and sampled.choices[stretch].position <= start:
             score = score + where(sampled.guards[stretch], sampled.choices[stretch].prior, 0.0)

@@ -43,7 +43,7 @@ _ARITHMETIC: dict[str, Function] = {
 _ON_BOOLEANS: dict[str, Function] = {
     "bit_and": primitives.both,
     "bit_or": primitives.either,
-    "bit_xor": lambda x, y: not_(equal(x, y)),
+    "bit_xor": lambda *pair: not_(equal(*pair)),
 }
 _NEGATED = {"ne": "eq", "strict_ne": "strict_eq"}
 SPECIAL: dict[str, Function] = {}
