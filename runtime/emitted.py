@@ -1,13 +1,13 @@
 """Every name that emitted code uses, apart from the library's. It sees no other builtins."""
 
 # ruff: noqa: F401
-from builtins import dict, float, len, list, str, type  # noqa: UP029
+from builtins import dict, float, getattr, len, list, str, type  # noqa: UP029
 from functools import partial
 
 from pywebppl.runtime.calls import attach_cps, cps, cps_invoke
 from pywebppl.runtime.values.convert import to_number, to_string, truthy, type_of
 from pywebppl.runtime.values.literals import join_arrays, join_objects, one_field, spread
-from pywebppl.runtime.values.members import get, index, invoke, length
+from pywebppl.runtime.values.members import get, index, invoke, length, method_of
 from pywebppl.runtime.values.operators import (
     add,
     bit_and,

@@ -63,14 +63,15 @@ class Traits:
     fresh: it always returns a new array or object.
     moves: it only rearranges what is inside its arguments, so that may be symbolic.
     numeric: it is written over `numeric.primitives`, so its numbers may be symbolic.
+    pauses_at_once: set by `native`; its `cps` only makes a choice, and so needs no bounce.
     fields: given an object with just these, it is the same as its `constructs` on their values.
 
     A function is taken to be pure unless it calls `Run.effect` or a method of `Run` that does.
     """
 
     __slots__ = (
-        "calls", "fields", "fresh", "moves", "mutates", "name", "numeric", "returns", "samples",
-        "wraps",
+        "calls", "fields", "fresh", "moves", "mutates", "name", "numeric", "pauses_at_once",
+        "returns", "samples", "wraps",
     )  # fmt: skip
 
     def __init__(
@@ -90,6 +91,7 @@ class Traits:
         self.name, self.samples, self.calls, self.wraps = name, samples, calls, wraps
         self.returns, self.mutates, self.fresh = returns, mutates, fresh
         self.moves, self.numeric, self.fields = moves, numeric, fields
+        self.pauses_at_once = False
 
 
 _NAMES: dict[str, Value] = {}
@@ -107,7 +109,9 @@ def native(*names: str, **traits: Any) -> Callable[[F], F]:
     """
 
     def declare(function: F) -> F:
-        vars(function).setdefault("traits", Traits(names[0], **traits))
+        attributes = vars(function)
+        declared = attributes.setdefault("traits", Traits(names[0], **traits))
+        declared.pauses_at_once = "makes" in attributes or "chooses" in attributes
         _NAMES.update(dict.fromkeys(names, function))
         return function
 

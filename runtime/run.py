@@ -99,7 +99,8 @@ class Run:
         self.cached: dict[int, Value] = {}
         self.unscanned: dict[int, Value] = {}
         self.derived: dict[Any, Any] = {}
-        self.derived_size = 0
+        self._sources: list[Value] = []
+        self._derived_size = 0
         self.effects = self.work = self.mutations = self.identity_checks = 0
         self.serial = self.oldest_read = 1
         self.depth = self.next_review = 0
@@ -137,15 +138,20 @@ class Run:
 
     def note_mutation(self) -> None:
         self.mutations += 1
-        self.derived.clear()
+        self.forget_derived()
+
+    def forget_derived(self) -> None:
+        if self._sources:
+            self.derived.clear()
+            self._sources, self._derived_size = [], 0
 
     def derive(self, name: Any, result: Any, source: Value, size: int) -> None:
         """Keeps `source` alive beside the result, so that `name` may rely on its identity."""
-        self.derived_size += size
-        if self.derived_size > MAX_DERIVED:
-            self.derived.clear()
-            self.derived_size = size
-        self.derived[name] = result, source
+        if self._derived_size > MAX_DERIVED:
+            self.forget_derived()
+        self._derived_size += size
+        self._sources.append(source)
+        self.derived[name] = result
 
     def read(self, serial: int) -> World:
         if serial < self.barrier:

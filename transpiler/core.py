@@ -15,6 +15,7 @@ class Traits(Protocol):
     returns: str | None
     mutates: bool
     fresh: bool
+    pauses_at_once: bool
     fields: list[str] | None
 
 

@@ -91,6 +91,7 @@ class Distribution(Host):
     on_simplex: bool = False  # its values sum to 1, so no entry can move alone
     has_sampler: ClassVar[bool] = True  # programs get a lower-case function that draws from it
     extras: dict[str, Value] | None = None  # such as `normalizationConstant`
+    priors: dict[Value, Number] | None = None  # densities found so far, if it is `reused`
 
     def __init_subclass__(cls) -> None:
         if "parameters" in vars(cls):
@@ -150,6 +151,12 @@ class Distribution(Host):
         if not self.has_gradient:
             return self
         return type(self)(*[untaped(getattr(self, name)) for name, *_ in self.parameters])
+
+    def reused(self) -> "Distribution":
+        """Marks a distribution over numbers or booleans that serves many choices."""
+        if self.finite:
+            self.priors = {}
+        return self
 
     def prepare(self) -> None:
         """Checks that span several parameters (through `require`), and derived attributes."""

@@ -24,6 +24,7 @@ class Bernoulli(Distribution):
     parameters = (Parameter("p", PROBABILITY, "probability of true"),)
     gives, finite = bool, True
     p: Number
+    _outcomes: list[tuple[Value, Number]] | None = None
 
     def draw(self, noise: Noise) -> Value:
         return noise.uniform() < self.p
@@ -35,7 +36,9 @@ class Bernoulli(Distribution):
         return [True, False]
 
     def outcomes(self) -> list[tuple[Value, Number]]:
-        return [(True, self.density(True)), (False, self.density(False))]
+        if self._outcomes is None:
+            self._outcomes = super().outcomes()
+        return self._outcomes
 
 
 class RandomInteger(Distribution):

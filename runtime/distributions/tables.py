@@ -35,8 +35,13 @@ def is_listed_first(value_key: Hashable) -> bool:
 
 
 def in_support_order(entries: Entries) -> Entries:
-    first: list[Value] = [k for k in entries if type(k) is float and is_listed_first(k)]
-    return {**dict.fromkeys(sorted(first), []), **entries} if first else entries
+    first: list[Value] = []
+    for k in entries:
+        if type(k) is float and is_listed_first(k):
+            first.append(k)
+    if not first or len(entries) == 1:
+        return entries
+    return {**dict.fromkeys(sorted(first), []), **entries}
 
 
 def tally(values: Iterable[Value], weights: Iterable[Number], total: Number = 1.0) -> Entries:
@@ -91,8 +96,11 @@ class Table(Distribution):
     def rows(self) -> tuple[list[Value], list[Number]]:
         """The support and its probabilities."""
         if self._rows is None:
-            rows = in_support_order(self.entries()).values()
-            self._rows = [row[0] for row in rows], [row[1] for row in rows]
+            values, probabilities = [], []
+            for value, probability in in_support_order(self._entries or self.entries()).values():
+                values.append(value)
+                probabilities.append(probability)
+            self._rows = values, probabilities
         return self._rows
 
     def weighted(self) -> tuple[list[Value], list[Number]]:
@@ -105,7 +113,7 @@ class Table(Distribution):
     def outcomes(self) -> list[tuple[Value, Number]]:
         if self._outcomes is None or self.originals:
             values, probabilities = self.rows()
-            self._outcomes = list(zip(values, map(log, probabilities), strict=True))
+            self._outcomes = [(value, log(probabilities[i])) for i, value in enumerate(values)]
         return self._outcomes
 
     @cached_property

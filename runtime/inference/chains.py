@@ -121,11 +121,9 @@ def _separately(run: Run, call: tuple[str, Value, Value], seeds: list[int]) -> l
 
 
 def _elsewhere(job: Job) -> tuple[bytes, list[Line]] | None:
-    from pywebppl.stack import on_deep_stack
-
     transcript = Transcript()
     try:
-        return on_deep_stack(lambda: copy_context().run(_chain, job, transcript)), transcript.lines
+        return copy_context().run(_chain, job, transcript), transcript.lines
     except Exception:
         return None  # the caller meets the same fault, with the model's frames there to report
 

@@ -50,7 +50,7 @@ def _reach(roots: list[Any], found: dict[int, Any], unscanned: dict[int, Value])
         elif kind is CacheTable and not item.watched:
             item.watched = True
             unscanned.update({id(value): value for value in item.values()})
-        elif kind is FunctionType:
+        elif kind is FunctionType and not hasattr(item, "makes"):  # a sampler holds no values
             roots += item.__closure__ or ()
             if PROGRAM in item.__globals__:
                 roots.append(item.__globals__)

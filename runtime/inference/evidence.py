@@ -12,7 +12,8 @@ from pywebppl.runtime.numeric.primitives import Number
 from pywebppl.runtime.run import Handler, Run, World, current
 from pywebppl.runtime.values.types import Value
 
-GENERAL_TRIES, STAGED_TRIES = 3_000_000, 30_000_000
+# Evidence of one in a million is missed with probability exp(-8) on the general path.
+GENERAL_TRIES, STAGED_TRIES = 8_000_000, 30_000_000
 NOTE_AFTER = 200_000
 MAX_TRIES = Option(
     None,

@@ -44,7 +44,7 @@ def parse_call(first: Value, second: Value) -> tuple[str, Value, dict[str, Value
     given, model = (second, first) if callable(first) else (first, second)
     if given is not None and type(given) is not dict:
         raise WebPPLError(f"Infer takes an object of options and a model, not {describe(given)}")
-    options = dict(given or ())
+    options = given.copy() if given else {}
     named, name = options.pop("model", None), options.pop("method", None) or AUTOMATIC
     if type(name) is not str or name not in METHODS:
         listed = ", ".join(other for other in METHODS if other != AUTOMATIC)
@@ -77,15 +77,16 @@ def infer(name: str, model: Value, given: Value) -> Value:
     if run.work > run.next_review:
         review(run)
 
-    def compute() -> Value:
-        label = "Infer" if name == AUTOMATIC else name
-        return perform(run, label, method.OPTIONS, method.infer, model, given)
-
     if name not in EXACT and (run.chains > 1 or (type(given) is dict and "chains" in given)):
         chains = import_module(f"{__package__}.chains")
         if chains.applies(run, name, given):
             return chains.infer(run, name, model, given)
         given = {option: value for option, value in (given or {}).items() if option != "chains"}
+
+    def compute() -> Value:
+        label = "Infer" if name == AUTOMATIC else name
+        return perform(run, label, method.OPTIONS, method.infer, model, given)
+
     if name in EXACT:
         return remembered(run, model, given, compute)
     run.effect("a sampling Infer")
@@ -102,12 +103,11 @@ def perform(
 ) -> Value:
     options = read_options(label, declared, given)
     if run.explain:
-        return _explained(run, label, model, lambda: apart(run, action, model, options))
+        return _explained(run, label, model, apart(run, action, model, options))
     return apart(run, action, model, options)
 
 
-def _explained(run: Run, label: str, model: Value, action: Callable[[], Value]) -> Value:
-    result = action()
+def _explained(run: Run, label: str, model: Value, result: Value) -> Value:
     why = "too little work to repay staging" if run.staging else "staging is off"
     outcome = run.part(Paths).outcomes.pop(model, f"general path ({why})")
     run.note(f"{label}: {outcome}", "explain")

@@ -85,7 +85,9 @@ def named(option: str, value: Value, names: Iterable[str]) -> tuple[str, Value]:
 def read_options(owner: str, declared: dict[str, Option], given: Value) -> Options:
     if given is not None and type(given) is not dict:
         raise WebPPLError(f"the options of {owner} must be an object, not {describe(given)}")
-    options = {name: option.default for name, option in declared.items()}
+    options = {}
+    for name in declared:
+        options[name] = declared[name].default
     if not given:
         return options
     misspelt = {}

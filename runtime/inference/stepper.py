@@ -81,8 +81,12 @@ class State:
         self.following: dict[Any, State | None] | None = None
 
 
+_blank = object.__new__
+
+
 def finish(value: Value) -> State:
-    state = State(None, None, None)
+    state = _blank(State)  # an end needs none of the rest
+    state.dist = state.following = None  # type: ignore[assignment]
     state.value = value.fields() if value is QUERY else value
     return state
 
@@ -91,7 +95,7 @@ class Rejected(Exception):
     """The execution has become impossible."""
 
 
-class _Stopped(Exception):
+class Stopped(Exception):
     """The execution has reached `Stepper.factor_limit`."""
 
 
@@ -103,7 +107,7 @@ class Stepper(Handler):
     """With `factor_limit` set, an execution ends, with no value, right after that many factors."""
 
     def __init__(self, run: Run, model: Model, root: Address | None = None) -> None:
-        super().__init__(run, run.handler)
+        self.run, self.parent = run, run.handler
         self.score: Number = 0.0
         self.factors = 0
         self.factor_limit: int | None = None
@@ -125,7 +129,9 @@ class Stepper(Handler):
         """Answers a choice and runs on, adding factors to `score`. None if that is impossible."""
         run = self.run
         run.work += 1
-        run.world, self.score, self.factors = state.world, score, state.factors
+        run.world = state.world
+        self.score = score
+        self.factors = state.factors
         self.made = state.made if state.dist is None else (value, state.made)
         if self.trail:
             self.trail.restore(state.edits)
@@ -135,11 +141,13 @@ class Stepper(Handler):
                 paused = paused[0](*paused[1])
         except Rejected:
             return None
-        except _Stopped:
+        except Stopped:
             paused = finish(None)
         except _Hidden:
             return self._replay(state, value, [], run.noise.seed(), score, state.factors)
-        paused.score, paused.factors, paused.made = self.score, self.factors, self.made
+        paused.score = self.score
+        paused.factors = self.factors
+        paused.made = self.made
         paused.world = world = run.world
         paused.edits = self.trail and self.trail.freeze()
         world.frozen = True
@@ -223,8 +231,9 @@ class Stepper(Handler):
             raise Rejected
         self.score += score
         self.factors += 1
+        self.run.work += 1
         if self.factors == self.factor_limit:
-            raise _Stopped
+            raise Stopped
 
     def before_mutation(self, target: Value) -> Value:
         if self.trail is None:

@@ -1,12 +1,20 @@
 """A whole execution, as the Markov chain kernels see it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable
 from math import inf
 
 from pywebppl.runtime.distributions.base import Distribution
 from pywebppl.runtime.inference import evidence
 from pywebppl.runtime.inference.spaces import density_of
-from pywebppl.runtime.inference.stepper import Address, Model, Options, Rejected, State, Stepper
+from pywebppl.runtime.inference.stepper import (
+    Address,
+    Model,
+    Options,
+    Rejected,
+    State,
+    Stepper,
+    Stopped,
+)
 from pywebppl.runtime.numeric.primitives import Number
 from pywebppl.runtime.run import Handler, Run
 from pywebppl.runtime.values.keys import key
@@ -14,6 +22,8 @@ from pywebppl.runtime.values.types import Host, Value
 
 MAX_REMEMBERED_STEPS = 200_000
 QUICK_TRIES = 500  # for a first trace, before the search changes to direct style or is staged
+MET_ONCE: dict[Hashable, State | None] = {}
+_BOOLEANS = key(False), key(True)
 
 Choice = tuple[State, Value, Number]
 """Where the execution paused, the value that it was given, and that value's log probability."""
@@ -57,10 +67,13 @@ class SavedTrace(Host):
 class _Search(Handler):
     """Looks for a possible execution in direct style, which is several times quicker."""
 
+    __slots__ = ("factors_left", "tracer", "tries", "values")
+
     def __init__(self, tracer: "Tracer") -> None:
         super().__init__(tracer.run, tracer.parent)
+        self.tracer, self.tries = tracer, QUICK_TRIES
         self.values: list[Value] = []
-        self.factors_left, self.ruled_out = inf, False
+        self.factors_left = inf
 
     def sample(self, dist: Distribution, options: Options | None) -> Value:
         value = dist.draw(self.run.noise)
@@ -68,23 +81,31 @@ class _Search(Handler):
         return value
 
     def factor(self, score: Number) -> None:
-        self.factors_left -= 1.0
-        self.ruled_out = score == -inf
-        if self.ruled_out or not self.factors_left:
+        if score == -inf:
             raise Rejected
+        self.factors_left -= 1.0
+        if not self.factors_left:
+            raise Stopped
 
-    def possible(self, tracer: "Tracer", tries: int) -> Iterator[list[Value] | None]:
-        """For each try, its choices if it satisfied the evidence."""
-        run, model, world = self.run, tracer.model, tracer.origin.world
-        for _ in range(tries):
-            run.handler, run.world, self.values = self, world, []
-            self.factors_left, self.ruled_out = tracer.factor_limit or inf, False
-            try:
-                model()
-            except Rejected:
-                pass
+    def until(self, last: int) -> list[Value] | None:
+        """The choices of the next try that satisfies the evidence, if there is one by `last`."""
+        run, tracer = self.run, self.tracer
+        model, world, factors = tracer.model, tracer.origin.world, tracer.factor_limit or inf
+        run.handler = self
+        try:
+            while self.tries < last:
+                self.tries += 1
+                run.world, self.values, self.factors_left = world, [], factors
+                try:
+                    model()
+                except Rejected:
+                    continue
+                except Stopped:
+                    pass
+                return self.values
+            return None
+        finally:
             run.handler = tracer
-            yield None if self.ruled_out else self.values
 
 
 class Tracer(Stepper):
@@ -106,20 +127,26 @@ class Tracer(Stepper):
 
     def step(self, state: State, value: Value) -> State | None:
         """Where the execution next pauses, or None if it becomes impossible."""
-        following, run = state.following, self.run
+        following = state.following
+        if following is None:  # most pauses are never met again, and are best forgotten
+            state.following = MET_ONCE
+            return self.advance(state, value, state.score)
         if self.factor_limit is not None or (state.dist is not None and not state.dist.finite):
             return self.advance(state, value, state.score)
-        if following is None:  # most pauses are never met again, and are best forgotten
-            state.following = {}
-            return self.advance(state, value, state.score)
-        value_key = value if type(value) is float else key(value)
+        run, kind = self.run, type(value)
+        value_key = value if kind is float else _BOOLEANS[value] if kind is bool else key(value)
         if value_key in following:
             run.work += 1
-            return following[value_key]
+            after = following[value_key]
+            if after is not None and after.following is None:
+                after.following = MET_ONCE
+            return after
         effects = run.effects
         after = self.advance(state, value, state.score)
         if run.effects == effects and self.room and not self.trail:
             self.room -= 1
+            if following is MET_ONCE:
+                following = state.following = {}
             following[value_key] = after
         return after
 
@@ -166,12 +193,16 @@ class Tracer(Stepper):
     def first_trace(self, limit: float, tried: int = 0) -> Trace:
         if trace := self.try_prior(min(limit, QUICK_TRIES) - tried):
             return trace
-        search = _Search(self).possible(self, int(min(limit, 2**62)) - QUICK_TRIES)
-        for done, values in enumerate(search, QUICK_TRIES + 1):
-            if values is not None:
-                # The same choices may not fit again, if they are functions made on the way.
-                if trace := self.retrace(values) or self.try_prior(min(10 * done, limit - done)):
-                    return trace
+        search, last = _Search(self), int(min(limit, 2**62))
+        while search.tries < last:
+            early = search.tries < evidence.NOTE_AFTER
+            values = search.until(min(last, evidence.NOTE_AFTER) if early else last)
+            done = search.tries
+            # The same choices may not fit again, if they are functions made on the way.
+            if values is not None and (
+                trace := self.retrace(values) or self.try_prior(min(10 * done, limit - done))
+            ):
+                return trace
             if done == evidence.NOTE_AFTER:
                 evidence.note_search(self.run, done)
         raise evidence.never_satisfied(self.run, self.model, self.origin.world, limit)

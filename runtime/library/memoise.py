@@ -8,7 +8,7 @@ from pywebppl.runtime.inference.sealed import CACHED, Sealed
 from pywebppl.runtime.numeric.primitives import Symbolic
 from pywebppl.runtime.registry import native
 from pywebppl.runtime.run import current
-from pywebppl.runtime.values.keys import keys_of
+from pywebppl.runtime.values.keys import OWN_KEYS, keys_of
 from pywebppl.runtime.values.types import Value
 
 _MISSING = object()
@@ -31,8 +31,11 @@ def mem(f: Value = None, *_: Value) -> Value:
         return value
 
     def in_cps(k: Continuation, a: Address, *args: Value) -> Any:
-        entry = serial, keys_of(args)
-        value = run.read(serial).memo.get(entry, _MISSING)
+        # Models call this more than anything else, so the usual cases make no further call.
+        usual = len(args) == 1 and type(x := args[0]) in OWN_KEYS and x == x
+        entry = serial, args if usual else keys_of(args)
+        world = run.world if run.oldest_read <= serial >= run.barrier else run.read(serial)
+        value = world.memo.get(entry, _MISSING)
         return first_call(k, a, entry, args) if value is _MISSING else k(value)
 
     def first_call(k: Continuation, a: Address, entry: Value, args: tuple[Value, ...]) -> Any:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache
-from math import inf
+from math import floor, inf
 from typing import Any
 
 from pywebppl.runtime.calls import Address, Calls, Continuation, Plan, expect_function, planned
@@ -35,23 +35,26 @@ def sampler(make: Callable[..., Distribution], reuse: bool = False) -> Function:
     recent: dict[tuple[Value, ...], Distribution] = {}
 
     def made(args: tuple[Value, ...]) -> Distribution:
-        for arg in args:
-            if type(arg) is not float:
-                return make(*args)
-        dist = recent.get(args)
-        if dist is None:
-            dist = make(*args)
-            if reuse:
-                if len(recent) > MAX_RECENT:
-                    recent.clear()
-                recent[args] = dist
+        dist = make(*args)
+        if reuse:
+            if len(recent) > MAX_RECENT:
+                recent.clear()
+            recent[args] = dist.reused()
         return dist
 
     def direct(*args: Value) -> Value:
-        return current().handler.sample(made(args), None)
+        for arg in args:
+            if type(arg) is not float:
+                return current().handler.sample(make(*args), None)
+        return current().handler.sample(recent.get(args) or made(args), None)
 
     def in_cps(k: Continuation, a: Address, *args: Value) -> State:
-        dist = made(args)
+        for arg in args:
+            if type(arg) is not float:
+                dist = make(*args)
+                break
+        else:
+            dist = recent.get(args) or made(args)
         if not dist.finite:
             current().handler.meet_infinite(dist)
         return State(k, a, dist)
@@ -103,7 +106,7 @@ flip = native("flip", samples=True, returns="boolean")(sampler(_coin, reuse=True
 
 @cache
 def _positions(size: int) -> Distribution:
-    return RandomInteger(float(size))
+    return RandomInteger(float(size)).reused()
 
 
 def drawn_from(given: Value) -> Value:
@@ -122,10 +125,11 @@ def uniform_draw(xs: Value = None, *_: Value) -> Value:
 
 def _uniform_draw_cps(k: Continuation, a: Address, xs: Value = None, *_: Value) -> Any:
     items = xs if type(xs) is list else drawn_from(xs)
-    return State(lambda i: k(items[int(i)]), a, _positions(len(items))) if items else k(None)
+    return State(lambda i: k(items[floor(i)]), a, _positions(len(items))) if items else k(None)
 
 
 vars(uniform_draw)["cps"] = _uniform_draw_cps
+vars(uniform_draw)["traits"].pauses_at_once = True
 
 
 def _choices_so_far() -> str:

@@ -6,15 +6,15 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
+from operator import call
 from threading import Event, Thread
 from typing import Any, Protocol
 
-from pywebppl import __version__
 from pywebppl.runtime.errors import WebPPLError
 
 PATIENCE = 0.5  # seconds of work after which other processes are worth starting
 POLL = 0.02  # waits are short, so that an interrupt gets through
-BUILD = f"pywebppl {__version__} on Python {sys.version_info.major}.{sys.version_info.minor}"
 
 Task = Callable[[Any], Any]
 """A module's function, from plain data to plain data. None asks the caller to do the job."""
@@ -27,11 +27,15 @@ class Executor(Protocol):
 
 
 class Placement:
-    """Where a run's jobs go: to an executor, or else to at most `cores` processes here."""
+    """Where a run's jobs go: to an executor, or else to at most `cores` processes here.
+
+    `host(task, job)` is sent with each job, and does it there. The front puts its own in place.
+    """
 
     def __init__(self) -> None:
         self.executor: Executor | None = None
         self.cores: int | None = None
+        self.host: Callable[[Task, Any], Any] = call
 
     def spread(
         self,
@@ -42,6 +46,7 @@ class Placement:
     ) -> list[Any]:
         """Each job's result, by `task` elsewhere or by `here`. `tell` hears how many are done."""
         results: dict[int, Any] = {}
+        task = partial(self.host, task)
         if self.executor is None:
             events = _on_cores(task, jobs, results, self.cores or _core_count())
         else:
@@ -66,19 +71,13 @@ def _core_count() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
-def _checked(build: str, task: Task, job: Any) -> Any:
-    if build != BUILD:
-        raise WebPPLError(f"a worker has {BUILD}, but the job needs {build}")
-    return task(job)
-
-
 def _on_executor(
     task: Task, jobs: Sequence[Any], results: dict[int, Any], executor: Executor
 ) -> Events:
     futures = []
     try:
         for job in jobs:
-            futures.append(executor.submit(_checked, BUILD, task, job))
+            futures.append(executor.submit(task, job))
         for position, future in enumerate(futures):
             while not future.done():
                 yield None
@@ -110,7 +109,7 @@ def _on_cores(task: Task, jobs: Sequence[Any], results: dict[int, Any], cores: i
         worker = Worker()
         workers.append(worker)
         with suppress(IndexError):  # no job is left
-            alive = not over.is_set() and worker.call(prepare)
+            alive = not over.is_set() and worker.call(prepare, task)
             while alive and not over.is_set():
                 position = waiting.pop()
                 if (result := worker.call(task, jobs[position])) is None:

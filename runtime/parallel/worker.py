@@ -36,9 +36,12 @@ class Worker:
             self.process.kill()
 
 
-def prepare() -> bool:
-    """Pays for the imports, so that a worker takes a job only when it can start at once."""
-    for name in "numpy", "pywebppl.session", "pywebppl.runtime.staging.attempt":
+def prepare(task: Callable[..., Any]) -> bool:
+    """Pays for the imports, so that a worker takes a job only when it can start at once.
+
+    Receiving `task` has imported its own modules.
+    """
+    for name in "numpy", "pywebppl.runtime.staging.attempt":
         import_module(name)
     return True
 

@@ -1,7 +1,7 @@
 """JavaScript's conversions between types."""
 
 import re
-from math import inf, nan
+from math import floor, inf, nan, trunc
 
 from pywebppl.runtime.errors import WebPPLError
 from pywebppl.runtime.numeric.primitives import Number, Symbolic
@@ -62,7 +62,7 @@ def to_float(value: Value) -> float:
 def to_integer(value: Value, default: int = 0) -> int:
     """A count or position: truncated, with NaN as 0 and infinities beyond any length."""
     if type(value) is float and -1e15 < value < 1e15:
-        return int(value)
+        return trunc(value)
     if value is None:
         return default
     x = to_float(value)
@@ -108,9 +108,11 @@ def parse_integer(text: str, radix: int = 0) -> float:
 
 def number_text(x: float) -> str:
     """Python finds the same shortest digits as JavaScript, and only lays them out differently."""
+    if x.is_integer() and -9e15 < x < 9e15:
+        return str(floor(x))
     text = repr(x)
     if text[-2:] == ".0":
-        return text[:-2] if x else "0"
+        return text[:-2]
     if x - x != 0.0:
         return "NaN" if x != x else "Infinity" if x > 0.0 else "-Infinity"
     if "e" not in text:

@@ -8,6 +8,8 @@ from pywebppl.runtime.values.types import NULL, Host, Value
 
 # In Python True equals 1, and NaN does not equal itself.
 _TRUE, _FALSE, _NAN = b"true", b"false", b"NaN"
+OWN_KEYS = frozenset({str, float})
+"""The types whose values are their own keys, but for NaN."""
 
 
 def key(value: Value) -> Hashable:
@@ -26,11 +28,10 @@ def key(value: Value) -> Hashable:
     if kind is list or kind is dict:
         run = current(None)
         if run and (known := run.derived.get(id(value))):
-            return known[0]  # type: ignore[no-any-return]
+            return known  # type: ignore[no-any-return]
         made: Hashable = keys_of(value) if kind is list else _fields_key(value)
         if run:
-            if kind is dict:  # equal objects share one key, which then compares by identity
-                made = run.derived.setdefault(made, made)
+            made = run.derived.setdefault(made, made)  # equal keys then compare by identity
             run.derive(id(value), made, value, len(value) + 1)
         return made
     if kind is tuple:
@@ -42,21 +43,13 @@ def key(value: Value) -> Hashable:
 
 def keys_of(items: Iterable[Value]) -> tuple[Hashable, ...]:
     """The key of some arguments, or of an array's elements."""
-    for item in items:
-        if (type(item) is not float or item != item) and type(item) is not str:
-            break
-    else:
-        return tuple(items)
-    run, parts = current(None), []
+    parts, run = [], current(None)
     derived = run.derived if run else {}
     for item in items:
-        kind = type(item)
-        if kind is str or (kind is float and item == item):
+        if type(item) in OWN_KEYS and item == item:
             parts.append(item)
-        elif known := derived.get(id(item)):
-            parts.append(known[0])
         else:
-            parts.append(key(item))
+            parts.append(derived.get(id(item)) or key(item))
     return tuple(parts)
 
 

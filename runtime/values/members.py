@@ -59,12 +59,23 @@ def index(target: Value, key: Value) -> Value:
 
 def invoke(target: Value, name: str, *args: Value) -> Value:
     """`target.name(...args)`"""
+    return method_of(target, name)(target, *args)
+
+
+def method_of(target: Value, name: str) -> Function:
+    """What `target.name(...args)` calls, with `target` before the arguments."""
     kind = type(target)
-    if kind is not dict and kind is not FunctionType:
-        if (method := METHODS[kind].get(name)) is not None:
-            return method(target, args[0]) if len(args) == 1 else method(target, *args)
-    function, receiver = find_method(target, name)
-    return function(*receiver, *args)
+    if kind is not dict and kind is not FunctionType and (method := METHODS[kind].get(name)):
+        return method
+    return _found_later(name)
+
+
+def _found_later(name: str) -> Function:
+    def method(target: Value, *args: Value) -> Value:
+        function, receiver = find_method(target, name)
+        return function(*receiver, *args)
+
+    return method
 
 
 def find_method(target: Value, name: str) -> tuple[Function, tuple[Value, ...]]:

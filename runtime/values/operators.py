@@ -19,6 +19,7 @@ from pywebppl.runtime.values.convert import (
 from pywebppl.runtime.values.types import NULL, Host, Value, is_index
 
 _PRIMITIVE = frozenset({float, bool, str, type(None), type(NULL)})
+_CONCRETE = frozenset({float, bool, str, list, dict})
 
 
 def _operand(value: Value) -> Value:
@@ -33,7 +34,7 @@ def add(a: Value, b: Value) -> Value:
     if kind is type(b) and (kind is float or kind is str):
         return a + b
     if kind is str or type(b) is str:
-        return to_string(a) + to_string(b)
+        return (a if kind is str else to_string(a)) + (b if type(b) is str else to_string(b))
     a, b = _operand(a), _operand(b)
     if type(a) is str or type(b) is str:
         return to_string(a) + to_string(b)
@@ -114,6 +115,8 @@ def eq(a: Value, b: Value) -> bool:
     kind = type(a)
     if kind is type(b) and kind in _PRIMITIVE:
         return a == b  # type: ignore[no-any-return]
+    if b is None and kind in _CONCRETE:
+        return False
     a, b = plain(a), plain(b)
     if a is None or a is NULL or b is None or b is NULL:
         return (a is None or a is NULL) and (b is None or b is NULL)

@@ -6,10 +6,16 @@ Such a call ends the block that is being written, and what follows goes into its
 
 import ast
 
-from pywebppl.transpiler.core import Call, Expr, If, Lambda, Let, Logic, Method
+from pywebppl.transpiler.core import Call, Expr, If, Lambda, Let, Logic, Method, Var
 from pywebppl.transpiler.emit.direct import Block, Direct, Module
 from pywebppl.transpiler.emit.lifting import lift_continuations
 from pywebppl.transpiler.emit.nodes import LOAD, Nodes
+
+
+def _is_wrapper(callee: Expr) -> bool:
+    """What `mem` makes needs no bounce: it has one itself, where it calls the function inside."""
+    made = callee.variable.value if type(callee) is Var else None
+    return type(made) is Call and made.traits is not None and made.traits.wraps == "same"
 
 
 class Cps(Direct):
@@ -39,8 +45,14 @@ class Cps(Direct):
         context = nodes.name(to), ast.Subscript(nodes.name("_a"), site, LOAD, **nodes.at)
         if type(call) is Method:
             jump = nodes.call("cps_invoke", *context, *values)
+        elif type(call) is Call and call.traits and call.traits.pauses_at_once:
+            jump = nodes.call(nodes.attribute(values[0], "cps"), *context, *values[1:])
         else:
-            jump = nodes.call(nodes.call("cps", values[0]), *context, *values[1:])
+            function = nodes.call("cps", values[0])
+            if type(call) is Call and _is_wrapper(call.callee) and not self.module.companion:
+                own = nodes.call("getattr", values[0], nodes.const("cps"), nodes.const(None))
+                function = nodes.logic(False, own, function)
+            jump = nodes.call(function, *context, *values[1:])
         self.out.append(nodes.give(jump))
 
     def finish(self, expr: Expr) -> None:

@@ -175,7 +175,10 @@ class Direct:
             return nodes.call(constructs, *self.values(given))
         values = self.values(call.children())
         if type(call) is Method:
-            return nodes.call("invoke", *values)
+            if self.module.companion:
+                return nodes.call("invoke", *values)
+            first, target = self.module.operators.once(nodes, values[0])
+            return nodes.call(nodes.call("method_of", first, values[1]), target, *values[2:])
         if type(values[0]) not in (ast.Name, ast.Call):  # Python warns of a literal, even folded
             values[0] = nodes.named(self.module.temporary(), values[0])
         return nodes.call(*values)

@@ -124,5 +124,9 @@ class Operators:
             for first, known in zip(firsts, kinds, strict=True)
             if known != kind or not is_atom(first)
         ]
-        guard = nodes.compare(checks[0], ast.Is(), *checks[1:], nodes.name(python))
+        if len(checks) == 2 and is_atom(firsts[1]):  # quicker than a chain, and as complete
+            tests = [nodes.compare(check, ast.Is(), nodes.name(python)) for check in checks]
+            guard = nodes.logic(True, *tests)
+        else:
+            guard = nodes.compare(checks[0], ast.Is(), *checks[1:], nodes.name(python))
         return nodes.choose(guard, native(*agains), nodes.call(name, *agains))

@@ -8,7 +8,7 @@ from pywebppl.runtime.distributions.base import Distribution
 from pywebppl.runtime.inference.kernels import Move, mh
 from pywebppl.runtime.inference.options import Option, Options, count, within
 from pywebppl.runtime.inference.spaces import constrain, density_of, dims_of, unconstrain
-from pywebppl.runtime.inference.stepper import Rejected
+from pywebppl.runtime.inference.stepper import Rejected, Stopped
 from pywebppl.runtime.inference.trace import Trace, Tracer
 from pywebppl.runtime.numeric.noise import Noise
 from pywebppl.runtime.numeric.primitives import Number, log
@@ -53,10 +53,6 @@ def trajectory(
     momentum = [p + 0.5 * size * g for p, g in zip(momentum, slope, strict=True)]
     after = density - 0.5 * sum([p * p for p in momentum])
     return position if log(noise.uniform()) < after - before else None
-
-
-class _Stopped(Exception):
-    """The execution has reached the tracer's `factor_limit`."""
 
 
 class _Landscape(Handler):
@@ -112,7 +108,7 @@ class _Landscape(Handler):
         self.total += score
         self.factors += 1
         if self.factors == self.tracer.factor_limit:
-            raise _Stopped
+            raise Stopped
 
     def before_mutation(self, target: Value) -> Value:
         assert self.tracer.parent
@@ -126,7 +122,7 @@ class _Landscape(Handler):
         try:
             try:
                 tracer.model()
-            except _Stopped:
+            except Stopped:
                 pass
             if len(self.values) < len(self.choices):
                 raise self.reshaped()

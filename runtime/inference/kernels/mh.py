@@ -1,6 +1,6 @@
 """Single-site Metropolis-Hastings: changes one choice, and keeps the later ones where it can."""
 
-from math import inf
+from math import floor, inf
 
 from pywebppl.runtime.calls import expect_function
 from pywebppl.runtime.distributions.base import Distribution, expect_distribution
@@ -10,7 +10,7 @@ from pywebppl.runtime.inference.sealed import sealed_call
 from pywebppl.runtime.inference.spaces import density_of
 from pywebppl.runtime.inference.stepper import State
 from pywebppl.runtime.inference.trace import Choice, Trace, Tracer
-from pywebppl.runtime.numeric.primitives import log
+from pywebppl.runtime.numeric.primitives import Number, log
 from pywebppl.runtime.values.types import Value
 
 OPTIONS = {
@@ -27,6 +27,13 @@ def make(_: str, options: Options) -> Move:
 
 def _movable(choices: list[Choice], fixed: int) -> list[int]:
     return [i for i in range(fixed, len(choices)) if not choices[i][0].dist.continuous]
+
+
+def _prior(dist: Distribution, value: Value) -> Number:
+    prior = dist.density(value)
+    if dist.priors is not None:
+        dist.priors[value] = prior
+    return prior
 
 
 def _drift(tracer: Tracer, state: State, kernel: Value, value: Value) -> Distribution:
@@ -47,10 +54,12 @@ def move(tracer: Tracer, trace: Trace, fixed: int = 0, discrete_only: bool = Fal
     it and so never arrive, and the move is rejected.
     """
     choices, noise = trace.choices, tracer.run.noise
-    sites = _movable(choices, fixed) if discrete_only else range(fixed, len(choices))
-    if not sites:
+    movable = _movable(choices, fixed) if discrete_only else None
+    sites = len(choices) - fixed if movable is None else len(movable)
+    if sites <= 0:
         return trace
-    site = sites[int(noise.uniform() * len(sites))]
+    site = floor(noise.uniform() * sites)
+    site = fixed + site if movable is None else movable[site]
     state, old, old_prior = choices[site]
     dist, kernel = state.dist, state.options and state.options.get("driftKernel")
     proposal = _drift(tracer, state, kernel, old) if kernel else dist
@@ -65,38 +74,43 @@ def move(tracer: Tracer, trace: Trace, fixed: int = 0, discrete_only: bool = Fal
         back = _drift(tracer, state, kernel, value).score(old)
         ratio = prior - old_prior + back - proposal.density(value)
 
-    new, earlier, step = choices[:site], trace.by_address(), tracer.step
-    while True:
-        new.append((state, value, prior))
-        after = step(state, value)
-        if after is None:
-            tracer.met_impossible = True
-            return trace
+    new, earlier, advance = choices[:site], trace.by_address(), tracer.advance
+    new.append((state, value, prior))
+    after = tracer.step(state, value)
+    while after is not None:
         state, dist = after, after.dist
         if dist is None:
             break
         kept = earlier.get(state.address)
-        if kept is None or type(kept[0].dist) is not type(dist):
+        if kept is not None and kept[0].dist is dist:
+            _, value, prior = kept
+        elif kept is None or type(kept[0].dist) is not type(dist):
             value = dist.draw(noise)
-            prior = dist.density(value)
-            continue
-        _, value, prior = kept
-        if kept[0].dist is dist:
-            continue
-        prior = dist.density(value) if type(value) is float else density_of(dist, value)
-        if prior != -inf:
-            ratio += prior - kept[2]
-            continue
+            prior = (dist.priors and dist.priors.get(value)) or _prior(dist, value)
+        else:
+            value = kept[1]
+            prior = dist.density(value) if type(value) is float else density_of(dist, value)
+            if prior != -inf:
+                ratio += prior - kept[2]
+            else:
+                tracer.met_impossible = True
+                value = dist.draw(noise)
+                prior = dist.density(value)
+                if density_of(kept[0].dist, value) != -inf:
+                    return trace
+        new.append((state, value, prior))
+        if state.following is None:  # a new pause, so there is nothing to remember or look up
+            after = advance(state, value, state.score)
+        else:
+            after = tracer.step(state, value)
+    else:
         tracer.met_impossible = True
-        value = dist.draw(noise)
-        prior = dist.density(value)
-        if density_of(kept[0].dist, value) != -inf:
-            return trace
+        return trace
 
     sites_after = len(_movable(new, fixed)) if discrete_only else len(new) - fixed
     ratio += tracer.power * (state.score - trace.end.score)
-    if sites_after != len(sites):
-        ratio += log(len(sites) / sites_after)
+    if sites_after != sites:
+        ratio += log(sites / sites_after)
     return Trace(new, state) if ratio >= 0.0 or log(noise.uniform()) < ratio else trace
 
 

@@ -1,9 +1,9 @@
 """Exact inference, by following every execution. Each weighs the product of its choices'
 probabilities and exp(its factors); `normalizationConstant` is the logarithm of their sum."""
 
-import math
 from collections import deque
 from collections.abc import Hashable
+from math import exp as _exp
 from math import inf, log1p
 from typing import Any
 
@@ -17,7 +17,7 @@ from pywebppl.runtime.numeric.primitives import Number, exp
 from pywebppl.runtime.numeric.tape import Taped
 from pywebppl.runtime.run import Run
 from pywebppl.runtime.values.convert import plain
-from pywebppl.runtime.values.keys import key, snapshot
+from pywebppl.runtime.values.keys import OWN_KEYS, key, snapshot
 from pywebppl.runtime.values.types import Value
 
 OPTIONS = {
@@ -75,8 +75,8 @@ _QUEUES: dict[str, Any] = {"depthFirst": list, "breadthFirst": _Oldest, "likelyF
 
 
 def _log_add(a: Number, b: Number) -> Number:
-    if type(a) is type(b) is float:
-        return a + log1p(math.exp(b - a)) if a > b else b + log1p(math.exp(a - b))
+    if type(a) is float and type(b) is float:
+        return a + log1p(_exp(b - a)) if a > b else b + log1p(_exp(a - b))
     x, y = plain(a), plain(b)
     total = _log_add(x, y)
     links = (a, exp(x - total)), (b, exp(y - total))
@@ -157,7 +157,7 @@ class Enumeration(Stepper):
             else:
                 if state is not None:
                     value = state.value
-                    value_key = value if type(value) is str else key(value)
+                    value_key = value if type(value) in OWN_KEYS and value == value else key(value)
                     if (entry := entries.get(value_key)) is not None:
                         entry[1] = _log_add(entry[1], state.score)
                     else:

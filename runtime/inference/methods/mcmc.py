@@ -51,7 +51,7 @@ def infer(run: Run, model: Model, options: Options) -> Marginal:
     samples.tell("initialize")
     tracer, first_work = Tracer(run, model), run.work
     limit, trace = options["maxTries"] or evidence.GENERAL_TRIES, tracer.from_prior()
-    work: float = run.work - first_work + tracer.factors
+    work: float = run.work - first_work
     if trace is None:
         trace = tracer.try_prior(min(limit, QUICK_TRIES) - 1)
         work = len(trace.choices) + tracer.factors + 1 if trace else work
@@ -60,6 +60,9 @@ def infer(run: Run, model: Model, options: Options) -> Marginal:
         return staged  # type: ignore[no-any-return]
     trace = trace or tracer.first_trace(limit, QUICK_TRIES)
     move, interval, moves, stays = kernel.move, mh.restart_interval(len(trace.choices)), 0, 0
+    recorded: object = None
+    counts = samples.counts
+    repeats_count = not (samples.callbacks or samples.only_map or samples.originals)
     for step in range(1, steps + 1):
         moved = move(tracer, trace, 0)
         if tracer.met_impossible and not step % interval:
@@ -72,7 +75,11 @@ def infer(run: Run, model: Model, options: Options) -> Marginal:
         if samples.callbacks:
             samples.tell("iteration", _described(tracer, trace, moves + stays, step))
         if step > burn and not (step - burn) % period:
-            samples.add(tracer.result(trace.end), trace.score())
+            if trace is recorded and repeats_count:
+                counts[-1] += 1
+            else:
+                samples.add(tracer.result(trace.end), trace.score())
+                recorded = trace
         if not step & 63 or step == steps:
             paths.report_progress(run, "MCMC", step, steps)
     report_mixing(run, options, moves, tracer.met_impossible)

@@ -83,13 +83,15 @@ class Rejection(Handler):
         run.handler = self
         while accepted < wanted:
             tries += 1
-            run.world, self.score, self.factored, self.made = world, 0.0, False, None
+            run.world, self.score = world, 0.0
+            self.factored, self.made = False, None
             if self.incremental:
                 self.needed = bound + log(uniform())
             try:
                 value = model()
             except Rejected:
-                pass
+                if tries & 63 and tries < limit and not piloting:
+                    continue
             else:
                 if self.score > bound:
                     raise exceeds_bound(self.score, bound)

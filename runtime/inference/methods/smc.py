@@ -45,7 +45,7 @@ def _estimate_work(run: Run, model: Model, options: Options) -> float:
     finally:
         run.handler, run.world, run.muted = saved
     moves = options["rejuvSteps"] * (1 + 4 * options["rejuvKernel"].options.get("steps", 0))
-    work = (run.work - first_work + pilot.factors) * (1 + moves * (1 + pilot.factors / 2))
+    work = (run.work - first_work) * (1 + moves * (1 + pilot.factors / 2))
     return float(work * options["particles"])
 
 

@@ -91,9 +91,10 @@ def array_from(source: Value = None, f: Value = None, *_: Value) -> Plan:
 @method(list, "concat", fresh=True)
 def concat(items: Array, *others: Value) -> Array:
     """The array followed by the arguments; those that are arrays give their elements."""
-    if len(others) == 1 and type(others[0]) is list:
-        return items + others[0]
-    return items + flattened(list(others), 1)
+    joined = items[:]
+    for other in others:
+        joined += other if type(other) is list else (other,)
+    return joined
 
 
 @method(list, "slice", fresh=True, moves=True)

@@ -1,6 +1,7 @@
 """`Math`, with what WebPPL adds to it. Gradients and staged numbers pass through."""
 
 import math
+from functools import reduce
 
 from pywebppl.runtime.library.javascript.chance import untracked
 from pywebppl.runtime.library.statistics import added, numbers_of
@@ -86,20 +87,22 @@ for _name, _symbol in {"add": "+", "sub": "-", "mul": "*", "div": "/"}.items():
     _declare_binary(_name, getattr(primitives, _name), f"`x {_symbol} y` on numbers.")
 
 
-def _declare_extreme(name: str, formula: Formula, empty: float, doc: str) -> None:
+def _declare_extreme(name: str, primitive: str, empty: float, doc: str) -> None:
+    formula, scalar = getattr(primitives, primitive), primitives.PRIMITIVES[primitive].scalar
+
     def function(*xs: Value) -> Number:
-        best = None
-        for x in xs:
-            x = x if type(x) is float else to_number(x)
-            best = x if best is None else formula(best, x)
-        return empty if best is None else best
+        if len(xs) == 2:
+            x, y = xs
+            if type(x) is float and type(y) is float:
+                return scalar(x, y)
+        return reduce(formula, map(to_number, xs)) if xs else empty
 
     function.__doc__ = f"The {doc} of any number of arguments."
     native(f"Math.{name}", numeric=True, returns="number")(function)
 
 
-_declare_extreme("max", primitives.maximum, -math.inf, "greatest")
-_declare_extreme("min", primitives.minimum, math.inf, "least")
+_declare_extreme("max", "maximum", -math.inf, "greatest")
+_declare_extreme("min", "minimum", math.inf, "least")
 
 
 @native("Math.hypot", numeric=True, returns="number")

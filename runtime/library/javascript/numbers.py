@@ -134,12 +134,17 @@ def to_locale_string(x: float, *_: Value) -> str:
     return f"{'-' * (x < 0.0)}{whole:,}" + f".{fraction:03}".rstrip(".0")
 
 
+_FORMATS = {2: "b", 8: "o", 16: "x"}
+
+
 @method(float, "toString", returns="string")
 def to_string_in(x: float, radix: Value = None, *_: Value) -> str:
     """The number as text, in base 10 or the one given."""
     base = 10 if radix is None else _within(radix, 2, 36, "toString")
     if base == 10 or not isfinite(x):
         return number_text(x)
+    if base in _FORMATS and x.is_integer():
+        return format(int(x), _FORMATS[base])
     top, bottom = abs(x).as_integer_ratio()
     places = 0
     while (scaled := (2 * top * base**places + bottom) // (2 * bottom)) / base**places != abs(x):

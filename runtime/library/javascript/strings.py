@@ -22,7 +22,8 @@ def _units(value: Value) -> str:
 
 
 def _clamped(position: Value, default: int = 0) -> int:
-    return max(to_integer(position, default), 0)
+    whole = to_integer(position, default)
+    return whole if whole > 0 else 0
 
 
 def _size(value: Value, unit: int, user: str) -> int:

@@ -128,9 +128,9 @@ class _Query(Calls):
         run, rows, pattern = current(), self.columns[0], self.pattern
         if not _SIMPLE.issuperset(map(type, pattern.values())):
             return super().direct()
-        name = id(rows), self.purpose, key(pattern)
-        if known := run.derived.get(name):
-            return known[0][:]
+        name = _Query, id(rows), self.purpose, key(pattern)
+        if (known := run.derived.get(name)) is not None:
+            return known[:]
         result = super().direct()
         run.derive(name, result[:], rows, len(result) + len(rows) // LONG)
         return result

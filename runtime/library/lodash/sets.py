@@ -6,7 +6,7 @@ from pywebppl.runtime.library.lodash.iteratees import Array, Function, array_of,
 from pywebppl.runtime.registry import native
 from pywebppl.runtime.run import current
 from pywebppl.runtime.values.convert import truthy
-from pywebppl.runtime.values.keys import identity
+from pywebppl.runtime.values.keys import OWN_KEYS, identity
 from pywebppl.runtime.values.types import Value
 
 Mark = Callable[[Value], Hashable]
@@ -39,7 +39,8 @@ def _marks_with(same: Function) -> Mark:
 def _distinct(items: Array, mark: Mark) -> dict[Hashable, Value]:
     found: dict[Hashable, Value] = {}
     for item in items:
-        found.setdefault(mark(item), item)
+        is_own_mark = mark is identity and type(item) in OWN_KEYS and item == item
+        found.setdefault(item if is_own_mark else mark(item), item)
     return found
 
 
