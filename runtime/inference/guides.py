@@ -156,6 +156,7 @@ class GuidedForward(Walk):
         return value
 
     def factor(self, score: Number) -> None:
+        self.run.work += 1
         self.weight += score
         if not self.guided:
             self.run.note(IGNORED)

@@ -111,6 +111,10 @@ def ascend(rule: Rule, value: Tensor, slopes: Value, sums: Value) -> tuple[Tenso
         sums = [0.0 * slopes + each for each in sums or (0.0, 0.0)]
         change, *sums = rule(slopes, *sums)
         return Tensor(value.dims, value.array + change), sums
+    if len(slopes) == 1:  # most parameters are one number
+        old = (float(sums[0][0]), float(sums[1][0])) if sums else (0.0, 0.0)
+        change, mean, squares = rule(slopes[0], old[0], old[1])
+        return Tensor(value.dims, [value.entries[0] + change]), ((mean,), (squares,))
     first, second = [list(map(float, each)) for each in sums or [[0.0] * len(slopes)] * 2]
     changes, *sums = zip(*map(rule, slopes, first, second), strict=True)
     return Tensor(value.dims, list(map(add, value.entries, changes))), sums

@@ -16,7 +16,7 @@ from pywebppl.runtime.values.types import Value
 
 CAPACITY = 200_000
 PATIENCE = 10_000  # results of one model that are stored before hits must justify more
-STAKE_UNDER_CACHE = 25  # `cache` has missed already, so a hit is unlikely
+HIGH_STAKE = 25  # where a hit is unlikely: `cache` has missed already, or numbers are taped
 SMALL = 12  # items in an array or object that is taken by its contents
 
 
@@ -72,7 +72,7 @@ def remembered(run: Run, model: Value, options: Value, infer: Callable[[], Any])
         key = fingerprint(model, held), fingerprint(options or None, [])
     except ValueError:  # a captured variable is not yet bound
         return infer()
-    stake = STAKE_UNDER_CACHE if type(run.handler) is Sealed else 1
+    stake = HIGH_STAKE if type(run.handler) is Sealed or run.taping else 1
     if memory.mutations != run.mutations or len(memory.results) > CAPACITY:
         memory.results, memory.mutations = {}, run.mutations
     if found := memory.results.get(key):

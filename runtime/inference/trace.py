@@ -30,14 +30,18 @@ Choice = tuple[State, Value, Number]
 
 
 class Trace:
-    """A move makes a new trace and leaves the old one usable."""
+    """A move makes a new trace and leaves the old one usable.
 
-    __slots__ = ("_by_address", "_score", "choices", "end")
+    slope: HMC's last evaluation here, with what it was asked, which starts its next path.
+    """
+
+    __slots__ = ("_by_address", "_score", "choices", "end", "slope")
 
     def __init__(self, choices: list[Choice], end: State) -> None:
         self.choices, self.end = choices, end
         self._by_address: dict[Address, Choice] | None = None
         self._score: Number = None
+        self.slope: tuple[Hashable, tuple[float, list[float]]] | None = None
 
     def by_address(self) -> dict[Address, Choice]:
         if self._by_address is None:

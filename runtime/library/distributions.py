@@ -26,6 +26,8 @@ from pywebppl.runtime.values.members import get
 from pywebppl.runtime.values.tensor import entrywise
 from pywebppl.runtime.values.types import Value
 
+_CONSTRUCTORS: dict[type[Distribution], Callable[..., Distribution]] = {}
+
 
 def _support(dist: Distribution, *_: Value) -> Value:
     """The values of a finite distribution, or `{lower, upper}` for a bounded continuous one."""
@@ -51,6 +53,7 @@ def _publish(kind: type[Distribution]) -> None:
 
     construct.__doc__ = from_arguments.__doc__ = kind.__doc__
     vars(construct)["constructs"] = kind
+    _CONSTRUCTORS[kind] = construct
     native(name, f"dists.make{name}", fields=names)(construct)
     if kind.has_sampler:
         kinds: dict[type | None, str] = {float: "number", bool: "boolean"}
@@ -75,15 +78,19 @@ def _drifting(kind: type[Distribution], given: Value, setting: str) -> tuple[Val
         raise WebPPLError(
             f"{kind.__name__.lower()}Drift takes an object {{{fields}}}, not {describe(given)}"
         )
-    size = given.get(setting)
-    prior = kind.from_fields({name: value for name, value in given.items() if name != setting})
+    given = given.copy()
+    size = given.pop(setting, None)
+    prior = _CONSTRUCTORS[kind](given)
     if size is not None and not isinstance(size, Symbolic):
         _STEP_SIZE(setting, size)
     return prior, size
 
 
+_KERNEL_TRAITS = Traits("driftKernel", numeric=True)
+
+
 def _kernel(propose: Callable[..., Distribution]) -> Value:
-    vars(propose)["traits"] = Traits("driftKernel", numeric=True)
+    propose.traits = _KERNEL_TRAITS  # type: ignore[attr-defined]
     return {"driftKernel": propose}
 
 

@@ -12,6 +12,7 @@ Pullback = Callable[[Number], Number]
 """From the gradient of a result, its share of the gradient of one argument."""
 
 _next_serial = count().__next__
+_SERIAL = attrgetter("serial")
 
 
 class Taped(Symbolic):
@@ -21,11 +22,13 @@ class Taped(Symbolic):
     these links, so a number that is no longer used takes its history with it.
     """
 
-    __slots__ = ("adjoint", "links", "serial", "value")
+    __slots__ = ("adjoint", "links", "serial", "value", "visit")
     adjoint: Number
 
     def __init__(self, value: Number, links: Sequence[tuple["Taped", Any]] = ()) -> None:
-        self.value, self.links, self.serial = value, links, _next_serial()
+        self.value = value
+        self.links = links
+        self.serial = self.visit = _next_serial()
 
     def concrete(self) -> Number:
         return self.value
@@ -185,14 +188,14 @@ def gradient(output: Number, variables: Sequence[Taped]) -> list[Number]:
 
 def _history(output: Taped) -> list[Taped]:
     """All that `output` was computed from, latest first, with adjoints cleared."""
-    nodes, seen = [output], set()
+    nodes, visit = [output], _next_serial()
     for node in nodes:
         node.adjoint = 0.0
         for source, _ in node.links:
-            if source.serial not in seen:
-                seen.add(source.serial)
+            if source.visit != visit:
+                source.visit = visit
                 nodes.append(source)
-    nodes.sort(key=attrgetter("serial"), reverse=True)
+    nodes.sort(key=_SERIAL, reverse=True)
     return nodes
 
 

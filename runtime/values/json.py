@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 from math import inf
 
 from pywebppl.runtime.errors import WebPPLError
@@ -12,6 +13,11 @@ from pywebppl.runtime.values.types import NULL, Host, Value, code_points, own_ke
 Replacer = Callable[[str, Value], Value]
 MAX_DEPTH = 20_000
 _ESCAPES = {"\b": "b", "\t": "t", "\n": "n", "\f": "f", "\r": "r", '"': '"', "\\": "\\"}
+
+
+@lru_cache(256)
+def _label(name: str) -> str:
+    return quote(name)
 
 
 def quote(text: str) -> str:
@@ -55,7 +61,7 @@ class Writer:
             return "true" if value else "false"
         if value is NULL:
             return "null"
-        if kind is not list:
+        if kind is not list and (kind is not dict or "toJSON" in value):
             if (other := _jsonable(value)) is not value:
                 return self.write(other, name, depth)
             if kind is not dict:
@@ -64,11 +70,13 @@ class Writer:
             raise WebPPLError("an array or object that contains itself cannot be written as JSON")
         write, depth = self.write, depth + 1
         if kind is list:
-            ends, parts = "[]", [write(x, i, depth) or "null" for i, x in enumerate(value)]
+            ends, parts = "[]", []
+            for i, item in enumerate(value):
+                parts.append(write(item, i, depth) or "null")
         else:
             ends, colon = "{}", ": " if self.indent else ":"
             parts = [
-                quote(field) + colon + text
+                _label(field) + colon + text
                 for field in (own_keys(value) if self.names is None else self.names)
                 if (text := write(value.get(field), field, depth))
             ]

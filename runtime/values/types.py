@@ -79,7 +79,9 @@ def is_index(key: str) -> bool:
 
 def own_keys(record: dict[str, Value]) -> list[str]:
     """An object's keys in JavaScript's order: array indices ascending, then the rest as made."""
-    indices = [key for key in record if key < ":" and is_index(key)]
+    if not record or min(record) >= ":":  # none starts with a digit
+        return list(record)
+    indices = [key for key in record if is_index(key)]
     if not indices:
         return list(record)
     return sorted(indices, key=int) + [key for key in record if not is_index(key)]

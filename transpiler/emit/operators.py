@@ -63,6 +63,11 @@ class Operators:
             return self.binary(nodes, op, args)
         if name == "neg" and op.args[0].kind == NUMBER:
             return ast.UnaryOp(ast.USub(), args[0], **nodes.at)
+        if name == "neg" and self.temporary:
+            first, x = self.once(nodes, args[0])
+            is_number = nodes.compare(nodes.call("type", first), ast.Is(), nodes.name("float"))
+            negated = ast.UnaryOp(ast.USub(), x, **nodes.at)
+            return nodes.choose(is_number, negated, nodes.call(name, x))
         if name == "get" and self.temporary and type(args[0]) is not ast.Constant:
             first, target = self.once(nodes, args[0])
             is_object = nodes.compare(nodes.call("type", first), ast.Is(), nodes.name("dict"))

@@ -140,12 +140,24 @@ def _on_edge(dist: Distribution, value: Value) -> bool:
 
 def move(tracer: Tracer, trace: Trace, fixed: int, options: Options) -> Trace:
     landscape = _Landscape(tracer, trace, fixed)
-    if not landscape.position:
+    if not (origin := landscape.position):
         return trace
-    if not isfinite(sum(landscape.position)):  # a draw from the prior that fell on a bound
+    if not isfinite(sum(origin)):  # a draw from the prior that fell on a bound
         tracer.reshaped = True
         return trace
-    if trajectory(landscape.position, landscape.evaluate, options, tracer.run.noise) is None:
+    asked, effects = (fixed, tracer.factor_limit), tracer.run.effects
+    known = trace.slope
+    start = last = known[1] if known and known[0] == asked else landscape.evaluate(origin)
+
+    def evaluate(position: list[float]) -> tuple[float, list[float]]:
+        nonlocal last
+        last = start if position is origin else landscape.evaluate(position)
+        return last
+
+    end = trajectory(origin, evaluate, options, tracer.run.noise)
+    repeatable = tracer.run.effects == effects
+    trace.slope = (asked, start) if repeatable else None
+    if end is None:
         tracer.refusals += 1
         if tracer.refusals == PATIENCE:
             tracer.run.warn(
@@ -154,7 +166,10 @@ def move(tracer: Tracer, trace: Trace, fixed: int, options: Options) -> Trace:
             )
         return trace
     tracer.refusals = 0
-    return tracer.retrace(untaped(landscape.values)) or trace
+    moved = tracer.retrace(untaped(landscape.values))
+    if moved and repeatable:
+        moved.slope = asked, last
+    return moved or trace
 
 
 def make(name: str, options: Options) -> Move:

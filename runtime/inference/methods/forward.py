@@ -55,6 +55,7 @@ class Forward(Handler):
         return value
 
     def factor(self, score: Number) -> None:
+        self.run.work += 1
         self.weight += score
         if not self.warned:
             self.warned = True

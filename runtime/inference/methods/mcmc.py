@@ -60,26 +60,25 @@ def infer(run: Run, model: Model, options: Options) -> Marginal:
         return staged  # type: ignore[no-any-return]
     trace = trace or tracer.first_trace(limit, QUICK_TRIES)
     move, interval, moves, stays = kernel.move, mh.restart_interval(len(trace.choices)), 0, 0
-    recorded: object = None
-    counts = samples.counts
+    counts, is_recorded = samples.counts, False
     repeats_count = not (samples.callbacks or samples.only_map or samples.originals)
     for step in range(1, steps + 1):
         moved = move(tracer, trace, 0)
         if tracer.met_impossible and not step % interval:
             moved = mh.restart(tracer, moved)
         if moved is not trace:
-            trace, moves = moved, moves + 1
+            trace, moves, is_recorded = moved, moves + 1, False
         elif tracer.repeated:
             stays += 1
         tracer.repeated = False
         if samples.callbacks:
             samples.tell("iteration", _described(tracer, trace, moves + stays, step))
         if step > burn and not (step - burn) % period:
-            if trace is recorded and repeats_count:
+            if is_recorded:
                 counts[-1] += 1
             else:
                 samples.add(tracer.result(trace.end), trace.score())
-                recorded = trace
+                is_recorded = repeats_count
         if not step & 63 or step == steps:
             paths.report_progress(run, "MCMC", step, steps)
     report_mixing(run, options, moves, tracer.met_impossible)

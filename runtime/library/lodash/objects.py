@@ -12,7 +12,7 @@ from pywebppl.runtime.values import members
 from pywebppl.runtime.values.convert import plain, to_string
 from pywebppl.runtime.values.keys import is_nothing, snapshot
 from pywebppl.runtime.values.literals import join_objects, own_entries, own_fields
-from pywebppl.runtime.values.types import Value, is_index, own_keys
+from pywebppl.runtime.values.types import NULL, Value, is_index, own_keys
 
 
 def _is_container(value: Value) -> bool:
@@ -77,7 +77,7 @@ def has_in(record: Value = None, path: Value = None, *_: Value) -> bool:
 def assign(target: Value = None, *sources: Value) -> Value:
     """Copies the properties of the other arguments into the first, and gives it."""
     fields = join_objects(*sources)
-    return fields if is_nothing(target) else set_fields(target, fields, "_.assign")
+    return fields if target is None or target is NULL else set_fields(target, fields, "_.assign")
 
 
 @native("_.defaults", mutates=True)
