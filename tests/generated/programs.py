@@ -174,6 +174,22 @@ class Generator:
         )
         return self.program(text, 4)
 
+    def objective(self) -> Code:
+        """A model without choices of its own, whose score depends on the parameters u and v."""
+        text = (
+            "var model = function() {"
+            " var $u = param({name: 'u', mu: 0.43, sigma: 0});"
+            " var $v = param({name: 'v', mu: -0.61, sigma: 0});"
+            " var $a = function($n) { return Infer({method: 'enumerate'}, function() {"
+            " var $x = <num n:num u:real v:real sealed inner>; var $y = flip(<p u:real pure>);"
+            " factor(Math.tanh($x * $v + $y * $n * $u));"
+            " return (function() { <do.num x:num y:bool u:real v:real sealed inner> })() }) };"
+            " factor(Math.tanh(expectation($a(1)) / 3)"
+            " + Math.cos(<real u:real v:real a:agent pure>) + sum(mapN(function($i) {"
+            " return Math.cos(<real i:num u:real v:real a:agent pure>) / 9 }, @{2 13}))) };"
+        )
+        return self.program(text, 4)
+
     def rows(self) -> Code:
         choice = self.random.choice
         data = ", ".join(

@@ -1,7 +1,7 @@
 """Direct style, CPS and staging enumerate generated programs alike, errors included."""
 
 from collections import Counter
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 
 import pytest
 from generated.programs import Generator, finite_program, shrunk
@@ -9,6 +9,7 @@ from generated.ways import (
     ERROR,
     Declined,
     TooLarge,
+    climbed,
     cramped,
     difference,
     eager,
@@ -21,7 +22,7 @@ from generated.ways import (
 
 def direct(program):
     found = every_path(program)
-    return found if found == ERROR else summed(found)
+    return ERROR if not found or ERROR in [path.value for path in found] else summed(found)
 
 
 def agreement(codes, way, reference=general, ordered=True):
@@ -76,6 +77,16 @@ def test_long_hidden_chains_agree_with_filtering():
     chains = [Generator(seed).chain(20 + seed) for seed in range(15)]
     tally = agreement(chains, staged, lambda text: general(text, model="filtered"), ordered=False)
     assert tally["varied"] >= 11
+
+
+def test_staged_gradients_agree_with_the_tape():
+    moved = 0
+    for program in [str(Generator(seed).objective()) for seed in range(25, 50)]:
+        with suppress(TooLarge, Declined):
+            expected = climbed(program, staging=False)
+            assert climbed(program, staging=True) == pytest.approx(expected, abs=1e-8), program
+            moved += expected not in (ERROR, [0.43, -0.61])
+    assert moved >= 12
 
 
 def test_a_difference_is_noticed_and_shrunk():

@@ -8,6 +8,7 @@ from generated.programs import Generator, finite_program
 from generated.ways import (
     MOST_DEVIATION,
     SAMPLERS,
+    Answer,
     Declined,
     TooLarge,
     general,
@@ -51,3 +52,19 @@ def test_a_small_bias_is_noticed():
     program = "var model = function() { return flip(0.5) };"
     biased = staged(program.replace("0.5", "0.6"), "forward", samples=2000.0)
     assert worst_deviation(general(program), biased) > MOST_DEVIATION
+
+
+def test_hmc_crosses_a_border_that_a_discrete_choice_must_cross_with_it():
+    program = """var model = function() {
+      var x = gaussian(0, 1);
+      return sample(Enumerate(function() { return x > 0 }))
+    };"""
+    method, options = SAMPLERS["HMC"]
+    got = staged(program, method, **options)
+    assert worst_deviation(Answer({"true": 0.5, "false": 0.5}, None), got) < MOST_DEVIATION
+
+
+@pytest.mark.parametrize("sampler", SAMPLERS)
+def test_a_model_without_choices(sampler):
+    method, options = SAMPLERS[sampler]
+    assert staged("var model = function() { return 1 };", method, **options).table == {"1": 1.0}

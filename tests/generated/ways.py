@@ -135,6 +135,26 @@ def staged(
     return answer
 
 
+def climbed(program: str, staging: bool) -> Any:
+    """The parameters u and v after three plain gradient steps."""
+    call = "Optimize(model, {steps: 3, optMethod: {sgd: {stepSize: 0.1}}, verbose: false})"
+    read = "map(name => T.get(getParams()[name], 0), ['u', 'v'])"
+
+    def result(run: Run, value: Any) -> Any:
+        failures = [
+            why
+            for (method, _), (_, why) in run.part(paths.Paths).failures.items()
+            if method == "ELBO"
+        ]
+        return Declined(failures[0]) if failures else value
+
+    with patch.multiple(paths, FIRST_THRESHOLD=-1, THRESHOLD=-1), _limited(25 * MOST_WORK):
+        answer = _running(program, result, f"{call}; {read}", staging=staging)
+    if isinstance(answer, Declined):
+        raise answer
+    return answer
+
+
 class _Walker(Handler):
     """Follows one path in direct style: the positions in `script`, then each last outcome."""
 
@@ -158,7 +178,7 @@ class _Walker(Handler):
 
 
 def every_path(program: str, conditioned: bool = True) -> Any:
-    """The model's executions in direct style, depth first, as `Path`s."""
+    """The model's executions in direct style, depth first. One may end in `ERROR`."""
 
     def walk(run: Run, model: Any) -> list[Path]:
         world, scripts, found = run.world, [[]], []
@@ -170,6 +190,10 @@ def every_path(program: str, conditioned: bool = True) -> Any:
                 found.append(Path(serialize(model()), walker.prior, walker.weight))
             except Rejected:
                 pass
+            except (InternalError, TooLarge):
+                raise
+            except WebPPLError:
+                found.append(Path(ERROR, walker.prior, walker.weight))
             for step in range(len(script), len(taken := walker.taken)):
                 scripts += [[*taken[:step], other] for other in range(taken[step])]
             if not scripts:
@@ -177,7 +201,7 @@ def every_path(program: str, conditioned: bool = True) -> Any:
         raise TooLarge("too many paths")
 
     with _limited(10 * MOST_WORK):
-        return _running(program, walk, "model", staging=False) or ERROR
+        return _running(program, walk, "model", staging=False)
 
 
 def summed(found: list[Path], weighted: bool = True) -> Answer:
@@ -224,6 +248,7 @@ SAMPLERS: dict[str, tuple[str, dict[str, Any]]] = {
     "forward": ("forward", {"samples": 2000.0}),
     "rejection": ("rejection", {"samples": 2000.0}),
     "SMC": ("SMC", {"particles": 4000.0}),
+    "rejuvenated SMC": ("SMC", {"particles": 2000.0, "rejuvSteps": 2.0, "finalRejuv": False}),
     "MH": ("MCMC", {"samples": 2000.0, "lag": 4.0, "burn": 200.0}),
     "native MH": ("MCMC", {"samples": 2000.0, "lag": 49.0, "burn": 1000.0, "native": True}),
     "HMC": (
@@ -239,8 +264,12 @@ def sampling_difference(program: str, sampler: str) -> str | None:
     method, options = SAMPLERS[sampler]
     weighted = method != "forward"
     found = every_path(program, weighted)
-    if found == ERROR or (exact := summed(found, weighted)).evidence < LEAST_EVIDENCE:
-        raise TooLarge("an error, or rare evidence")
+    if not found or (exact := summed(found, weighted)).evidence < LEAST_EVIDENCE:
+        raise TooLarge("the evidence is rare")
+    if ERROR in exact.table:
+        if exact.table[ERROR] < 0.03:
+            raise TooLarge("a sampler may well miss the error")
+        return None if staged(program, method, **options) == ERROR else "a lost error"
     if (got := staged(program, method, **options)) == ERROR:
         return "an error on one side only"
     scores: dict[str, list[float]] = {}
