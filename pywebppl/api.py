@@ -7,6 +7,7 @@ from typing import Any, Literal, TypedDict, Unpack
 
 from pywebppl.convert import Handle, to_python, to_webppl
 from pywebppl.inline import CallerOutput
+from pywebppl.limits import LEAST_DEPTH, MOST_DEPTH, Limits
 from pywebppl.runtime.errors import WebPPLError, did_you_mean
 from pywebppl.runtime.parallel.spread import Executor, Placement
 from pywebppl.runtime.run import Output
@@ -30,6 +31,7 @@ class Settings(TypedDict, total=False):
     plots: a folder in which each plot is also saved, as PNG.
     staging: False keeps inference on the general path.
     explain: says on standard error which path each inference took.
+    max_source_mb, max_data_mb, max_nesting, max_depth: as the flags of those names.
     """
 
     seed: int | None
@@ -40,6 +42,10 @@ class Settings(TypedDict, total=False):
     plots: File | None
     staging: bool
     explain: bool
+    max_source_mb: int
+    max_data_mb: int
+    max_nesting: int
+    max_depth: int
 
 
 def run(source: str, data: Data | None = None, **settings: Unpack[Settings]) -> Any:
@@ -106,16 +112,24 @@ def from_text(text: str, settings: Settings) -> Source:
 
 
 def from_file(path: File, settings: Settings) -> Source:
-    name = fspath(path)
     try:
-        with open(name, encoding="utf-8") as file:
-            text = file.read()
-    except (OSError, ValueError) as error:
-        reason = getattr(error, "strerror", None) or "it is not UTF-8 text"
-        raise WebPPLError(f"cannot read {name!r:.200}: {reason}") from None
-    return Source(
-        text, name, _language(settings, "church" if name.endswith(".church") else "webppl")
-    )
+        source = _limits(settings).read_source(fspath(path))
+    except WebPPLError as error:
+        error.report = f"{error.message}. {error.hint}" if error.hint else None
+        raise
+    source.language = _language(settings, source.language)
+    return source
+
+
+def _limits(settings: Settings) -> Limits:
+    given = {
+        name: whole_number(name, settings.get(name), LEAST_DEPTH if name == "max_depth" else 1)
+        for name in Limits._fields
+    }
+    limits = Limits(**{name: value for name, value in given.items() if value})
+    if limits.max_depth > MOST_DEPTH:
+        raise WebPPLError(f"`max_depth` must be at most {MOST_DEPTH}, not {limits.max_depth}")
+    return limits
 
 
 def whole_number(name: str, value: Any, least: int) -> int | None:
@@ -135,6 +149,7 @@ def new_session(settings: Settings, mode: Mode = "closed", output: Output | None
         staging=settings.get("staging", True),
         explain=settings.get("explain", False),
         mode=mode,
+        limits=_limits(settings),
     )
     session.run.chains = whole_number("chains", settings.get("chains"), 1) or 1
     placement = session.run.part(Placement)

@@ -6,15 +6,15 @@ those before the last pause, so there the callers are read from the chain of con
 
 import re
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from functools import cache, partial
 from itertools import islice
 from types import CodeType, FrameType, FunctionType
 from typing import Any, NamedTuple
 
+from pywebppl.languages import describer
 from pywebppl.runtime.errors import PROGRAM, Entry
-from pywebppl.runtime.values.inspect import describe
 from pywebppl.transpiler.compiler import MAIN
 
 INNERMOST_SHOWN, OUTERMOST_SHOWN = 8, 4
@@ -36,17 +36,19 @@ class _Waiting(NamedTuple):
 
 
 _Call = FrameType | _Waiting
+LanguageAt = Callable[[str, int], str]
+"""From a file and a line, since a Markdown file may hold both languages."""
 
 
-def call_stack(frames: list[FrameType]) -> tuple[Entry, ...]:
+def call_stack(frames: list[FrameType], language_at: LanguageAt) -> tuple[Entry, ...]:
     """The stack to show, innermost call first, from Python's frames in that order."""
-    calls = _calls(frames)
+    calls, entry = _calls(frames), partial(_entry, language_at)
     inner = [*islice(calls, INNERMOST_SHOWN)]
     outer = deque(enumerate(calls), maxlen=OUTERMOST_SHOWN + 1)
     left_out = outer[0][0] if outer else 0
     count = f"{left_out:,}" if left_out < LONGEST_CHAIN // 2 else "thousands of"
     gap = [Entry(f"... {count} more calls ...")] if left_out else []
-    return (*map(_entry, inner), *gap, *[_entry(call) for _, call in outer])
+    return (*map(entry, inner), *gap, *[entry(call) for _, call in outer])
 
 
 def _calls(frames: list[FrameType]) -> Iterator[_Call]:
@@ -112,7 +114,7 @@ def _opened(k: Any) -> tuple[FunctionType | None, dict[str, Any]]:
     return function, captured
 
 
-def _entry(call: _Call) -> Entry:
+def _entry(language_at: LanguageAt, call: _Call) -> Entry:
     code, variables = call.f_code, call.f_locals
     if PROGRAM not in call.f_globals:
         method = variables.get("name")
@@ -120,18 +122,20 @@ def _entry(call: _Call) -> Entry:
     direct = code.replace(co_name=_owner(code.co_qualname)[1])
     function = call.f_globals[PROGRAM].function(direct)
     text = "the top level" if direct.co_name == MAIN else direct.co_name
+    line = call.f_lineno or code.co_firstlineno
     if function is not None:
+        show = partial(brief, language=language_at(code.co_filename, line))
         arguments = [  # a continuation keeps only those that it still needs
-            f"{p.name} = {brief(variables[p.python])}" if p.python in variables else p.name
+            f"{p.name} = {show(variables[p.python])}" if p.python in variables else p.name
             for p in filter(None, [*function.params, function.rest])
         ]
         text = f"{function.name or 'function'}({', '.join(arguments)})"
-    return Entry(text, code.co_filename, call.f_lineno or code.co_firstlineno)
+    return Entry(text, code.co_filename, line)
 
 
-def brief(value: Any) -> str:
+def brief(value: Any, language: str) -> str:
     try:
-        text = " ".join(describe(value).split())
+        text = " ".join(describer(language)(value).split())
     except Exception:  # a symbolic value has no text, and must not hide the error being reported
         return "?"
     return text if len(text) <= ARGUMENT_WIDTH else text[: ARGUMENT_WIDTH - 3] + "..."

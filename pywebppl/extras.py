@@ -14,5 +14,8 @@ def need(module: str, extra: str) -> ModuleType:
     try:
         return import_module(module)
     except ModuleNotFoundError as error:
-        install = f'run `pip install ".[{extra}]"` in a clone of pywebppl'
-        raise MissingExtra(f"this needs {module}, which is not installed: {install}") from error
+        package = module.replace("_", "-")
+        raise MissingExtra(
+            f"this needs {package}, which is not installed: run `pip install {package}`, "
+            f'or `pip install ".[{extra}]"` in a clone of pywebppl'
+        ) from error

@@ -1,15 +1,16 @@
-"""How large a program and its data may be. A flag of the same name raises each limit."""
+"""How large a program and its data may be. A flag or setting of the same name raises each."""
 
 import re
 from typing import NamedTuple
 
+from pywebppl.languages import language_of
 from pywebppl.runtime.disk import MAX_DATA_MB, MAX_NESTING, read_text
 from pywebppl.runtime.errors import Position, WebPPLError
 from pywebppl.stack import MAX_FRAMES
 from pywebppl.transpiler.source import Source
 
 MAX_SOURCE_MB = 10
-MAX_DEPTH = MAX_FRAMES
+LEAST_DEPTH, MOST_DEPTH = 1000, 100_000_000  # what `max_depth` may be
 
 _BRACKETS = {  # strings and comments match too, so that the brackets in them do not
     "webppl": r"""[][(){}]|//.*|/\*[\s\S]*?(?:\*/|\Z)|(["'`])(?:\\.|(?!\1)[^\\\n])*+\1?""",
@@ -20,12 +21,12 @@ _BRACKETS = {  # strings and comments match too, so that the brackets in them do
 class Limits(NamedTuple):
     max_source_mb: int = MAX_SOURCE_MB
     max_nesting: int = MAX_NESTING
-    max_depth: int = MAX_DEPTH
+    max_depth: int = MAX_FRAMES
     max_data_mb: int = MAX_DATA_MB
 
     def read_source(self, path: str) -> Source:
-        language = "church" if path.lower().endswith(".church") else "webppl"
-        return Source(read_text(path, self.max_source_mb, "--max-source-mb"), path, language)
+        text = read_text(path, self.max_source_mb, "--max-source-mb")
+        return Source(text, path, language_of(path))
 
     def check(self, source: Source) -> None:
         """Refuses at once what would take the parser long to refuse."""

@@ -6,9 +6,9 @@ from typing import Any, NoReturn
 
 from pywebppl.api import Model, define, new_session, whole_number
 from pywebppl.convert import to_python
+from pywebppl.languages import printer
 from pywebppl.runtime.distributions.base import Distribution
 from pywebppl.runtime.errors import InternalError, Interrupted, WebPPLError
-from pywebppl.runtime.values.inspect import display_text
 from pywebppl.runtime.values.types import Value
 from pywebppl.session import Session
 from pywebppl.transpiler.source import Source
@@ -88,11 +88,7 @@ class Cells:
     def shown(self, value: Value, session: Session) -> Any:
         if isinstance(value, Distribution):
             return to_python(value, session)
-        if self.language == "church":
-            from pywebppl.runtime.library.church.printing import shown
-
-            return _Shown(shown(value))
-        return _Shown(display_text(value))
+        return _Shown(printer(self.language)(value))
 
 
 def _pair(word: str) -> tuple[str, str]:

@@ -42,12 +42,16 @@ def render(error: WebPPLError, sources: Sequence[Source] = (), label: str = "err
     return "\n".join(lines)
 
 
-def _line_at(position: Position, sources: Sequence[Source]) -> str | None:
+def _source_at(file: str, line: int, sources: Sequence[Source]) -> Source | None:
     for source in reversed(sources):
-        at = position.line - source.first_line
-        if source.file == position.file and 0 <= at < len(source.lines):
-            return source.lines[at]
+        if source.file == file and 0 <= line - source.first_line < len(source.lines):
+            return source
     return None
+
+
+def _line_at(position: Position, sources: Sequence[Source]) -> str | None:
+    source = _source_at(position.file, position.line, sources)
+    return source.lines[position.line - source.first_line] if source else None
 
 
 def _excerpt(text: str, position: Position) -> list[str]:
@@ -75,7 +79,7 @@ def explained(error: BaseException, sources: Sequence[Source]) -> WebPPLError:
     scene = _Scene(error, sources)
     found = scene.in_user_terms(error)
     found.position = found.position or scene.position
-    found.stack = call_stack(scene.frames)
+    found.stack = call_stack(scene.frames, scene.language_at)
     label = "interrupted" if isinstance(error, KeyboardInterrupt) else "error"
     found.report = render(found, sources, label)
     return found
@@ -104,6 +108,13 @@ class _Scene:
             if called and called.f_code.co_qualname == "cps":
                 self.refused_by_cps = called
 
+    def language_at(self, file: str, line: int) -> str:
+        source = _source_at(file, line, self.sources)
+        return source.language if source else "webppl"
+
+    def shown(self, value: Any) -> str:
+        return brief(value, self.language_at(*self.position[:2]) if self.position else "webppl")
+
     def text_at(self, position: Position) -> str:
         line = _line_at(position, self.sources) or ""
         same_line = position.end_line == position.line
@@ -113,7 +124,7 @@ class _Scene:
         if isinstance(error, WebPPLError):
             held = self.refused_by_cps.f_locals if self.refused_by_cps else {}
             if "function" in held and not callable(held["function"]):
-                return self.not_a_function(brief(held["function"]))
+                return self.not_a_function(self.shown(held["function"]))
             return error
         if isinstance(error, KeyboardInterrupt):
             return WebPPLError("the program was here" if self.position else "stopped")
@@ -158,7 +169,7 @@ class _Scene:
         position, variable = callee
         for scope in self.frame.f_locals, self.frame.f_globals:
             if variable in scope:
-                value = brief(scope[variable])
+                value = self.shown(scope[variable])
                 break
         hint = None
         if (

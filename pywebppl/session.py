@@ -2,15 +2,18 @@
 
 from _thread import RLock
 from collections.abc import Callable
+from functools import partial
 from importlib import import_module
 from typing import Any, TypeVar
 
+from pywebppl.jobs import BUILD, run_job
 from pywebppl.limits import Limits
 from pywebppl.runtime import emitted, registry
 from pywebppl.runtime.disk import Disk
 from pywebppl.runtime.errors import PROGRAM, InternalError, Interrupted, Position, WebPPLError
 from pywebppl.runtime.inference.paths import PILOT
 from pywebppl.runtime.inference.remember import Memory
+from pywebppl.runtime.parallel.spread import Placement
 from pywebppl.runtime.run import ACTIVE, Output, Run
 from pywebppl.runtime.values.types import Value
 from pywebppl.stack import NeedsWorker, in_place, on_deep_stack
@@ -58,6 +61,7 @@ class Session:
         self._disk: Disk = self.run.part(Disk)
         self._disk.max_data_mb = self.limits.max_data_mb
         self._disk.max_nesting = self.limits.max_nesting
+        self.run.part(Placement).host = partial(run_job, BUILD, self.limits.max_depth)
         self._last_call_was_short = False
         self._turn = RLock()  # threads that share a session take turns
         self.compiler = Compiler(registry, emitted.__all__, mode)

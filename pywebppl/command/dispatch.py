@@ -90,7 +90,8 @@ def _check(flags: Flags, job: str) -> None:
     if job == "reproduce" and (flags.random_seed is not None or flags.chains > 1):
         raise UsageError("`reproduce` sets its own seeds and chains")
     inputs = [*flags.files, *flags.require, *[path for _, path in flags.data]]
+    inputs = [path for path in inputs if os.path.isfile(path)]
     for path in filter(None, (flags.csv, flags.html, flags.out)):
         check_writable(path)
-        if os.path.isfile(path) and os.path.realpath(path) in map(os.path.realpath, inputs):
+        if os.path.isfile(path) and any(os.path.samefile(path, other) for other in inputs):
             raise UsageError(f"{path} is an input of this command, and would be overwritten")

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from pywebppl.limits import Limits
+from pywebppl.limits import LEAST_DEPTH, MOST_DEPTH, Limits
 from pywebppl.runtime.errors import WebPPLError, did_you_mean
 
 USAGE = """\
@@ -65,8 +65,8 @@ def _binding(text: str) -> tuple[str, str]:
 
 
 def _depth(text: str) -> int:
-    if (frames := _whole(1000)(text)) > 100_000_000:
-        raise ValueError("at most 100000000")
+    if (frames := _whole(LEAST_DEPTH)(text)) > MOST_DEPTH:
+        raise ValueError(f"at most {MOST_DEPTH}")
     return frames
 
 
@@ -76,7 +76,7 @@ TABLE: dict[str, tuple[str, Callable[[str], Any] | None, str]] = {
     "random-seed": ("N", _whole(0), "make the run repeatable"),
     "data": ("NAME=FILE", _binding, "bind a CSV, TSV or JSON file to a variable; may be repeated"),
     "require": ("PACKAGE", str, "load a WebPPL package or a Python module; may be repeated"),
-    "chains": ("N", _whole(1), "run each outermost sampling Infer as N chains"),
+    "chains": ("N", _whole(1), "run each outermost MCMC, incrementalMH or PMCMC as N chains"),
     "json": ("", None, "print the value as JSON, and all else on standard error"),
     "csv": ("FILE", str, "write the value's draws or rows as a table"),
     "plots": ("DIR", str, "save each plot as a file"),

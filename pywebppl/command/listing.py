@@ -9,6 +9,7 @@ from textwrap import fill
 from pywebppl.command.flags import Flags, parse
 from pywebppl.command.running import deliver
 from pywebppl.command.sessions import Sessions
+from pywebppl.languages import language_of
 from pywebppl.runtime import emitted, registry
 from pywebppl.runtime.errors import PROGRAM
 from pywebppl.runtime.values.types import Value
@@ -77,12 +78,13 @@ def run(
         session, namespace = Sessions(parsed).new_session(), main.__globals__
         session.run.may_mutate |= may_mutate
         session.sources.append(session.limits.read_source(main.__code__.co_filename))
-        namespace[PROGRAM] = Session().compiler  # it has no other versions of these functions
+        compiler = Session().compiler  # it has no other versions of these functions
+        namespace[PROGRAM] = compiler
         for python, name in (outside or {}).items():
+            compiler.names.globals[name] = python  # so that an error has the model's spelling
             if name in session.compiler.environment.defined:
                 namespace[python] = session.lookup(name)
-        language = "church" if file.lower().endswith(".church") else "webppl"
-        deliver(session, session.complete(main), parsed, language)
+        deliver(session, session.complete(main), parsed, language_of(file))
         return 0
 
     sys.exit(guarded(command))

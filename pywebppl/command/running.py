@@ -1,21 +1,12 @@
 """Runs one program and hands over its value."""
 
 import sys
-from collections.abc import Callable
 
 from pywebppl.command.flags import Flags
+from pywebppl.languages import printer
 from pywebppl.runtime.disk import write_whole
-from pywebppl.runtime.values.inspect import display_text
 from pywebppl.runtime.values.types import Value
 from pywebppl.session import Session
-
-
-def printer(language: str) -> Callable[[Value], str]:
-    if language != "church":
-        return display_text
-    from pywebppl.runtime.library.church.printing import shown
-
-    return shown
 
 
 def deliver(session: Session, value: Value, flags: Flags, language: str) -> None:

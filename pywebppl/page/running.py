@@ -4,14 +4,13 @@ from collections.abc import Callable
 from os import PathLike, fspath
 from pathlib import Path
 
+from pywebppl.languages import printer
 from pywebppl.page.document import Box, Document
-from pywebppl.runtime.disk import check_writable, write_whole
+from pywebppl.runtime.disk import write_whole
 from pywebppl.runtime.errors import WebPPLError
-from pywebppl.runtime.library.church.printing import shown
 from pywebppl.runtime.library.plotting import Shelf
 from pywebppl.runtime.plots.labels import printable
 from pywebppl.runtime.run import Output
-from pywebppl.runtime.values.inspect import display_text
 from pywebppl.session import Session
 from pywebppl.transpiler.source import Source
 
@@ -30,7 +29,7 @@ class Runner:
         session.sources.extend(self.sources)  # a stored function may fail in an earlier box's line
         source = Source(box.text, self.file, box.language, box.first_line)
         self.sources.append(source)
-        text = shown if box.language == "church" else display_text
+        text = printer(box.language)
         try:
             value = session.execute(source)
             if value is not None:
@@ -72,9 +71,6 @@ def run_markdown(
     if html is None:
         _to_terminal(document, runner, new_session)
     else:
-        check_writable(fspath(html))
-        if Path(html).exists() and Path(html).samefile(path):
-            raise WebPPLError(f"the page would overwrite {path}", "Give the page another name.")
         write_whole(fspath(html), _to_page(document, runner, new_session, terminal))
     if not document.boxes:
         terminal.note(f"{path}: note: there is no WebPPL or Church box to run")

@@ -11,7 +11,7 @@ from pywebppl.runtime.errors import WebPPLError
 from pywebppl.runtime.plots.plot import Plot
 
 FORMATS = ("png", "svg")
-INSTALL = 'In a clone of pywebppl, run: pip install ".[plot]"'
+INSTALL = 'Run `pip install vl-convert-python`, or `pip install ".[plot]"` in a clone of pywebppl.'
 
 
 def can_render() -> bool:

@@ -91,18 +91,38 @@ def test_church(tmp_path):
     ("call", "problem"),
     [
         (lambda: run("model.wppl"), "use `run_file`"),
-        (lambda: run_file("absent.wppl"), "cannot read 'absent.wppl': No such file"),
+        (lambda: run_file("absent.wppl"), "cannot read absent.wppl: no such file"),
         (lambda: run("1", [1]), "`data` must be a dict"),
         (lambda: run("1", {"a b": 1}), "cannot be the name"),
         (lambda: run("1", seed=0.5), "`seed` must be a whole number"),
         (lambda: run("1", chains=0), "`chains` must be a whole number"),
         (lambda: run("1", language="lisp"), "`language` must be"),
+        (lambda: run("1", max_nesting=0), "`max_nesting` must be a whole number"),
+        (lambda: run("1", max_depth=10**9), "`max_depth` must be at most"),
         (lambda: run("var x = ("), "<model>:1"),
     ],
 )
 def test_bad_input(call, problem):
     with pytest.raises(WebPPLError, match=problem):
         call()
+
+
+def test_settings_move_the_limits(tmp_path):
+    large, deep = tmp_path / "large.wppl", "var f = n => n && 1 + f(n - 1); f(5000)"
+    large.write_text("//" + "x" * 1_500_000 + "\n7")
+    with pytest.raises(WebPPLError, match="over the limit of 1 MB"):
+        run_file(large, max_source_mb=1)
+    with pytest.raises(WebPPLError, match="over 2 brackets"):
+        run("[[[1]]]", max_nesting=2)
+    with pytest.raises(WebPPLError, match="nested too deeply"):
+        run(deep, max_depth=4000)
+    assert run(deep, max_depth=10_000) == 5000
+
+
+def test_a_misspelt_file_gets_a_hint(tmp_path):
+    (tmp_path / "model.wppl").write_text("1")
+    with pytest.raises(WebPPLError, match="Did you mean .*model.wppl"):
+        run_file(tmp_path / "modle.wppl")
 
 
 def test_a_variable_given_as_a_setting():

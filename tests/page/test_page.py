@@ -10,10 +10,10 @@ from xml.etree import ElementTree
 import pytest
 from helpers import Captured
 
+from pywebppl import cli
 from pywebppl.page import run_markdown
 from pywebppl.page.document import Document, language_of
 from pywebppl.page.formulas import mathml
-from pywebppl.runtime.errors import WebPPLError
 from pywebppl.runtime.plots.files import can_render
 from pywebppl.session import Session
 
@@ -172,10 +172,12 @@ def test_an_interrupted_run_leaves_the_old_page(run, tmp_path, monkeypatch):
     assert (tmp_path / "out.html").read_text() == "old" and len(list(tmp_path.iterdir())) == 2
 
 
-@pytest.mark.parametrize(("html", "message"), [("notes.md", "overwrite"), ("a/b", "no folder")])
-def test_a_bad_target_is_refused(run, html, message):
-    with pytest.raises(WebPPLError, match=message):
-        run(boxes("1"), html)
+@pytest.mark.parametrize(("html", "message"), [("notes.md", "overwritten"), ("a/b", "no folder")])
+def test_a_bad_target_is_refused(tmp_path, capsys, html, message):
+    notes = tmp_path / "notes.md"
+    notes.write_text(boxes("1"))
+    assert cli.run([str(notes), "--html", str(tmp_path / html)]) != 0
+    assert message in capsys.readouterr().err and notes.read_text() == boxes("1")
 
 
 @pytest.mark.parametrize(

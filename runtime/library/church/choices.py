@@ -19,10 +19,12 @@ from pywebppl.runtime.library.church.declare import (
     refusal,
 )
 from pywebppl.runtime.library.church.functions import identity
+from pywebppl.runtime.library.church.printing import described
 from pywebppl.runtime.library.probability import chooser, condition, observe, sample, sampler
 from pywebppl.runtime.numeric.primitives import Number, choose
 from pywebppl.runtime.registry import Traits, lookup
 from pywebppl.runtime.run import current
+from pywebppl.runtime.values.inspect import describe
 from pywebppl.runtime.values.tensor import Tensor
 from pywebppl.runtime.values.types import Value
 
@@ -50,13 +52,18 @@ class WeightedPosition(InOrder, Discrete):
 
 
 def _named(name: str, kind: Make) -> Make:
-    """`kind`, with Church's name in its errors."""
+    """`kind`, with Church's name, and values in Church's form, in its errors."""
 
     def make(*args: Value) -> Distribution:
         try:
             return kind(*args)
         except WebPPLError as error:
-            raise WebPPLError(error.message.replace(kind.__name__, name, 1), error.hint) from None
+            message = error.message.replace(kind.__name__, name, 1)
+            message = message.replace("an array or vector", "a list")
+            for arg in args:
+                if type(arg) in (list, dict, str, bool) and message.endswith(text := describe(arg)):
+                    message = message.removesuffix(text) + described(arg)
+            raise WebPPLError(message, error.hint) from None
 
     return make
 

@@ -5,7 +5,7 @@ from multiprocessing import get_context
 import pytest
 
 import pywebppl
-from pywebppl.runtime.parallel import spread
+from pywebppl.jobs import run_job
 from pywebppl.runtime.parallel.worker import Worker
 
 CHAINS = """Infer({method: 'MCMC', samples: 300, chains: 4}, function() {
@@ -82,4 +82,4 @@ def test_a_worker_that_dies_hands_its_job_back():
 
 def test_a_worker_of_another_version_refuses():
     with pytest.raises(pywebppl.WebPPLError, match="but the job needs pywebppl 0.0"):
-        spread._checked("pywebppl 0.0 on Python 3.11", abs, 1)
+        run_job("pywebppl 0.0 on Python 3.11", 1000, abs, 1)

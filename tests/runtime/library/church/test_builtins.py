@@ -100,6 +100,22 @@ def test_eval_compiles_an_expression_once():
     assert len(set(outcome.value)) == 50 and len(outcome.session.sources) == 2
 
 
+@pytest.mark.parametrize(
+    ("program", "words"),
+    [
+        ("(define (f xs b) (first '())) (f '(1 a) #t)", 'f(xs = (1 "a"), b = #t)'),
+        ("(define g '(1 2)) (g 1)", "g is not a function: it is (1 2)"),
+        ("(flip #t)", "but it is #t"),
+        ("(multinomial '(a b) '(1 -1))", "but it is (1 -1)"),
+        ("(sample-discrete '(0 0))", "sum to zero: (0 0)"),
+    ],
+)
+def test_errors_show_values_in_churchs_form(program, words):
+    with pytest.raises(WebPPLError) as caught:
+        evaluate(program, language="church")
+    assert words in str(caught.value)
+
+
 def test_display_prints_each_argument_on_a_line():
     assert Outcome("(display 'a '(1 #t))", language="church").printed == "a\n(1 #t)\n"
 
