@@ -52,7 +52,7 @@ class Pick(Traced):
             positions = []
             for entry in self.table:
                 kind = type(entry)
-                sameness = entry if kind is str or (kind is float and entry) else _sameness(entry)
+                sameness = entry if kind is str or (kind is float and entry == entry != 0.0) else _sameness(entry)
                 position = seen.get(sameness)
                 if position is None:
                     position = seen[sameness] = DEAD if entry is DEAD else float(len(options))
@@ -234,11 +234,13 @@ def settled(bases: tuple[Node, ...], table: list[Value]) -> Value:
     if first is DEAD:
         raise Impossible
     if len(pick.kinds - {object}) == 1:
-        by_value = type(first) is str or (type(first) is float and first != 0.0)
+        by_value = type(first) is str or type(first) is float
         for entry in table:
-            if entry is not DEAD and (entry != first if by_value else entry is not first):
-                return pick
-        return first
+            if entry is not first and entry is not DEAD:
+                if not by_value or (entry != first and (entry == entry or first == first)):
+                    return pick
+        if type(first) is not float or first or len(pick.options()) == 1:  # 0 is not -0
+            return first
     return pick
 
 
@@ -289,7 +291,7 @@ def select(selector: Pick, results: Sequence[Value]) -> Value:
                 DEAD if source is DEAD else source[i] if source else results[int(position)]
             )
         pick = Pick(bases, table)
-        return pick if Node in pick.kinds else settled(bases, table)
+        return pick if Node in pick.kinds and len(pick.options()) > 1 else settled(bases, table)
     return _select_from_union(selector, [live[0] if r is DEAD else r for r in results])
 
 
