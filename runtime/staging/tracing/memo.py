@@ -166,13 +166,15 @@ def _tabulated(cached: Function, function: Function, args: list[Value]) -> Value
         _keys([args[i] for i in group], rows) for group, rows in zip(groups, cases, strict=True)
     ]
     name = "table", id(cached), tuple(fixed), tuple(map(tuple, groups))
-    table: _Table | None = staging.notes.get(name, (None,))[0]
-    if table is not None:
-        if all(
-            [rows.keys() <= known.keys() for rows, known in zip(cases, table.cases, strict=True)]
-        ):
+    tables: list[_Table] = staging.notes.setdefault(name, ([], cached, args))[0]
+    for table in reversed(tables):
+        pairs = list(zip(cases, table.cases, strict=True))
+        shared = prod([len(rows.keys() & known.keys()) for rows, known in pairs])
+        if shared == (needed := prod(map(len, cases))):
             return table.read(keys)
-        cases = [{**known, **rows} for rows, known in zip(cases, table.cases, strict=True)]
+        if 2 * shared > needed:  # one table for both is likelier to serve the next call too
+            cases = [{**known, **rows} for rows, known in pairs]
+            break
     table = _Table(groups, cases)
     depth, staging.depth = staging.depth, 0  # a concrete argument may well be counting down
     staging.tabulating += 1
@@ -180,7 +182,7 @@ def _tabulated(cached: Function, function: Function, args: list[Value]) -> Value
         table.fill(function, args[:])
     finally:
         staging.depth, staging.tabulating = depth, staging.tabulating - 1
-    staging.notes[name] = table, cached, args
+    tables.append(table)
     return table.read(keys)
 
 

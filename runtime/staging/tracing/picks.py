@@ -52,7 +52,11 @@ class Pick(Traced):
             positions = []
             for entry in self.table:
                 kind = type(entry)
-                sameness = entry if kind is str or (kind is float and entry == entry != 0.0) else _sameness(entry)
+                sameness = (
+                    entry
+                    if kind is str or (kind is float and entry == entry != 0.0)
+                    else _sameness(entry)
+                )
                 position = seen.get(sameness)
                 if position is None:
                     position = seen[sameness] = DEAD if entry is DEAD else float(len(options))

@@ -11,7 +11,7 @@ from functools import reduce
 from math import nan
 from typing import Any
 
-from pywebppl.runtime.errors import Unstageable
+from pywebppl.runtime.errors import Unstageable, WebPPLError
 from pywebppl.runtime.numeric.primitives import Number, add_score, both, either, not_, where
 from pywebppl.runtime.run import Run, current
 from pywebppl.runtime.staging.graph.nodes import Graph, Node, OverBudget, as_node
@@ -199,7 +199,10 @@ class Stage:
         """Computes apart from the present guard. Gives the value, and NaN where that fails, or
         0."""
         scope = Scope(None, self.scope)
-        value = self.within(scope, Guard(None, test), action)
+        try:
+            value = self.within(scope, Guard(None, test), action)
+        except Impossible:  # what says why goes with the scope
+            raise WebPPLError("it fails in every case") from None
         return value, scope.total()
 
     def fork(self, selector: Pick, actions: list[Callable[[], Value]], tests: list[Value]) -> Value:
