@@ -20,7 +20,7 @@ def can_render() -> bool:
 
 def renderer() -> Any:
     if not can_render():
-        raise WebPPLError("PNG and SVG plots need the package vl-convert-python", INSTALL)
+        raise WebPPLError(f"PNG and SVG plots need the package vl-convert-python. {INSTALL}")
     return import_module("vl_convert")
 
 

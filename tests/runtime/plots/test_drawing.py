@@ -100,7 +100,7 @@ def test_a_failed_save_leaves_nothing(tmp_path):
 def test_a_missing_renderer_says_how_to_get_it(no_renderer, tmp_path):
     with pytest.raises(WebPPLError) as caught:
         PlotFolder(tmp_path, "svg")
-    assert 'pip install ".[plot]"' in caught.value.hint
+    assert 'pip install ".[plot]"' in str(caught.value)
 
 
 def test_notebooks_need_no_renderer(no_renderer):
