@@ -10,6 +10,7 @@ import sys
 from collections.abc import Iterator
 from importlib import import_module
 from io import BytesIO
+from itertools import count
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -86,6 +87,8 @@ class _Packer(pickle.Pickler):
         if kind is CellType:
             state = None if value == CellType() else (value.cell_contents,)
             return _cell, (), state, None, None, _fill_cell
+        if kind is count:  # Python 3.14 does not pickle it, and only its text tells where it is
+            return count, (int(repr(value).removeprefix("count(").removesuffix(")")),)
         if kind is ModuleType:
             return import_module, (value.__name__,)
         return (_receiving_run, ()) if isinstance(value, Run) else NotImplemented
