@@ -1,5 +1,6 @@
 """The distributions that nearly every program uses."""
 
+import math
 from math import inf, pi
 
 from pywebppl.runtime.distributions.base import (
@@ -80,5 +81,7 @@ class Gaussian(Distribution):
         return self.mu + self.sigma * noise.normal()
 
     def density(self, value: Value) -> Number:
-        z = (value - self.mu) / self.sigma
-        return -0.5 * z * z - (log(self.sigma) + HALF_LOG_2PI)
+        sigma = self.sigma
+        z = (value - self.mu) / sigma
+        log_sigma = math.log(sigma) if type(sigma) is float else log(sigma)
+        return -0.5 * z * z - (log_sigma + HALF_LOG_2PI)

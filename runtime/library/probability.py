@@ -189,7 +189,8 @@ def observe(dist: Value = None, value: Value = _ABSENT, options: Value = None, *
     handler = current().handler
     if hasattr(handler, "imagine"):  # the estimator dream makes up its own data
         return handler.imagine(dist)
-    score = dist.score(value)
+    needs_no_check = type(value) is float is dist.gives and dist.continuous
+    score = dist.density(value) if needs_no_check else dist.score(value)
     if type(score) is not float or not score < inf:
         check_score(score)
     handler.factor(score)
