@@ -32,7 +32,11 @@ def try_staged(
     if method == "SMC" and options["rejuvSteps"]:
         method = "rejuvenation"
     least = THRESHOLD if method in WITHOUT_NUMPY else threshold(run)
-    if not run.staging or work < least or options.get("callbacks") or run.part(Paths).paused:
+    if not run.staging or work < least or run.part(Paths).paused:
+        return None
+    if options.get("callbacks"):
+        if run.explain:
+            run.part(Paths).outcomes[model] = "general path (its callbacks follow each step)"
         return None
     return import_module("pywebppl.runtime.staging.attempt").attempt(
         run, method, model, options, world, work

@@ -264,3 +264,32 @@ def test_a_seed_fixes_the_draws(method):
         f"expectation(Infer({{method: '{method}', {size}: 60000}}, function() {{ uniform(0, 1) }}))"
     )
     assert staged(program, 5) == staged(program, 5) != staged(program, 6)
+
+
+def test_a_lopsided_drift_kernel_is_corrected_for():
+    program = """expectation(Infer({method: 'MCMC', samples: 200000}, function() {
+      var upward = function(x) { return Gaussian({mu: x + 0.5, sigma: 1}) };
+      return sample(Gaussian({mu: 0, sigma: 1}), {driftKernel: upward});
+    }))"""
+    assert staged(program) == pytest.approx(0, abs=0.06)
+
+
+def test_a_restart_joins_parts_that_no_single_change_connects():
+    program = """expectation(Infer({method: 'MCMC', samples: 200000}, function() {
+      var a = flip(0.8), b = flip(0.6);
+      condition(a == b);
+      return a;
+    }))"""
+    assert staged(program) == pytest.approx(0.48 / 0.56, abs=0.03)
+
+
+def test_particles_estimate_the_evidence():
+    program = """
+    Infer({method: 'SMC', particles: 30000}, function() {
+      var x = gaussian(0, 1);
+      observe(Gaussian({mu: x, sigma: 1}), 1);
+      observe(Gaussian({mu: gaussian(x, 1), sigma: 1}), 2);
+      return x;
+    }).normalizationConstant"""
+    expected = stats.multivariate_normal(cov=[[2, 1], [1, 3]]).logpdf([1, 2])
+    assert staged(program) == pytest.approx(expected, abs=0.05)
