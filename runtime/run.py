@@ -81,6 +81,7 @@ class Run:
     cached, unscanned: by identity, what the tables of `cache` are known to reach, and the values
         that have been added to that or changed since it was last searched.
     derived: what has been computed from arrays and objects, such as their keys, until one changes.
+    refills: for a cached function, the arguments and results that staging has worked out.
     muted: set while a prefix is replayed, whose effects have already happened.
     """
 
@@ -95,6 +96,7 @@ class Run:
         self.may_mutate = False
         self.muted = self.taping = False
         self.barrier = 0
+        self.refills: dict[Any, Callable[[], Any]] = {}
         self.fresh: Value = None
         self.cached: dict[int, Value] = {}
         self.unscanned: dict[int, Value] = {}

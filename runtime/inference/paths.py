@@ -10,14 +10,15 @@ PILOT = 1000
 """The choices and factors that the general path gets through before it estimates what is left."""
 
 # What staging must save, in choices and factors. The first time it has imports to pay for.
-FIRST_THRESHOLD, THRESHOLD = 15_000, 2_500
+FIRST_THRESHOLD, THRESHOLD = 15_000, 4_000
 WITHOUT_NUMPY = ("MCMC", "rejuvenation", "ELBO")
 
 
 class Paths:
     def __init__(self) -> None:
         self.warm = self.paused = False
-        self.failures: dict[Any, tuple[float, str]] = {}  # the work at which to retry, and why
+        self.failures: dict[Any, tuple[float, str]] = {}  # the budget worth a retry, and why
+        self.wasted = 0.0  # by attempts that ran out of budget
         self.outcomes: dict[Any, str] = {}  # by model, until --explain has told it
 
 

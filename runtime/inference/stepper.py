@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from math import inf
+from sys import getrecursionlimit
 from typing import Any
 
 from pywebppl.runtime.calls import Continuation, cps
@@ -15,7 +16,6 @@ from pywebppl.runtime.values.types import Value
 
 Model = Callable[..., Value]
 Options = dict[str, Value]
-MAX_DEPTH = 1_000_000
 
 Made = tuple[Value, Any] | None
 """The values chosen so far, as a linked list that starts with the latest."""
@@ -31,7 +31,7 @@ class Address(dict[int, "Address"]):
     def __init__(self, parent: "Address | None" = None, site: int = 0) -> None:
         self.parent, self.site = parent, site
         self.depth: int = 0 if parent is None else parent.depth + 1
-        if self.depth > MAX_DEPTH:
+        if self.depth > getrecursionlimit():
             raise RecursionError
 
     def __missing__(self, site: int) -> "Address":

@@ -81,6 +81,10 @@ def cache(f: Value = None, size: Value = None, *_: Value) -> Value:
         value = results.get(entry, _MISSING)
         if value is not _MISSING:
             return value
+        if run.refills and cached in run.refills:
+            for known, result in run.refills.pop(cached)():
+                results.setdefault(keys_of(known), result)
+            return cached(*args)
         handler = run.handler
         if run.depth:
             run.handler = Sealed(run, CACHED)

@@ -3,6 +3,7 @@
 import sys
 from contextvars import copy_context
 from importlib import import_module
+from math import inf
 from types import TracebackType
 from typing import Any
 
@@ -25,59 +26,75 @@ METHODS = {
     "rejuvenation": "rejuvenation",
     "ELBO": "variational",
 }
-LEAST_BUDGET, MOST_BUDGET = 40_000, 5_000_000  # in steps of about 2 µs
+
+# A step of staging takes as long as a few of the general path's. The budget is a share of the work
+# that stands to be saved, so that a failure costs little. A chain's steps are the cheapest.
+LEAST_BUDGET, MOST_BUDGET = 10_000, 2_000_000
+SHARE, CHAIN_SHARE = 0.15, 0.03
 
 
 def attempt(run: Run, method: str, model: Any, options: Options, world: World, work: float) -> Any:
     """The method's result, or None. `work` is what the general path would have to do."""
     paths: Paths = run.part(Paths)
     name = method, getattr(model, "__code__", None)
-    outcomes = paths.outcomes if run.explain else {}
-    retry_at, reason = paths.failures.get(name, (0.0, ""))
-    if work < retry_at or run.taping:
-        outcomes[model] = f"general path ({reason or 'gradients are being taken'})"
-        return None
+    share = CHAIN_SHARE if method in ("MCMC", "rejuvenation") else SHARE
+    budget = min(MOST_BUDGET, LEAST_BUDGET + share * work)
+    enough, reason = paths.failures.get(name, (0.0, "staging has failed on too much of the run"))
+    result = None
+    if run.taping:
+        reason = "gradients are being taken"
+    elif budget >= enough and work + run.work >= 3 * paths.wasted:
+        try:
+            result = _staged(run, method, model, options, world, work, budget)
+            paths.warm |= method not in WITHOUT_NUMPY
+        except Verdict as verdict:
+            _deliver(run, verdict)
+            reason = _MAY_FAIL
+        except Exception as error:
+            reason = _reason(error)
+            too_small = type(error) is OverBudget
+            paths.failures[name] = 2 * budget if too_small else inf, reason
+            paths.wasted += LEAST_BUDGET * too_small
+    if run.explain:
+        paths.outcomes[model] = f"general path ({reason})" if result is None else "staged"
+    return result
+
+
+def _staged(
+    run: Run, method: str, model: Any, options: Options, world: World, work: float, budget: float
+) -> Any:
     module = import_module(f"{__package__}.methods.{METHODS[method]}")
-    budget = min(MOST_BUDGET, LEAST_BUDGET + 0.2 * work)
     saved = run.handler, run.world, run.barrier, run.work, run.next_review
 
-    def staged() -> Any:
+    def in_own_context() -> Any:
         run.world = world
-        staging = Stage(run, budget)
-        STAGE.set(staging)
+        STAGE.set(staging := Stage(run, budget))
         run.handler, run.barrier = Trap(run), sys.maxsize
         return module.infer(staging, method, model, options, work)
 
     try:
-        result = copy_context().run(staged)
-    except Verdict as verdict:
-        run.handler, run.world, run.barrier = saved[:3]
-        verdict.args[0]()
-        outcomes[model] = "general path (an execution may meet an error)"
-        return None
-    except Exception as error:
-        import os
-        import traceback
-
-        if os.environ.get("DEBUG_STAGING"):
-            traceback.print_exc(-14)
-        reason = _reason(error)
-        lasting = not isinstance(error, OverBudget) or "recursion" in reason
-        paths.failures[name] = float("inf") if lasting else 4.0 * work, reason
-        outcomes[model] = f"general path ({reason})"
-        return None
+        return copy_context().run(in_own_context)
     finally:
         run.handler, run.world, run.barrier, run.work, run.next_review = saved
-    paths.warm |= method not in WITHOUT_NUMPY
-    outcomes[model] = "staged"
-    return result
+
+
+def _deliver(run: Run, verdict: Verdict) -> None:
+    """Raises the model's own error. If that does not come about, the general path will judge."""
+    saved = run.handler, run.world
+    try:
+        verdict.args[0]()
+    finally:
+        run.handler, run.world = saved
+
+
+_MAY_FAIL = "an execution may meet an error"
 
 
 def _reason(error: Exception) -> str:
     if isinstance(error, Unstageable):
         reason = str(error)
     elif isinstance(error, (WebPPLError, NameError)):
-        reason = "an execution may meet an error"
+        reason = _MAY_FAIL
     elif isinstance(error, RecursionError):
         reason = "a recursion does not end"
     else:

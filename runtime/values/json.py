@@ -67,9 +67,17 @@ class Writer:
             if kind is not dict:
                 return None
         if depth > MAX_DEPTH:
-            raise WebPPLError("an array or object that contains itself cannot be written as JSON")
+            raise WebPPLError(
+                f"JSON cannot hold a value that contains itself, or is over {MAX_DEPTH:,} deep"
+            )
         write, depth = self.write, depth + 1
-        if kind is list:
+        if kind is list and not self.replacer and set(map(type, value)) == {float}:
+            ends = "[]"  # Python spells most numbers as JavaScript does
+            parts = [
+                text if text[-1] > "0" and "e" not in text and "n" not in text else write(x) or ""
+                for x, text in zip(value, map(repr, value), strict=True)
+            ]
+        elif kind is list:
             ends, parts = "[]", []
             for i, item in enumerate(value):
                 parts.append(write(item, i, depth) or "null")

@@ -11,7 +11,7 @@ import pytest
 from pywebppl.api import Settings
 from pywebppl.command.flags import TABLE
 from pywebppl.limits import Limits
-from pywebppl.runtime.inference import chains, evidence, stepper
+from pywebppl.runtime.inference import chains, evidence
 from pywebppl.runtime.inference.methods import enumeration
 from pywebppl.runtime.library import lists
 from pywebppl.runtime.library.javascript import strings
@@ -55,7 +55,6 @@ def test_the_limits_are_those_of_the_code():
         limits.max_depth,
         evidence.GENERAL_TRIES,
         evidence.STAGED_TRIES,
-        stepper.MAX_DEPTH,
         enumeration.SUSPICIOUS_DEPTH,
         enumeration.ENDLESS_DEPTH,
         enumeration.MAX_WAITING,

@@ -21,6 +21,6 @@ def test_a_fault_is_noticed(monkeypatch):
     assert SCRIPT["verdict"]("1", "church", "closed").startswith("IndexError")
 
 
-@pytest.mark.parametrize("text", ["`t${}`", "`${1}${}`"])
+@pytest.mark.parametrize("text", ["`t${}`", "`${1}${}`", "(a,)(1)", "x + async(a) => 1"])
 def test_what_the_fuzzer_once_found_is_refused(text):
     assert SCRIPT["verdict"](text, "webppl", "closed") == "refused"

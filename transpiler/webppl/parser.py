@@ -17,12 +17,22 @@ Syntax = Any
 FUNCTIONS = ("FunctionExpression", "FunctionDeclaration", "ArrowFunctionExpression")
 
 
+class _Parser(Parser):  # type: ignore[misc]
+    def parseGroupExpression(self) -> Syntax:
+        """esprima takes `(a,)` for an arrow's parameters, without checking that the arrow
+        follows."""
+        group = super().parseGroupExpression()
+        if group.type == "ArrowParameterPlaceHolder" and not self.match("=>"):
+            self.throwUnexpectedToken(self.lookahead)
+        return group
+
+
 def parse(text: str) -> Syntax:
     if text.startswith("#!"):
         text = "//" + text[2:]
     parser = None
     try:
-        parser = Parser(text, options={"range": True})
+        parser = _Parser(text, options={"range": True})
         parser.scanner.testRegExp = lambda *_: None  # it would ask Python's `re`
         parser.context.inFunctionBody = True  # a program may end with `return`
         return parser.parseScript()

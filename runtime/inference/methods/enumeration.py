@@ -107,6 +107,8 @@ class Enumeration(Stepper):
         work = self.run.work - self.first_work
         if self.stageable and work >= self.next_attempt:
             expected = max(work, work * (1.0 - self.done) / self.done) if self.done else work
+            if self.executions and not self.done:  # the tree is too large for a float to measure
+                expected = inf
             if expected >= paths.threshold(self.run):
                 self.next_attempt = 8 * work
                 self.stage(expected)

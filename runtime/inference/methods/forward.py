@@ -22,6 +22,7 @@ OPTIONS = {
     "verbose": VERBOSE,
     "callbacks": CALLBACKS,
 }
+GUIDE_COST = 5  # of a choice with its guide, in plain ones
 IGNORED = "factor, condition and observe are ignored in forward sampling"
 
 
@@ -86,6 +87,7 @@ def infer(run: Run, model: Model, options: Options) -> Marginal:
         weights.append(forward.weight)
         if piloting and (work := run.work - first_work) > paths.PILOT:
             piloting, left = False, work * (wanted - done) / done
+            left *= GUIDE_COST if options["guide"] else 1
             if staged := paths.try_staged(run, "forward", model, options, world, left):
                 return staged  # type: ignore[no-any-return]
         if not done & 63 or done == wanted:

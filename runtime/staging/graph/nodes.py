@@ -32,13 +32,17 @@ from pywebppl.runtime.numeric.primitives import (
 )
 
 BATCH = 1
-MOST_EARNED = 2e6
+MOST_EARNED = 5e6
 REDUCTIONS = ("sum", "max", "min")
 _LOGICAL = ("both", "either", "not_", "number")
 
 
 class OverBudget(Unstageable):
     """Unlike other obstacles, this one cannot be got around by staging something another way."""
+
+
+class Endless(OverBudget):
+    """No budget would be enough."""
 
 
 class Traced(Symbolic):

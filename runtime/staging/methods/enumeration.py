@@ -13,6 +13,7 @@ from pywebppl.runtime.numeric.primitives import Number
 from pywebppl.runtime.staging.graph.elimination import Joint
 from pywebppl.runtime.staging.graph.nodes import Graph, Node, OverBudget, ancestors, axes_of, bits
 from pywebppl.runtime.staging.tracing.calls import call
+from pywebppl.runtime.staging.tracing.memo import share_tables
 from pywebppl.runtime.staging.tracing.nested import digits, trace_exactly
 from pywebppl.runtime.staging.tracing.stage import Stage
 from pywebppl.runtime.staging.tracing.structure import leaves, realise
@@ -30,7 +31,7 @@ def _chunked_axes(graph: Graph, joint: Joint, results: list[Number], work: float
     nodes = ancestors([joint.marginal(axes_of(*results)), *results])
     spans = {node.axes for node in nodes} | {axes_of(*results)}
     if graph.cost(nodes) + 10 * graph.volume(axes_of(*results)) > ENTRIES_PER_STEP * (
-        work + graph.earned
+        work + 3 * graph.earned
     ):
         raise OverBudget("its conditions rule out most paths early")
     fixed = 0
@@ -131,6 +132,7 @@ def infer(staging: Stage, method: str, model: Value, options: Options, work: flo
     copies: dict[Hashable, Value] = {}
     if staging.run.may_mutate:
         copies = {k: snapshot(entry[0]) for k, entry in entries.items()}
+    share_tables(staging)
     marginal = Marginal(entries, copies)
     marginal.extras = {"normalizationConstant": total}
     return marginal

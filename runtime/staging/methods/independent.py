@@ -7,6 +7,7 @@ from typing import NoReturn
 import numpy as np
 
 from pywebppl.runtime.distributions.tables import Marginal
+from pywebppl.runtime.errors import Unstageable
 from pywebppl.runtime.inference import evidence
 from pywebppl.runtime.inference.methods import forward, rejection
 from pywebppl.runtime.inference.options import Options
@@ -75,7 +76,7 @@ def infer(staging: Stage, method: str, model: Value, options: Options, work: flo
 def _forward(model: Sampled, options: Options, work: float) -> Marginal:
     run, wanted = model.staging.run, options["samples"]
     if model.staging.notes.get("cut short"):
-        raise OverBudget("code after a failed condition has to run")
+        raise Unstageable("code after a failed condition has to run")
     failed = reduce(either, [not_(term < inf) for term in model.terms], False)
     weight = 0.0 if options["guide"] else reduce(add, model.terms, 0.0)
     roots = [failed, weight, model.prior(), *model.results]

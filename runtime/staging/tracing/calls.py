@@ -117,13 +117,14 @@ def once_per_case(function: Function, args: Sequence[Value]) -> Function:
     if Pick not in map(type, args):
         return function
     results: dict[Hashable, Value] = {}
-    graph = stage().graph
+    graph, run = stage().graph, stage().run
 
     def remembered(*row: Value) -> Value:
         case = tuple([x if type(x) is str or (type(x) is float and x) else (id(x),) for x in row])
         if case not in results:
-            graph.spend(0.5)
+            work = run.work
             results[case] = function(*row)
+            graph.spend(0.5 + run.work - work)
         return results[case]
 
     return remembered

@@ -110,7 +110,16 @@ def draw(dist: Value, stand_in: Callable[[Number], Node] | None = None) -> Choic
     if dist.finite and dist.gives is float and (size := _count_of_values(dist)):
         leaves[0].size = size
         choice.value = finite(leaves[0]) if 1 < size <= NUMERIC_TABLE else leaves[0]
+    elif dist.gives is float and not dist.continuous and is_concrete(dist):
+        leaves[0].size = _count_within_reach(dist)
     return choice
+
+
+def _count_within_reach(dist: Value) -> int:
+    """How many counts come before those too unlikely for 53 random bits to draw; 0 if many."""
+    scores = [dist.density(float(count)) for count in range(200)]
+    size = max([count for count, score in enumerate(scores) if score > -45.0], default=199) + 1
+    return size if size < 200 else 0
 
 
 def _count_of_values(dist: Value) -> int:

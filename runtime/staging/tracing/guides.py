@@ -47,6 +47,7 @@ class Guides:
         self.staging, self.wrap, self.batching, self.in_batch = staging, wrap, batching, 0
         self.store: Parameters = staging.run.part(Parameters)
         self.expected = {*self.store.defaults, *self.store.unnamed}
+        self.in_guide: tuple[Address, Guard] | None = None
         self.tensors: dict[str, Tensor] = {}
         self.uses: dict[str, list[Guard]] = {}
         self.rows: list[tuple[int, int, int, int]] = []
@@ -89,13 +90,26 @@ class Guides:
     def _param(self, native: Value, options: Value = None, *_: Value) -> Value:
         if not is_concrete(options):
             raise Unstageable("a parameter's options depend on a choice")
-        return self._fetching(lambda: native.cps(lambda x: x, self.staging.address, options))
+        staging, run = self.staging, self.staging.run
+        if not staging.guard.outside or self.in_guide is None:
+            return self._fetching(lambda: native.cps(lambda x: x, staging.address, options))
+        # Inside an Infer in a guide, it goes by the guide's address and its own line.
+        saved = staging.address, staging.guard, run.world
+        staging.address, staging.guard = self.in_guide
+        try:
+            return self._fetching(lambda: native(options))
+        finally:
+            staging.address, staging.guard, run.world = saved
 
     def _run(self, function: Value) -> Value:
         """Calls a part of the guide, which may compute and use the store, but not choose."""
         scope = self.staging.scope
         events, factors = len(scope.events), len(scope.factors)
-        value = at(GUIDE_SITE, call, function)
+        self.in_guide = self.staging.address[GUIDE_SITE], self.staging.guard
+        try:
+            value = at(GUIDE_SITE, call, function)
+        finally:
+            self.in_guide = None
         if (events, factors) != (len(scope.events), len(scope.factors)):
             raise Unstageable("a guide makes a choice or uses mem")
         return value

@@ -1,16 +1,17 @@
 """`mem` and `cache`, with arguments that may be symbolic."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from functools import partial
+from itertools import chain, product
 from math import prod
 
 from pywebppl.runtime.errors import Unstageable
 from pywebppl.runtime.numeric.primitives import Number
-from pywebppl.runtime.staging.graph.nodes import BATCH, Node, OverBudget, axes_of
+from pywebppl.runtime.staging.graph.nodes import BATCH, Graph, Node, OverBudget, axes_of
 from pywebppl.runtime.staging.tracing.calls import call
 from pywebppl.runtime.staging.tracing.concrete import LITTLE_WORK, concretely
 from pywebppl.runtime.staging.tracing.picks import DEAD, MODEL_ERRORS, Pick, mapped
-from pywebppl.runtime.staging.tracing.stage import Entry, Guard, Scope, stage
+from pywebppl.runtime.staging.tracing.stage import Entry, Guard, Scope, Stage, stage
 from pywebppl.runtime.staging.tracing.structure import (
     expand,
     has_concrete_options,
@@ -22,7 +23,7 @@ from pywebppl.runtime.values.types import Value
 
 Function = Callable[..., Value]
 
-FEW_CASES, SMALL_TABLE, STEPS_PER_CASE = 500, 40, 15
+FEW_CASES, STEPS_PER_CASE = 500, 2.5
 
 
 def call_memoised(function: Function, serial: int, *args: Value) -> Value:
@@ -95,7 +96,7 @@ class _Table:
             for i, position in enumerate(group):
                 args[position] = mapped(lambda row: row[i], [Pick((axis,), list(rows.values()))])  # noqa: B023
         # The general path would have had to call the function for each of these.
-        stage().graph.earn(STEPS_PER_CASE * max(0, prod(map(len, self.cases)) - SMALL_TABLE))
+        stage().graph.earn(STEPS_PER_CASE * prod(map(len, self.cases)))
         self.value, self.failure = stage().aside(lambda: call(function, *args))
 
     def read(self, keys: list[Value]) -> Value:
@@ -183,7 +184,34 @@ def _tabulated(cached: Function, function: Function, args: list[Value]) -> Value
     finally:
         staging.depth, staging.tabulating = depth, staging.tabulating - 1
     tables.append(table)
+    fixed_args = [function, *[arg for i, arg in enumerate(args) if i not in varying]]
+    if type(table.value) is Node and not table.value.boolean and all(map(is_concrete, fixed_args)):
+        staging.notes.setdefault("numeric tables", {}).setdefault(cached, []).append((table, args))
     return table.read(keys)
+
+
+def share_tables(staging: Stage) -> None:
+    """Lets a cached function that is called again later read the numbers that were tabulated."""
+    for cached, tables in staging.notes.get("numeric tables", {}).items():
+        staging.run.refills[cached] = partial(_entries, staging.graph, tables)
+
+
+def _entries(graph: Graph, tables: list[tuple[_Table, list[Value]]]) -> Iterator[Value]:
+    from pywebppl.runtime.staging.graph.arrays import Arrays
+
+    arrays, roots = Arrays(graph), [node for t, _ in tables for node in (t.value, t.failure)]
+    order = arrays.order(roots)
+    arrays.run(order, arrays.last_uses(order, roots))
+    for table, args in tables:
+        axes = axes_of(*table.axes)
+        values, failures = [arrays.flat(x, axes).tolist() for x in (table.value, table.failure)]
+        positions = [position for group in table.groups[::-1] for position in group]
+        cases = product(*[rows.values() for rows in table.cases[::-1]])
+        for case, value, failure in zip(cases, values, failures, strict=True):
+            for position, arg in zip(positions, chain(*case), strict=True):
+                args[position] = arg
+            if failure == 0.0:
+                yield tuple(args), value
 
 
 def _keys(picks: list[Pick], cases: dict[Hashable, tuple[Value, ...]]) -> Value:

@@ -14,7 +14,7 @@ from typing import Any
 from pywebppl.runtime.errors import Unstageable, WebPPLError
 from pywebppl.runtime.numeric.primitives import Number, add_score, both, either, not_, where
 from pywebppl.runtime.run import Run, current
-from pywebppl.runtime.staging.graph.nodes import Graph, Node, OverBudget, as_node
+from pywebppl.runtime.staging.graph.nodes import Endless, Graph, Node, OverBudget, as_node
 from pywebppl.runtime.staging.tracing.picks import (
     DEAD,
     MODEL_ERRORS,
@@ -208,7 +208,7 @@ class Stage:
     def fork(self, selector: Pick, actions: list[Callable[[], Value]], tests: list[Value]) -> Value:
         """Runs each action under its test, then merges their results and stores by `selector`."""
         if self.depth > MAX_FORK_DEPTH:
-            raise OverBudget("a recursion goes on for as long as its choices say")
+            raise Endless("a recursion goes on for as long as its choices say")
         prefer_groups(selector)
         guard, store, results, stores = self.guard, self.store, [], []
         self.depth += 1

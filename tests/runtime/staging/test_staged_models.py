@@ -88,11 +88,11 @@ def test_a_table_larger_than_a_chunk_is_summed_in_pieces():
     assert staged(program) == pytest.approx(np.average(totals > 36, weights=np.exp(np.sin(totals))))
 
 
-def test_a_cached_planner_is_tabulated():
+def test_a_cached_planner_is_tabulated_and_later_calls_read_the_table():
     program = """
-    var moves = function(x) { return x == 0 ? [1] : x == 29 ? [-1] : [-1, 1] };
+    var moves = function(x) { return x == 0 ? [1] : x == 299 ? [-1] : [-1, 1] };
     var worth = dp.cache(function(x, move, left) {
-      return x / 30 + (left == 0 ? 0 : expectation(Infer({method: 'enumerate'}, function() {
+      return Math.sin(x) + (left == 0 ? 0 : expectation(Infer({method: 'enumerate'}, function() {
         var next = flip(0.2) ? x : x + move;
         return worth(next, sample(act(next, left - 1)), left - 1);
       })));
@@ -104,17 +104,19 @@ def test_a_cached_planner_is_tabulated():
         return move;
       });
     });
-    Math.exp(act(10, 120).score(1))"""
-    moves = {x: [m for m in (-1, 1) if 0 <= x + m < 30] for x in range(30)}
+    [Math.exp(act(150, 120).score(1)), worth(148, -1, 100)]"""
+    moves = {x: [m for m in (-1, 1) if 0 <= x + m < 300] for x in range(300)}
     value = dict.fromkeys(moves, 0.0)
-    for _ in range(121):
+    for left in range(121):
         worth = {
-            (x, m): x / 30 + 0.2 * value[x] + 0.8 * value[x + m] for x in moves for m in moves[x]
+            (x, m): sin(x) + 0.2 * value[x] + 0.8 * value[x + m] for x in moves for m in moves[x]
         }
+        if left == 100:
+            later = worth[148, -1]
         odds = {pair: exp(0.3 * w) for pair, w in worth.items()}
         total = {x: sum(odds[x, m] for m in moves[x]) for x in moves}
         value = {x: sum(odds[x, m] * worth[x, m] for m in moves[x]) / total[x] for x in moves}
-    assert staged(program) == pytest.approx(odds[10, 1] / total[10], rel=1e-9)
+    assert staged(program) == pytest.approx([odds[150, 1] / total[150], later], rel=1e-9)
 
 
 REGRESSION = """
@@ -293,3 +295,10 @@ def test_particles_estimate_the_evidence():
     }).normalizationConstant"""
     expected = stats.multivariate_normal(cov=[[2, 1], [1, 3]]).logpdf([1, 2])
     assert staged(program) == pytest.approx(expected, abs=0.05)
+
+
+def test_a_count_without_an_upper_bound_can_size_an_array():
+    program = """expectation(Infer({method: 'forward', samples: 30000}, function() {
+      return uniformDraw(_.range(1 + poisson(3)));
+    }))"""
+    assert staged(program) == pytest.approx(1.5, abs=0.04)
