@@ -50,7 +50,7 @@ _NO_TRAITS = Traits("a function")
 def form(*names: str) -> Callable[[Function], Function]:
     """Declares the staged form of library functions. It gets the function, then its arguments.
 
-    A method of arrays or distributions is named with a leading dot.
+    A method of arrays, numbers or distributions is named with a leading dot.
     """
 
     def declare(function: Function) -> Function:
@@ -137,10 +137,8 @@ def _form(function: Function) -> Function:
     name = getattr(function, "traits", _NO_TRAITS).name
     if name in _FORMS and lookup(name) is function:
         return partial(_FORMS[name], function)
-    if (
-        function in (METHODS[list].get(name), METHODS[Distribution].get(name))
-        and f".{name}" in _FORMS
-    ):
+    methods = [METHODS[owner].get(name) for owner in (list, float, Distribution)]
+    if f".{name}" in _FORMS and function in methods:
         return partial(_FORMS[f".{name}"], function)
     for finder in FORM_FINDERS:
         if (found := finder(function)) is not None:
@@ -152,6 +150,8 @@ def invoke(target: Value, name: Value, *args: Value) -> Value:
     staging, (target, name) = stage(), forced((target, name))
     if type(name) is Pick:
         return staging.cases(lambda option: invoke(target, option, *args), [name])
+    if type(target) is Node and not target.boolean:
+        return call(find_method(0.0, name)[0], target, *args)
     if type(target := finite(target)) is Pick:
         if dict not in target.kinds:
             found = {find_method(option, name)[0] for option in _one_of_each_type(target)}

@@ -175,10 +175,33 @@ def _number_test(native: Function, *args: Value) -> Value:
     return apply_native(native, *args)
 
 
+def _later(native: Function, *args: Value) -> Value:
+    return Deferred(partial(apply_native, native, *args), recipe=(args, native))
+
+
+@form(
+    "_.round",
+    "_.floor",
+    "_.ceil",
+    "String",
+    "sort",
+    ".join",
+    ".toFixed",
+    ".toPrecision",
+    ".toString",
+)
+def _presenting(native: Function, *args: Value) -> Value:
+    """These cannot fail on a number's account, so in a result they can wait for the samples."""
+    ways = [lambda: apply_native(native, *args)]
+    if args and type(args[0]) in (Node, list) and set(map(type, args[1:])) <= {float, str}:
+        ways.append(lambda: _later(native, *args))
+    return stage().first_that_works(*ways)
+
+
 @form("JSON.stringify")
 def _stringify(native: Function, *args: Value) -> Value:
-    if args and type(args[0]) in (list, dict) and not _are_plain(args):
-        return Deferred(partial(apply_native, native, *args))
+    if len(args) == 1 and type(args[0]) in (list, dict, Node) and not _are_plain(args):
+        return _later(native, *args)
     return apply_native(native, *args)
 
 

@@ -46,6 +46,8 @@ def _entry(function: Function, serial: int, *args: Value) -> Value:
         raise Unstageable("a memoised function is first called inside a nested Infer")
     if owner is not None and owner is not scope:
         return _seen_from_inside(owner.memo[name])
+    if any([0 < link.serial < serial for link in guard.links()]):
+        raise Unstageable("each row needs a memoised function of its own")
     if axes_of(guard.local()) & guard.row_axes():
         raise Unstageable("whether mem is called differs from row to row")
     entry = scope.memo.get(name) or scope.memo.setdefault(name, Entry())

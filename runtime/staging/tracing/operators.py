@@ -71,8 +71,8 @@ def operate(name: str, *args: Value) -> Value:
     if Deferred in kinds:
         if name == "length" and args[0].length:
             return args[0].length()
-        if name == "add" and kinds <= {str, Deferred}:
-            return Deferred(lambda: operate(name, *forced(args)))
+        if name == "add" and str in kinds:
+            return Deferred(lambda: operate(name, *forced(args)), recipe=(args, plain))
         return operate(name, *forced(args))
     if Node in kinds or Pick in kinds:
         on_numbers = _on_numbers(name, args, Node in kinds)
@@ -121,7 +121,11 @@ def _with_node(name: str, args: tuple[Value, ...]) -> Value:
         return operate(name, *map(to_number, args))
     try:
         return operate(name, *map(finite, args))
+    except OverBudget:
+        raise
     except Unstageable:
+        if name == "add" and type(others[0]) is str:
+            return Deferred(lambda: operate(name, *map(finite, args)), recipe=(args, emitted.add))
         if name != "index" or type(args[0]) is not list:
             raise
     items, position = args

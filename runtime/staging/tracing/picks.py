@@ -117,15 +117,22 @@ class Pick(Traced):
 
 
 class Deferred(Traced):
-    """A value that is costly to stage and may never be needed whole: an assertion's message, or an
-    array of which only the `length` is asked. It is forced before it goes into a pick."""
+    """A value that is costly or impossible to stage, and may never be needed before the end: the
+    message of an assertion, an array of which only the `length` is asked, or text in a result.
 
-    __slots__ = ("_make", "_value", "length")
+    `recipe` is a plain function that gives it, and its arguments. It is forced before it goes into
+    a pick.
+    """
+
+    __slots__ = ("_make", "_value", "length", "recipe")
 
     def __init__(
-        self, make: Callable[[], Value], length: Callable[[], Value] | None = None
+        self,
+        make: Callable[[], Value],
+        length: Callable[[], Value] | None = None,
+        recipe: tuple[Sequence[Value], Callable[..., Value]] | None = None,
     ) -> None:
-        self._make, self.length, self._value = make, length, DEAD
+        self._make, self.length, self.recipe, self._value = make, length, recipe, DEAD
 
     def force(self) -> Value:
         if self._value is DEAD:

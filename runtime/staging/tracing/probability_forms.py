@@ -232,13 +232,6 @@ def _learning(native: Function, *args: Value) -> Value:
     return (apply_planned if name == "mapData" else apply_native)(native, *args)
 
 
-@form("mem")
-def _mem(native: Function, *args: Value) -> Value:
-    if stage().guard.row_axes() or stage().scope.choose is None:
-        raise Unstageable("each row needs a memoised function of its own")
-    return stage().cases(native, list(args[:1]))
-
-
 def _find_form(function: Function) -> Function | None:
     attributes = vars(function)
     if "memoises" in attributes:

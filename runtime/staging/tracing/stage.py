@@ -36,10 +36,11 @@ class Guard:
     of a `mem`, which is live wherever any of its callers is.
     """
 
-    __slots__ = ("entry", "outside", "parent", "rows", "test")
+    __slots__ = ("entry", "outside", "parent", "rows", "serial", "test")
 
     def __init__(self, parent: "Guard | None" = None, test: Value = True, rows: int = 0) -> None:
         self.parent, self.test, self.rows = parent, test, rows
+        self.serial = current().next_serial() if rows else 0  # a later `mem` is made in each row
         self.entry: Entry | None = parent.entry if parent else None
         self.outside: Guard | None = parent and parent.outside  # where a nested Infer was called
 

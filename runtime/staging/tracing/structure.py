@@ -85,7 +85,7 @@ def taken_apart(value: Value) -> tuple[Sequence[Value], Callable[..., Value]]:
         names = list(value)
         return list(value.values()), lambda *parts: dict(zip(names, parts, strict=True))
     if type(value) is Deferred:
-        return [value.force()], lambda part: part
+        return value.recipe or ([value.force()], lambda part: part)
     if type(value) is Tensor:
         return value.entries, lambda *parts: Tensor(value.dims, list(parts))
     if isinstance(value, Distribution) and not isinstance(value, Opaque):
@@ -108,6 +108,8 @@ def expand(value: Value) -> Value:
     """The same value as a pick of concrete ones, or a concrete one."""
     if type(value) is Node:
         return finite(value)
+    if type(value) is Deferred:
+        return expand(value.force())
     if has_concrete_options(value):
         return value
     if type(value) is Pick:
@@ -126,6 +128,8 @@ def take(value: Value, at: dict[Node, Value]) -> Value:
         return value.graph.take(value, at)
     if type(value) is Pick:
         return _take_from_pick(value, at)
+    if type(value) is Deferred:
+        return take(value.force(), at)
     if is_concrete(value):
         return value
     if isinstance(value, Opaque):

@@ -302,3 +302,24 @@ def test_a_count_without_an_upper_bound_can_size_an_array():
       return uniformDraw(_.range(1 + poisson(3)));
     }))"""
     assert staged(program) == pytest.approx(1.5, abs=0.04)
+
+
+def test_text_and_rounding_in_a_result_wait_for_the_samples():
+    program = """
+    var d = Infer({method: 'forward', samples: 40000}, function() {
+      var x = uniform(0, 2), y = uniform(0, 1);
+      return {text: 'x=' + x.toFixed(0), near: _.round(x), sorted: sort([x, y])};
+    });
+    [Math.exp(marginalize(d, 'text').score('x=1')), expectation(d, function(s) { return s.near }),
+     expectation(d, function(s) { return s.sorted[0] })]"""
+    assert staged(program) == pytest.approx([0.5, 1, 5 / 12], abs=0.015)
+
+
+def test_a_memoised_function_made_in_each_row_is_that_rows_own():
+    program = """
+    var coin = function() { return mem(flip) };
+    var d = Infer({method: 'forward', samples: 5000}, function() {
+      return sum(map(function(i) { var own = coin(); return own() ? 1 : 0 }, _.range(16)));
+    });
+    expectation(d, function(n) { return (n - 8) * (n - 8) })"""
+    assert staged(program) == pytest.approx(4, abs=0.4)
