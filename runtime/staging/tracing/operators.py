@@ -125,7 +125,9 @@ def _with_node(name: str, args: tuple[Value, ...]) -> Value:
         raise
     except Unstageable:
         if name == "add" and type(others[0]) is str:
-            return Deferred(lambda: operate(name, *map(finite, args)), recipe=(args, emitted.add))
+            return Deferred(
+                lambda: operate(name, *map(finite, args)), recipe=(args, getattr(emitted, name))
+            )
         if name != "index" or type(args[0]) is not list:
             raise
     items, position = args
