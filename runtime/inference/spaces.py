@@ -46,21 +46,32 @@ def _ends(dist: Distribution) -> tuple[Number, Number]:
     )
 
 
+def _unit(low: Number, high: Number) -> Number:
+    """Makes the slope in the middle 1, so that HMC's `stepSize` is in the value's own units.
+
+    It has a floor, or a width that another choice can shrink to nothing would trap the chain.
+    """
+    return 0.25 * maximum(high - low, 1.0)
+
+
 def _squash(free: Number, low: Number, high: Number) -> tuple[Number, Number]:
     if low is None:
         return (free, 0.0) if high is None else (high - exp(free), free)
     if high is None:
         return low + exp(free), free
-    odds_against = exp(-1.0 * free)
+    unit = _unit(low, high)
+    odds_against = exp(-1.0 * free / unit)
     whole = 1.0 + odds_against
     part = (high - low) / whole
-    return low + part, log(part * (odds_against / whole))
+    return low + part, log(part / unit * (odds_against / whole))
 
 
 def _stretch(value: Number, low: Number, high: Number) -> Number:
     if low is None:
         return value if high is None else log(high - value)
-    return log(value - low) if high is None else log(value - low) - log(high - value)
+    if high is None:
+        return log(value - low)
+    return _unit(low, high) * (log(value - low) - log(high - value))
 
 
 def free_weights(free_numbers: list[Number]) -> list[Number]:
@@ -78,8 +89,9 @@ def simplex(free_numbers: list[Number]) -> list[Number]:
 def constrain(dist: Distribution, free_numbers: list[Number]) -> tuple[Value, Number]:
     """The value, and the logarithm of the determinant of its Jacobian.
 
-    Above a bound a, x = a + exp(u), with the logarithm u. Between a and b, x = a + (b - a) s(u) for
-    the sigmoid s, with log((b - a) s(u) s(-u)). On a simplex, the sum of the entries' logarithms.
+    Above a bound a, x = a + exp(u), with the logarithm u. Between a and b, x = a + (b - a) s for
+    s = sigmoid(u / unit), with log((b - a) s (1 - s) / unit). On a simplex, the sum of the entries'
+    logarithms.
     """
     if dist.on_simplex:
         shares = simplex(free_numbers)

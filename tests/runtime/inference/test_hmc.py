@@ -140,3 +140,15 @@ def test_rejuvenation():
     chain = draws(body, options=options)
     assert (chain.mean(), chain.var()) == pytest.approx((1, 0.4), abs=0.12)
     assert len(set(chain)) > 300
+
+
+@pytest.mark.parametrize("width", [1, 1000])
+def test_a_step_inside_an_interval_is_in_the_units_of_the_value(width):
+    # The path is a quarter of a Gaussian orbit, after which the position is nearly independent.
+    mean, deviation = width / 2, width / 10
+    body = (
+        f"var x = uniform(0, {width}); observe(Gaussian({{mu: x, sigma: {deviation}}}), {mean}); x"
+    )
+    chain = draws(body, 300, f"{{HMC: {{steps: 16, stepSize: {deviation / 10}}}}}")
+    assert chain.std() == pytest.approx(deviation, rel=0.2)
+    assert abs(numpy.corrcoef(chain[1:], chain[:-1])[0, 1]) < 0.3
