@@ -3,9 +3,9 @@
 import gc
 import os
 import sys
-from collections.abc import Callable
 
-FAILED, MISUSED, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
+from pywebppl.command.ending import guarded
+
 _BLAS_THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 _BUSY_AT_EXIT = ("multiprocessing", "pywebppl.command.packages", "coverage", "cProfile")
 
@@ -34,29 +34,3 @@ def run(arguments: list[str]) -> int:
         return dispatch(parse(arguments))
 
     return guarded(command, debug="--debug" in arguments)
-
-
-def guarded(command: Callable[[], int], debug: bool = False) -> int:
-    """Turns every way in which a command can end into a message and an exit status."""
-    try:
-        try:
-            return command()
-        finally:
-            sys.stdout.flush()
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # for the flush at exit
-        return PIPE_CLOSED
-    except KeyboardInterrupt as interruption:
-        print(str(interruption) or "interrupted", file=sys.stderr)
-        return INTERRUPTED
-    except Exception as error:
-        from pywebppl.command.flags import UsageError
-        from pywebppl.report import explained
-
-        found = explained(error, ())
-        if debug and found.__cause__:
-            import traceback
-
-            traceback.print_exception(found.__cause__)
-        print(found, file=sys.stderr)
-        return MISUSED if isinstance(found, UsageError) else FAILED

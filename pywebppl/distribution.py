@@ -70,7 +70,7 @@ class Distribution(Handle):
         }
         if of is not None and of not in means:
             hint = did_you_mean(of, means) or f"They are {', '.join(means)}."
-            raise WebPPLError(f"the values have no numeric field `{of}`. {hint}")
+            raise WebPPLError(f"the values have no numeric field `{of}`", hint)
         return means[of] if of else means["value"] if _is_scalar(values[0], means) else means
 
     def sample(self, size: int | None = None) -> Any:

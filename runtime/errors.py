@@ -47,7 +47,7 @@ class WebPPLError(Exception):
         self.position = position
 
     def __str__(self) -> str:
-        return self.report or self.message
+        return self.report or "\n".join(filter(None, (self.message, self.hint)))
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A subclass may take other arguments, and hold parts of the run that cannot travel.

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Sequence
 from textwrap import fill
 
+from pywebppl.command.ending import guarded
 from pywebppl.command.flags import Flags, parse
 from pywebppl.command.running import deliver
 from pywebppl.command.sessions import Sessions
@@ -67,7 +68,6 @@ def run(
     may_mutate: bool = False,
 ) -> None:
     """Runs a compiled file. Its arguments are the program's, apart from `--random-seed N`."""
-    from pywebppl.cli import guarded
 
     def command() -> int:
         own, theirs = [*flags, "--no-staging"], sys.argv[1:]

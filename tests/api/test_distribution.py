@@ -83,7 +83,7 @@ def test_mistakes_are_named(exact, monkeypatch):
         (exact.to_arviz, "ArviZ needs draws"),
         (lambda: exact.mean("b"), "no numeric field `b`"),
         (lambda: exact.summary(95), "between 0 and 1"),
-        (run("Cauchy({location: 0, scale: 1})").mean, "no finite support"),
+        (run("Cauchy({location: 0, scale: 1})").mean, "no finite support.*\nWork from draws"),
     ]:
         with pytest.raises(WebPPLError, match=problem):
             call()

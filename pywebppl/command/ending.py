@@ -1,0 +1,33 @@
+"""How a command ends: its last message and its exit status."""
+
+import os
+import sys
+from collections.abc import Callable
+
+FAILED, MISUSED, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
+
+
+def guarded(command: Callable[[], int], debug: bool = False) -> int:
+    """Turns every way in which a command can end into a message and an exit status."""
+    try:
+        try:
+            return command()
+        finally:
+            sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # for the flush at exit
+        return PIPE_CLOSED
+    except KeyboardInterrupt as interruption:
+        print(str(interruption) or "interrupted", file=sys.stderr)
+        return INTERRUPTED
+    except Exception as error:
+        from pywebppl.command.flags import UsageError
+        from pywebppl.report import explained
+
+        found = explained(error, ())
+        if debug and found.__cause__:
+            import traceback
+
+            traceback.print_exception(found.__cause__)
+        print(found, file=sys.stderr)
+        return MISUSED if isinstance(found, UsageError) else FAILED
