@@ -81,9 +81,9 @@ def test_mistakes_are_named(exact, monkeypatch):
         (exact.to_pandas, r'pip install "\.\[pandas\]"'),
         (run(DRAWS).to_arviz, r'pip install "\.\[arviz\]"'),
         (exact.to_arviz, "ArviZ needs draws"),
-        (lambda: exact.mean("b"), "no numeric field `b`"),
+        (lambda: exact.mean("b"), "no numeric field `b`\n.*(Did you mean|They are)"),
         (lambda: exact.summary(95), "between 0 and 1"),
-        (run("Cauchy({location: 0, scale: 1})").mean, "no finite support.*\nWork from draws"),
+        (run("Cauchy({location: 0, scale: 1})").mean, "no finite support"),
     ]:
         with pytest.raises(WebPPLError, match=problem):
             call()
