@@ -154,18 +154,6 @@ def test_each_method_finds_a_conjugate_posterior(rows, options):
     assert spread == pytest.approx(sd, rel=0.2)
 
 
-def test_rejuvenated_particles_estimate_the_evidence():
-    program = """
-    Infer({method: 'SMC', particles: 2000, rejuvSteps: 2}, function() {
-      var x = gaussian(0, 1);
-      observe(Gaussian({mu: x, sigma: 1}), 1);
-      observe(Gaussian({mu: gaussian(x, 1), sigma: 1}), 2);
-      return x;
-    }).normalizationConstant"""
-    expected = stats.multivariate_normal(cov=[[2, 1], [1, 3]]).logpdf([1, 2])
-    assert staged(program) == pytest.approx(expected, abs=0.1)
-
-
 def test_a_discrete_guide_under_a_guard_is_fitted():
     program = """
     var fit = Infer({method: 'optimize', steps: 8000, samples: 8000,
@@ -285,16 +273,19 @@ def test_a_restart_joins_parts_that_no_single_change_connects():
     assert staged(program) == pytest.approx(0.48 / 0.56, abs=0.03)
 
 
-def test_particles_estimate_the_evidence():
+@pytest.mark.parametrize(
+    "options, within", [("particles: 30000", 0.05), ("particles: 2000, rejuvSteps: 2", 0.1)]
+)
+def test_particles_estimate_the_evidence(options, within):
     program = """
-    Infer({method: 'SMC', particles: 30000}, function() {
+    Infer({method: 'SMC', %s}, function() {
       var x = gaussian(0, 1);
       observe(Gaussian({mu: x, sigma: 1}), 1);
       observe(Gaussian({mu: gaussian(x, 1), sigma: 1}), 2);
       return x;
     }).normalizationConstant"""
     expected = stats.multivariate_normal(cov=[[2, 1], [1, 3]]).logpdf([1, 2])
-    assert staged(program) == pytest.approx(expected, abs=0.05)
+    assert staged(program % options) == pytest.approx(expected, abs=within)
 
 
 def test_a_count_without_an_upper_bound_can_size_an_array():
