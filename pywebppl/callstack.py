@@ -108,6 +108,7 @@ def _opened(k: Any) -> tuple[FunctionType | None, dict[str, Any]]:
         return None, {}
     code = function.__code__
     captured = dict(zip(code.co_varnames, given, strict=False))
+    captured.update(zip(code.co_varnames[1:], function.__defaults__ or (), strict=False))
     for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
         with suppress(ValueError):  # not yet bound
             captured[name] = cell.cell_contents

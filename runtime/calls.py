@@ -14,6 +14,7 @@ from types import FunctionType
 from typing import Any
 
 from pywebppl.runtime.errors import PROGRAM, WebPPLError
+from pywebppl.runtime.run import current
 from pywebppl.runtime.values.convert import truthy
 from pywebppl.runtime.values.members import find_method
 from pywebppl.runtime.values.types import Value
@@ -22,6 +23,7 @@ Function = Callable[..., Value]
 Continuation = Callable[[Value], Any]
 Address = Any
 
+MANY_ROWS = 16  # below this, keeping records of rows costs MH more than skipping them saves
 _stack_is_shallow = cycle([True] * 63 + [False]).__next__
 
 
@@ -80,6 +82,15 @@ def expect_function(value: Value, user: str = "") -> Function:
     return value  # type: ignore[no-any-return]
 
 
+def unwound(done: Any, count: int) -> list[Value]:
+    """The items of a linked list that starts with the last. Paths that fork can share one."""
+    items = [None] * count
+    while done:
+        count -= 1
+        items[count], done = done
+    return items
+
+
 class Plan:
     __slots__ = ("function",)
     function: Function
@@ -121,26 +132,26 @@ class Calls(Plan):
             results = [function() for _ in range(self.count)]
         return results if self.finish is None else self.finish(results)
 
+    def rows(self) -> list[tuple[Value, ...]]:
+        return list(zip(*self.columns, strict=False)) if self.columns else [()] * self.count
+
     def cps(self, k: Continuation, a: Address, function: Function) -> Any:
         count, finish, columns = self.count, self.finish, self.columns
+        handler: Any = current().handler
+        if count >= MANY_ROWS and handler.repays(function):
+            then = k if finish is None else lambda results: k(finish(results))
+            return handler.map(then, a, function, self.rows())
         single = len(columns) == 1
-        if single:
-            rows = columns[0][:]
-        else:
-            rows = list(zip(*columns, strict=False)) if columns else [()] * count
+        rows = columns[0][:] if single else self.rows()
 
         def step(i: int, done: Any) -> Any:
-            # `done` is a linked list, which paths that fork here can share.
             if i < count:
-                then = lambda result: step(i + 1, (result, done))  # noqa: E731
+                then = lambda result, i=i, done=done: step(i + 1, (result, done))  # noqa: E731
                 if single and ~i & 15:
                     return function(then, a[i], rows[i])
                 call = (then, a[i], rows[i]) if single else (then, a[i], *rows[i])
                 return function(*call) if ~i & 15 else (function, call)
-            results = [None] * count
-            while done:
-                i -= 1
-                results[i], done = done
+            results = unwound(done, count)
             return k(results if finish is None else finish(results))
 
         return step(0, None)

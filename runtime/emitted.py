@@ -1,7 +1,7 @@
 """Every name that emitted code uses, apart from the library's. It sees no other builtins."""
 
 # ruff: noqa: F401
-from builtins import dict, float, getattr, len, list, str, type  # noqa: UP029
+from builtins import bool, dict, float, getattr, len, list, str, type  # noqa: UP029
 from functools import partial
 
 from pywebppl.runtime.calls import attach_cps, cps, cps_invoke
@@ -35,6 +35,6 @@ from pywebppl.runtime.values.operators import (
     sub,
 )
 from pywebppl.runtime.values.state import bind_late, on_fresh, store_all, store_get, store_set
-from pywebppl.runtime.values.types import NULL
+from pywebppl.runtime.values.types import NULL, PLAIN
 
 __all__ = [name for name in dir() if not name.startswith("_")]

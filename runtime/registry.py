@@ -65,13 +65,14 @@ class Traits:
     numeric: it is written over `numeric.primitives`, so its numbers may be symbolic.
     pauses_at_once: set by `native`; its `cps` only makes a choice, and so needs no bounce.
     fields: given an object with just these, it is the same as its `constructs` on their values.
+    true_of: it tests a value's type, and of `values.types.PLAIN` holds of just those so named.
 
     A function is taken to be pure unless it calls `Run.effect` or a method of `Run` that does.
     """
 
     __slots__ = (
         "calls", "fields", "fresh", "moves", "mutates", "name", "numeric", "pauses_at_once",
-        "returns", "samples", "wraps",
+        "returns", "samples", "true_of", "wraps",
     )  # fmt: skip
 
     def __init__(
@@ -87,11 +88,12 @@ class Traits:
         moves: bool = False,
         numeric: bool = False,
         fields: list[str] | None = None,
+        true_of: list[str] | None = None,
     ) -> None:
         self.name, self.samples, self.calls, self.wraps = name, samples, calls, wraps
         self.returns, self.mutates, self.fresh = returns, mutates, fresh
         self.moves, self.numeric, self.fields = moves, numeric, fields
-        self.pauses_at_once = False
+        self.true_of, self.pauses_at_once = true_of, False
 
 
 _NAMES: dict[str, Value] = {}

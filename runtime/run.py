@@ -10,6 +10,8 @@ from pywebppl.runtime.numeric.noise import Noise
 
 Value = Any
 MAX_DERIVED = 50_000  # items in all the arrays and objects that `Run.derived` keeps alive
+ABSENT: Any = object()  # what `World.memo` has for an entry that is not there
+OTHER_STATE: Any = object()  # stands in `Run.reads` for anything but an entry of `mem`
 
 
 class World:
@@ -45,6 +47,7 @@ class Handler:
     """Answers `sample` and `factor` in direct style. This one serves outside any inference."""
 
     __slots__ = ("parent", "run")
+    imagine: Any = None  # what `observe` calls instead, where the data are to be made up
 
     def __init__(self, run: "Run", parent: "Handler | None" = None) -> None:
         self.run, self.parent = run, parent
@@ -62,6 +65,10 @@ class Handler:
     def meet_infinite(self, dist: Any) -> None:
         """Told of each choice whose support cannot be listed, while the model is on the stack."""
 
+    def repays(self, function: Callable[..., Any]) -> bool:
+        """Whether it has a `map` of its own for this CPS function, which skips unchanged rows."""
+        return False
+
     def review(self) -> None:
         """Asked now and then, outermost first, whether the work so far calls for staging."""
 
@@ -74,6 +81,7 @@ class Run:
     effects: counts what must happen once per execution: printing, mutation, untracked draws.
     work: counts choices and factors. Paths are chosen by it, never by the clock.
     oldest_read: the lowest serial of a `mem` consulted lately; `globalStore` counts as 0.
+    reads: if it is a list, gets each entry of `mem` that is consulted, with its value.
     mutations, identity_checks: let remembered results notice that they may no longer hold.
     barrier: while staging, the serial below which state is symbolic and may not be read.
     depth: how many inferences are under way, one inside another.
@@ -96,6 +104,7 @@ class Run:
         self.may_mutate = False
         self.muted = self.taping = False
         self.barrier = 0
+        self.reads: Any = None
         self.refills: dict[Any, Callable[[], Any]] = {}
         self.fresh: Value = None
         self.cached: dict[int, Value] = {}
@@ -155,15 +164,21 @@ class Run:
         self._sources.append(source)
         self.derived[name] = result
 
-    def read(self, serial: int) -> World:
+    def read(self, serial: int, entry: Any = OTHER_STATE) -> World:
         if serial < self.barrier:
             raise Unstageable("globalStore or mem is read where staging cannot follow")
         if serial < self.oldest_read:
             self.oldest_read = serial
+        if self.reads is not None:
+            self.reads.append((entry, self.world.memo.get(entry, ABSENT)))
         return self.world
 
     def write(self, serial: int) -> World:
-        world = self.read(serial)
+        self.read(serial)
+        return self.own_world()
+
+    def own_world(self) -> World:
+        world = self.world
         if world.frozen:
             world = self.world = World(world.store.copy(), world.memo.copy())
         return world

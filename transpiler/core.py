@@ -17,6 +17,7 @@ class Traits(Protocol):
     fresh: bool
     pauses_at_once: bool
     fields: list[str] | None
+    true_of: list[str] | None
 
 
 class Library(Protocol):

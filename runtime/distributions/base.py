@@ -19,7 +19,7 @@ class Domain:
     """What a parameter may be. This one allows anything."""
 
     description = "any value"
-    quick_test = "True"  # Python on `{0}` that is true of the usual good values
+    quick_test = "True"  # Python on `{0}` and `domain` that is true of the usual good values
 
     def holds(self, value: Value) -> Number:
         """A boolean, which is symbolic if the value's numbers are."""
@@ -42,7 +42,8 @@ class Interval(Domain):
         self.description, self.low, self.high = description, low, high
         self.ends, self.whole = ends, whole
         above, below = "<=" if ends[0] == "[" else "<", "<=" if ends[1] == "]" else "<"
-        self.quick_test = f"type({{0}}) is float and {float(low)} {above} {{0}} {below} {high}"
+        least, most = [str(float(end)).replace("inf", "1e999") for end in (low, high)]  # constants
+        self.quick_test = f"type({{0}}) is float and {{0}} {below} {most} and {least} {above} {{0}}"
         self.quick_test += " and {0}.is_integer()" * whole
 
     def holds(self, value: Value) -> Number:
@@ -73,6 +74,7 @@ class Parameter(NamedTuple):
 
 
 DECLARED: dict[str, type["Distribution"]] = {}
+OVER_REALS: set[type["Distribution"]] = set()  # those whose `density` takes any number
 
 
 class Distribution(Host):
@@ -96,19 +98,22 @@ class Distribution(Host):
     def __init_subclass__(cls) -> None:
         if "parameters" in vars(cls):
             DECLARED[cls.__name__] = cls
+            if cls.continuous and cls.gives is float:
+                OVER_REALS.add(cls)
             cls.__init__ = _FIRST_USE  # type: ignore[method-assign]  # not a declared parent's
 
     def __init__(self, *args: Value) -> None:
         """Generates the class's own constructor, with its checks inline, on first use."""
         cls = type(self)
         names = [parameter.name for parameter in cls.parameters]
+        namespace: dict[str, Any] = {"inf": inf}
         lines = [f"def __init__(self, {''.join(f'{name}=None, ' for name in names)}*_):"]
         for i, (name, domain, _, optional) in enumerate(cls.parameters):
-            usual = f"{name} is None or " * optional + domain.quick_test.format(name)
+            test = domain.quick_test.format(name).replace("domain.", f"domain{i}.")
+            usual, namespace[f"domain{i}"] = f"{name} is None or " * optional + test, domain
             lines.append(f" if not ({usual}): self.check({i}, [{', '.join(names)}])")
             lines.append(f" self.{name} = {name}")
         lines.append(" pass" if cls.prepare is Distribution.prepare else " self.prepare()")
-        namespace: dict[str, Any] = {"inf": inf}
         exec("\n".join(lines), namespace)
         cls.__init__ = namespace["__init__"]  # type: ignore[method-assign]
         cls.__init__(self, *args)

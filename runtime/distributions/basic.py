@@ -51,7 +51,8 @@ class RandomInteger(Distribution):
     _outcomes: list[tuple[Value, Number]] | None = None
 
     def draw(self, noise: Noise) -> Value:
-        return floor(noise.uniform() * self.n)
+        point = noise.uniform() * self.n
+        return point // 1.0 if type(point) is float else floor(point)
 
     def density(self, value: Value) -> Number:
         return where((value >= 0.0) & (value < self.n) & is_whole(value), -log(self.n), -inf)

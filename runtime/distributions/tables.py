@@ -133,10 +133,16 @@ class Table(Distribution):
 
 class Weights(Domain):
     description = "an array or vector of numbers that are not negative"
-    quick_test = (
-        "type(xs := getattr({0}, 'flat', {0})) is list"
-        " and all([type(x) is float and 0.0 <= x < inf for x in xs])"
-    )
+    quick_test = "domain.is_usual({0})"
+
+    def is_usual(self, value: Value) -> bool:
+        weights = value if type(value) is list else getattr(value, "flat", None)
+        if type(weights) is not list:
+            return False
+        for weight in weights:
+            if type(weight) is not float or not 0.0 <= weight < inf:
+                return False
+        return True
 
     def holds(self, value: Value) -> Number:
         if type(value) is not list and type(value) is not Tensor:

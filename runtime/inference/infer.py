@@ -57,13 +57,13 @@ def parse_call(first: Value, second: Value) -> tuple[str, Value, dict[str, Value
 
 def apart(run: Run, action: Callable[..., Any], *args: Value) -> Any:
     """Runs an inference. The caller's handler, store and `mem` entries are as before afterwards."""
-    handler, world = run.handler, run.world
+    handler, world, reads = run.handler, run.world, run.reads
     world.frozen = True
     run.depth += 1
     try:
         return action(run, *args)
     finally:
-        run.handler, run.world = handler, world
+        run.handler, run.world, run.reads = handler, world, reads
         run.depth -= 1
 
 

@@ -16,9 +16,10 @@ WITHOUT_NUMPY = ("MCMC", "rejuvenation", "ELBO")
 
 class Paths:
     def __init__(self) -> None:
-        self.warm = self.paused = False
+        self.warm = False  # staging has loaded NumPy
+        self.paused = False
         self.failures: dict[Any, tuple[float, str]] = {}  # the budget worth a retry, and why
-        self.wasted = 0.0  # by attempts that ran out of budget
+        self.wasted = 0.0  # steps of the attempts that ran out of budget
         self.outcomes: dict[Any, str] = {}  # by model, until --explain has told it
 
 

@@ -8,7 +8,7 @@ from pywebppl.runtime.distributions.base import Distribution
 from pywebppl.runtime.distributions.tables import Marginal, Table, tally
 from pywebppl.runtime.inference.infer import AUTOMATIC, infer
 from pywebppl.runtime.inference.sealed import MadeChoice, sealed_call
-from pywebppl.runtime.inference.stepper import State
+from pywebppl.runtime.inference.stepper import pause
 from pywebppl.runtime.run import current
 from pywebppl.runtime.values.types import Value
 
@@ -31,6 +31,6 @@ def projected(dist: Distribution, project: Callable[..., Value]) -> Value:
     def in_cps(k: Continuation, a: Address) -> Any:
         if not dist.finite:
             run.handler.meet_infinite(dist)
-        return State(lambda value: cps(project)(k, a[1], value), a[0], dist)
+        return pause(lambda value: cps(project)(k, a[1], value), a[0], dist)
 
     return infer(AUTOMATIC, attach_cps(model, in_cps), None)

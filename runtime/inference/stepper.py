@@ -1,7 +1,6 @@
 """Runs a model from one random choice to the next. A pause can be resumed any number of times."""
 
 from collections.abc import Callable
-from math import inf
 from sys import getrecursionlimit
 from typing import Any
 
@@ -10,7 +9,7 @@ from pywebppl.runtime.distributions.base import Distribution
 from pywebppl.runtime.inference.edits import Edits, Trail
 from pywebppl.runtime.inference.query import QUERY
 from pywebppl.runtime.numeric.noise import Noise
-from pywebppl.runtime.numeric.primitives import Number
+from pywebppl.runtime.numeric.primitives import IMPOSSIBLE, Number
 from pywebppl.runtime.run import Handler, Run, World
 from pywebppl.runtime.values.types import Value
 
@@ -66,6 +65,11 @@ class State:
         "address", "dist", "edits", "factors", "following", "k", "made", "options", "score",
         "value", "world",
     )  # fmt: skip
+    k: Continuation
+    address: Address
+    dist: Distribution
+    options: Options | None
+    following: "dict[Any, State | None] | None"
     value: Value
     score: Number
     factors: int
@@ -73,19 +77,20 @@ class State:
     edits: Edits | None
     made: Made
 
-    def __init__(self, k: Any, address: Any, dist: Any, options: Options | None = None) -> None:
-        self.k: Continuation = k
-        self.address: Address = address
-        self.dist: Distribution = dist
-        self.options = options
-        self.following: dict[Any, State | None] | None = None
 
-
-_blank = object.__new__
+def pause(k: Continuation, address: Address, dist: Any, options: Options | None = None) -> State:
+    """Not a constructor, since Python calls a function three times as fast."""
+    state = State()
+    state.k = k
+    state.address = address
+    state.dist = dist
+    state.options = options
+    state.following = None
+    return state
 
 
 def finish(value: Value) -> State:
-    state = _blank(State)  # an end needs none of the rest
+    state = State()  # an end needs none of the rest
     state.dist = state.following = None  # type: ignore[assignment]
     state.value = value.fields() if value is QUERY else value
     return state
@@ -99,7 +104,7 @@ class Stopped(Exception):
     """The execution has reached `Stepper.factor_limit`."""
 
 
-class _Hidden(Exception):
+class Hidden(Exception):
     """A choice was met in direct style, as in a lodash callback, where it has no continuation."""
 
 
@@ -116,7 +121,7 @@ class Stepper(Handler):
         self.answers: list[Value] | None = None
         self.was_muted = run.muted
         address = Address() if root is None else root
-        self.origin = origin = State(lambda _: cps(model)(finish, address), address, None)
+        self.origin = origin = pause(lambda _: cps(model)(finish, address), address, None)
         origin.score, origin.factors, origin.world, origin.edits = 0.0, 0, run.world, None
         self.made: Made = None
         origin.made = None
@@ -143,8 +148,8 @@ class Stepper(Handler):
             return None
         except Stopped:
             paused = finish(None)
-        except _Hidden:
-            return self._replay(state, value, [], run.noise.seed(), score, state.factors)
+        except Hidden:
+            return self.replay(state, value, score)
         paused.score = self.score
         paused.factors = self.factors
         paused.made = self.made
@@ -168,11 +173,15 @@ class Stepper(Handler):
         result = action(*args)
         if run.world is state.world and not self.trail:
             return state, result
-        changed = State(state.k, state.address, state.dist, state.options)
+        changed = pause(state.k, state.address, state.dist, state.options)
         changed.score, changed.factors, changed.made = state.score, state.factors, state.made
         changed.world, changed.edits = run.world, self.trail.freeze() if self.trail else None
         run.world.frozen = True
         return changed, result
+
+    def replay(self, last: State, value: Value, score: Number) -> State | None:
+        """Pauses at the hidden choice that the stretch from `last` has just met."""
+        return self._replay(last, value, [], self.run.noise.seed(), score, last.factors)
 
     def _replay(
         self,
@@ -198,9 +207,9 @@ class Stepper(Handler):
                 while type(paused) is tuple:
                     paused = paused[0](*paused[1])
                 return paused
-            except _Hidden as hidden:
+            except Hidden as hidden:
                 dist, options = hidden.args
-                return State(resume, last.address[-1 - len(answers)], dist, options)
+                return pause(resume, last.address[-1 - len(answers)], dist, options)
             finally:
                 self.answers, (run.noise, run.muted) = None, saved
 
@@ -210,7 +219,7 @@ class Stepper(Handler):
                 raise Rejected
             return paused
 
-        again = State(rerun, last.address, None)
+        again = pause(rerun, last.address, None)
         again.world, again.edits, again.factors = last.world, last.edits, factors
         again.made = self.made
         return self.advance(again, None, score)
@@ -219,7 +228,7 @@ class Stepper(Handler):
         if not self.answers:
             if not dist.finite:
                 self.meet_infinite(dist)
-            raise _Hidden(dist, options)
+            raise Hidden(dist, options)
         if len(self.answers) == 1:
             self.run.muted = self.was_muted
         return self.answers.pop()
@@ -227,7 +236,7 @@ class Stepper(Handler):
     def factor(self, score: Number) -> None:
         if self.answers:
             return  # counted when the execution first came this way
-        if score <= -inf:
+        if score <= IMPOSSIBLE:
             raise Rejected
         self.score += score
         self.factors += 1

@@ -121,13 +121,21 @@ class Tracer(Stepper):
     reshaped: a change of continuous values has changed which choices there are.
     repeated: a proposal was the very value that it would replace, which counts as accepted.
     refusals: how many paths in a row HMC has rejected.
+    skips: counts the rows that `reuse` has skipped, whose choices made no pause.
     """
 
     def __init__(self, run: Run, model: Model, root: Address | None = None) -> None:
         super().__init__(run, model, root)
         self.power, self.reshaped, self.repeated, self.refusals = 1.0, False, False, 0
         self.room = MAX_REMEMBERED_STEPS
-        self.met_impossible = False
+        self.met_impossible, self.skips = False, 0
+
+    def resume(self, trace: Trace, site: int) -> tuple[list[Choice], State]:
+        """Starts a proposal. Gives the choices before a site, to be added to, and its pause."""
+        return trace.choices[:site], trace.choices[site][0]
+
+    def accept(self, choices: list[Choice], end: State) -> Trace:
+        return Trace(choices, end)
 
     def step(self, state: State, value: Value) -> State | None:
         """Where the execution next pauses, or None if it becomes impossible."""
@@ -135,7 +143,7 @@ class Tracer(Stepper):
         if following is None:  # most pauses are never met again, and are best forgotten
             state.following = MET_ONCE
             return self.advance(state, value, state.score)
-        if self.factor_limit is not None or (state.dist is not None and not state.dist.finite):
+        if self.factor_limit is not None or not (following or not state.dist or state.dist.finite):
             return self.advance(state, value, state.score)
         run, kind = self.run, type(value)
         value_key = value if kind is float else _BOOLEANS[value] if kind is bool else key(value)
@@ -145,9 +153,9 @@ class Tracer(Stepper):
             if after is not None and after.following is None:
                 after.following = MET_ONCE
             return after
-        effects = run.effects
+        before = run.effects + self.skips
         after = self.advance(state, value, state.score)
-        if run.effects == effects and self.room and not self.trail:
+        if run.effects + self.skips == before and self.room and not self.trail:
             self.room -= 1
             if following is MET_ONCE:
                 following = state.following = {}

@@ -7,11 +7,9 @@ from pywebppl.runtime.inference.edits import CacheTable
 from pywebppl.runtime.inference.sealed import CACHED, Sealed
 from pywebppl.runtime.numeric.primitives import Symbolic
 from pywebppl.runtime.registry import native
-from pywebppl.runtime.run import current
+from pywebppl.runtime.run import ABSENT, current
 from pywebppl.runtime.values.keys import OWN_KEYS, keys_of
 from pywebppl.runtime.values.types import Value
-
-_MISSING = object()
 
 
 @native("mem", wraps="same", moves=True)
@@ -22,29 +20,35 @@ def mem(f: Value = None, *_: Value) -> Value:
     serial = run.next_serial()
 
     def memoised(*args: Value) -> Value:
-        entry = serial, keys_of(args)
-        value = run.read(serial).memo.get(entry, _MISSING)
-        if value is _MISSING:
+        is_own_key = len(args) == 1 and type(x := args[0]) in OWN_KEYS and x == x
+        entry = (serial, x) if is_own_key else (serial, *keys_of(args))
+        value = run.read(serial, entry).memo.get(entry, ABSENT)
+        if value is ABSENT:
             check_depth()
             value = f(*args)
-            run.write(serial).memo[entry] = value
+            run.own_world().memo[entry] = value
         return value
 
-    def in_cps(k: Continuation, a: Address, *args: Value) -> Any:
-        # Models call this more than anything else, so the usual cases make no further call.
-        usual = len(args) == 1 and type(x := args[0]) in OWN_KEYS and x == x
-        entry = serial, args if usual else keys_of(args)
-        world = run.world if run.oldest_read <= serial >= run.barrier else run.read(serial)
-        value = world.memo.get(entry, _MISSING)
-        return first_call(k, a, entry, args) if value is _MISSING else k(value)
+    def in_cps(k: Continuation, a: Address, x: Value = ABSENT, *rest: Value) -> Any:
+        # Models call this more than anything else, so the usual case makes no further call.
+        if type(x) in OWN_KEYS and not rest and x == x:
+            entry: Value = serial, x
+        else:
+            entry = serial, *keys_of(() if x is ABSENT else (x, *rest))
+        if run.oldest_read > serial or run.barrier or run.reads is not None:
+            run.read(serial, entry)
+        value = run.world.memo.get(entry, ABSENT)
+        return first_call(k, a, entry, x, rest) if value is ABSENT else k(value)
 
-    def first_call(k: Continuation, a: Address, entry: Value, args: tuple[Value, ...]) -> Any:
+    def first_call(k: Continuation, a: Address, entry: Value, x: Value, rest: Value) -> Any:
         def store(value: Value) -> Any:
-            run.write(serial).memo[entry] = value
+            run.own_world().memo[entry] = value
             return k(value)
 
         check_depth()
-        return cps(f)(store, a, *args)
+        if x is ABSENT:
+            return cps(f)(store, a)
+        return cps(f)(store, a, x, *rest) if rest else cps(f)(store, a, x)
 
     def check_depth() -> None:
         if 0 < depth < run.depth:
@@ -78,8 +82,8 @@ def cache(f: Value = None, size: Value = None, *_: Value) -> Value:
         if run.taping and _has_gradient(args):
             return f(*args)
         entry = keys_of(args)
-        value = results.get(entry, _MISSING)
-        if value is not _MISSING:
+        value = results.get(entry, ABSENT)
+        if value is not ABSENT:
             return value
         if run.refills and cached in run.refills:
             for known, result in run.refills.pop(cached)():

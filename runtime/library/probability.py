@@ -1,17 +1,17 @@
 """Random choices, evidence and inference."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 from math import floor, inf
 from typing import Any
 
 from pywebppl.runtime.calls import Address, Calls, Continuation, Plan, expect_function, planned
-from pywebppl.runtime.distributions.base import Distribution, expect_distribution
+from pywebppl.runtime.distributions.base import OVER_REALS, Distribution, expect_distribution
 from pywebppl.runtime.distributions.basic import Bernoulli, RandomInteger
 from pywebppl.runtime.distributions.tables import Marginal, Table
 from pywebppl.runtime.errors import WebPPLError, did_you_mean
 from pywebppl.runtime.inference.infer import AUTOMATIC, infer, parse_call
-from pywebppl.runtime.inference.stepper import State
+from pywebppl.runtime.inference.stepper import State, pause
 from pywebppl.runtime.numeric.primitives import Symbolic, exp
 from pywebppl.runtime.registry import method, native
 from pywebppl.runtime.run import current
@@ -24,7 +24,6 @@ Function = Callable[..., Value]
 SAMPLE_OPTIONS = frozenset({"guide", "driftKernel", "noAutoGuide", "reparam"})
 MAX_RECENT = 256
 _ABSENT: Any = object()
-_FAIR = Bernoulli(0.5)
 
 
 def sampler(make: Callable[..., Distribution], reuse: bool = False) -> Function:
@@ -57,7 +56,7 @@ def sampler(make: Callable[..., Distribution], reuse: bool = False) -> Function:
             dist = recent.get(args) or made(args)
         if not dist.finite:
             current().handler.meet_infinite(dist)
-        return State(k, a, dist)
+        return pause(k, a, dist)
 
     direct.__doc__ = make.__doc__
     vars(direct).update(cps=in_cps, makes=make)
@@ -75,7 +74,7 @@ def chooser(make: Callable[..., tuple[Distribution, Value]]) -> Function:
         dist, options = make(*args)
         if not dist.finite:
             current().handler.meet_infinite(dist)
-        return State(k, a, dist, options)
+        return pause(k, a, dist, options)
 
     direct.__doc__ = make.__doc__
     vars(direct).update(cps=in_cps, chooses=make)
@@ -96,12 +95,21 @@ def sample(dist: Value = None, options: Value = None, *_: Value) -> tuple[Distri
     return dist, options
 
 
-def _coin(p: Value = _ABSENT, *_: Value) -> Distribution:
+_coin = lru_cache(MAX_RECENT)(lambda p: Bernoulli(p).reused())
+
+
+# No choice is made as often as this one, so it does without `sampler`.
+def flip(p: Value = 0.5, *_: Value) -> Value:
     """`true` with probability `p`, which is 0.5 if left out."""
-    return _FAIR if p is _ABSENT else Bernoulli(p)
+    return current().handler.sample(_coin(p) if type(p) is float else Bernoulli(p), None)
 
 
-flip = native("flip", samples=True, returns="boolean")(sampler(_coin, reuse=True))
+def _flip_cps(k: Continuation, a: Address, p: Value = 0.5, *_: Value) -> State:
+    return pause(k, a, _coin(p) if type(p) is float else Bernoulli(p), None)
+
+
+vars(flip).update(cps=_flip_cps, makes=Bernoulli)
+native("flip", samples=True, returns="boolean")(flip)
 
 
 @cache
@@ -125,7 +133,7 @@ def uniform_draw(xs: Value = None, *_: Value) -> Value:
 
 def _uniform_draw_cps(k: Continuation, a: Address, xs: Value = None, *_: Value) -> Any:
     items = xs if type(xs) is list else drawn_from(xs)
-    return State(lambda i: k(items[floor(i)]), a, _positions(len(items))) if items else k(None)
+    return pause(lambda i: k(items[floor(i)]), a, _positions(len(items))) if items else k(None)
 
 
 vars(uniform_draw)["cps"] = _uniform_draw_cps
@@ -180,16 +188,16 @@ def condition(test: Value = None, *_: Value) -> None:
 @native("observe")
 def observe(dist: Value = None, value: Value = _ABSENT, options: Value = None, *_: Value) -> Value:
     """Weights the execution by the probability of `value` and returns it, or else draws one."""
-    if not isinstance(dist, Distribution):
+    needs_no_check = type(value) is float and type(dist) in OVER_REALS
+    if not needs_no_check:
         expect_distribution(dist, "observe")
-    if value is None or value is _ABSENT:
-        if value is None:
-            current().warn("observe was given undefined, so it draws a value instead")
-        return sample(dist, options)
+        if value is None or value is _ABSENT:
+            if value is None:
+                current().warn("observe was given undefined, so it draws a value instead")
+            return sample(dist, options)
     handler = current().handler
-    if hasattr(handler, "imagine"):  # the estimator dream makes up its own data
+    if handler.imagine:
         return handler.imagine(dist)
-    needs_no_check = type(value) is float is dist.gives and dist.continuous
     score = dist.density(value) if needs_no_check else dist.score(value)
     if type(score) is not float or not score < inf:
         check_score(score)

@@ -15,6 +15,8 @@ from typing import Any
 Number = Any
 """A float, a bool, an array of them, or a `Symbolic`."""
 
+IMPOSSIBLE = -inf  # as a score; Python would negate `inf` anew at each use
+
 Formula = Callable[..., Number]
 
 
@@ -156,7 +158,10 @@ def _whole(name: str) -> Formula:
     def function(x: Number) -> Number:
         if type(x) is not float and not isinstance(x, (float, int)):
             return primitive.on_anything(x)
-        return math.copysign(exact(x), x) if x - x == 0.0 else x
+        try:
+            return exact(x) + 0.0 or math.copysign(0.0, x)
+        except (ValueError, OverflowError):
+            return x
 
     primitive = Primitive(name, function, name, native=name)
     return function

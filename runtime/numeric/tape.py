@@ -155,9 +155,9 @@ def recorded(result: Number, *links: tuple[Number, Pullback]) -> Number:
 
 def add_up(numbers: Sequence[Number]) -> Number:
     """The sum of some single numbers, as one entry of the tape however many they are."""
-    links = [(x, 1.0) for x in numbers if type(x) is Taped]
-    if not links:
+    if not numbers or type(numbers[0]) is not Taped:
         return sum(numbers, 0.0)
+    links = [(x, 1.0) for x in numbers if type(x) is Taped]
     result = sum([x.value if type(x) is Taped else x for x in numbers], 0.0)
     return Taped(result.concrete() if isinstance(result, Symbolic) else result, links)
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from pywebppl.runtime.errors import PROGRAM, Unstageable, WebPPLError, position_in
 from pywebppl.runtime.inference.options import Options
-from pywebppl.runtime.inference.paths import WITHOUT_NUMPY, Paths
+from pywebppl.runtime.inference.paths import Paths
 from pywebppl.runtime.run import Run, World
 from pywebppl.runtime.staging import operations  # noqa: F401  (it declares the library's forms)
 from pywebppl.runtime.staging.graph.nodes import OverBudget
@@ -19,8 +19,8 @@ from pywebppl.runtime.staging.tracing.stage import STAGE, Stage
 
 METHODS = {
     "enumerate": "enumeration",
-    "forward": "independent",
-    "rejection": "independent",
+    "forward": "forward",
+    "rejection": "rejection",
     "SMC": "particles",
     "MCMC": "mcmc",
     "rejuvenation": "rejuvenation",
@@ -29,7 +29,8 @@ METHODS = {
 
 # A step of staging takes as long as a few of the general path's. The budget is a share of the work
 # that stands to be saved, so that a failure costs little. A chain's steps are the cheapest.
-LEAST_BUDGET, MOST_BUDGET = 10_000, 2_000_000
+# Enumeration tries early and again later, often with no idea of what lies ahead, so it risks less.
+LEAST_BUDGET, LEAST_TO_ENUMERATE, MOST_BUDGET = 10_000, 2500, 2_000_000
 SHARE, CHAIN_SHARE = 0.15, 0.03
 
 
@@ -38,37 +39,38 @@ def attempt(run: Run, method: str, model: Any, options: Options, world: World, w
     paths: Paths = run.part(Paths)
     name = method, getattr(model, "__code__", None)
     share = CHAIN_SHARE if method in ("MCMC", "rejuvenation") else SHARE
-    budget = min(MOST_BUDGET, LEAST_BUDGET + share * work)
+    least = LEAST_TO_ENUMERATE if method == "enumerate" else LEAST_BUDGET
+    budget = min(MOST_BUDGET, least + share * work)
     enough, reason = paths.failures.get(name, (0.0, "staging has failed on too much of the run"))
     result = None
     if run.taping:
         reason = "gradients are being taken"
-    elif budget >= enough and work + run.work >= 3 * paths.wasted:
+    elif budget >= enough and work + run.work >= 6 * paths.wasted:
+        staging = Stage(run, world, budget)
         try:
-            result = _staged(run, method, model, options, world, work, budget)
-            paths.warm |= method not in WITHOUT_NUMPY
+            result = _staged(staging, method, model, options, work)
         except Verdict as verdict:
             _deliver(run, verdict)
             reason = _MAY_FAIL
         except Exception as error:
             reason = _reason(error)
-            too_small = type(error) is OverBudget
-            paths.failures[name] = 2 * budget if too_small else inf, reason
-            paths.wasted += LEAST_BUDGET * too_small
+            growth = inf
+            if type(error) is OverBudget:
+                growth = 8 if staging.graph.earned else 2  # its tables did not pay their way
+                paths.wasted += budget + staging.graph.earned - staging.graph.budget
+            paths.failures[name] = growth * budget, reason
     if run.explain:
         paths.outcomes[model] = f"general path ({reason})" if result is None else "staged"
     return result
 
 
-def _staged(
-    run: Run, method: str, model: Any, options: Options, world: World, work: float, budget: float
-) -> Any:
-    module = import_module(f"{__package__}.methods.{METHODS[method]}")
+def _staged(staging: Stage, method: str, model: Any, options: Options, work: float) -> Any:
+    run, module = staging.run, import_module(f"{__package__}.methods.{METHODS[method]}")
     saved = run.handler, run.world, run.barrier, run.work, run.next_review
 
     def in_own_context() -> Any:
-        run.world = world
-        STAGE.set(staging := Stage(run, budget))
+        run.world = staging.world
+        STAGE.set(staging)
         run.handler, run.barrier = Trap(run), sys.maxsize
         return module.infer(staging, method, model, options, work)
 

@@ -20,13 +20,15 @@ def plain(value: Value) -> Value:
 
 
 def truthy(value: Value) -> bool:
+    if value is None:
+        return False
     kind = type(value)
-    if kind is bool:
-        return value  # type: ignore[no-any-return]
-    if kind is float:
-        return value != 0.0 and value == value  # type: ignore[no-any-return]
     if kind is list or kind is dict:
         return True
+    if kind is float:
+        return value != 0.0 and value == value  # type: ignore[no-any-return]
+    if kind is bool:
+        return value  # type: ignore[no-any-return]
     return truthy(value.concrete()) if isinstance(value, Symbolic) else bool(value)
 
 

@@ -1,13 +1,14 @@
 """Properties and methods. Only registered names are found, so no text reaches Python's own."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from math import floor
 from types import FunctionType
 
 from pywebppl.runtime.errors import WebPPLError, did_you_mean
 from pywebppl.runtime.numeric.primitives import Symbolic
 from pywebppl.runtime.registry import METHODS, Namespace, Traits, added_to
-from pywebppl.runtime.values.convert import to_string
+from pywebppl.runtime.values.convert import number_text, to_string
 from pywebppl.runtime.values.types import NULL, Host, Value, code_units, is_index
 
 Function = Callable[..., Value]
@@ -46,13 +47,16 @@ def length(target: Value) -> Value:
 
 def index(target: Value, key: Value) -> Value:
     """`target[key]`"""
-    kind = type(target)
-    if type(key) is float and (kind is list or kind is str):
-        items = target if kind is list else code_units(target)
-        if key >= 0.0 and key.is_integer() and (position := floor(key)) < len(items):
-            return items[position]
-        return None
-    if kind is dict and type(key) is str:
+    if type(key) is float:
+        if type(target) is not list:
+            if type(target) is not str:
+                return get(target, number_text(key))
+            target = code_units(target)
+        try:
+            return target[floor(key)] if key >= 0.0 and key.is_integer() else None
+        except IndexError:
+            return None
+    if type(target) is dict and type(key) is str:
         return target.get(key)
     return get(target, to_string(key))
 
@@ -64,14 +68,16 @@ def invoke(target: Value, name: str, *args: Value) -> Value:
 
 def method_of(target: Value, name: str) -> Function:
     """What `target.name(...args)` calls, with `target` before the arguments."""
-    kind = type(target)
-    if kind is not dict and kind is not FunctionType and (method := METHODS[kind].get(name)):
-        return method
-    return _found_later(name)
+    if type(target) is dict or type(target) is FunctionType:
+        return _found_later(name)
+    return METHODS[type(target)].get(name) or _found_later(name)
 
 
+@lru_cache(1024)
 def _found_later(name: str) -> Function:
     def method(target: Value, *args: Value) -> Value:
+        if type(target) is dict and type(own := target.get(name)) is FunctionType:
+            return own(*args)
         function, receiver = find_method(target, name)
         return function(*receiver, *args)
 

@@ -16,10 +16,9 @@ from pywebppl.runtime.values.convert import (
     to_string,
     truthy,
 )
-from pywebppl.runtime.values.types import NULL, Host, Value, is_index
+from pywebppl.runtime.values.types import NULL, PLAIN, Host, Value, is_index
 
 _PRIMITIVE = frozenset({float, bool, str, type(None), type(NULL)})
-_CONCRETE = frozenset({float, bool, str, list, dict})
 
 
 def _operand(value: Value) -> Value:
@@ -32,6 +31,8 @@ def _operand(value: Value) -> Value:
 def add(a: Value, b: Value) -> Value:
     kind = type(a)
     if kind is type(b) and (kind is float or kind is str):
+        return a + b
+    if (kind is float and type(b) is bool) or (kind is bool and type(b) is float):
         return a + b
     if kind is str or type(b) is str:
         return (a if kind is str else to_string(a)) + (b if type(b) is str else to_string(b))
@@ -115,7 +116,7 @@ def eq(a: Value, b: Value) -> bool:
     kind = type(a)
     if kind is type(b) and kind in _PRIMITIVE:
         return a == b  # type: ignore[no-any-return]
-    if b is None and kind in _CONCRETE:
+    if b is None and kind in PLAIN:
         return False
     a, b = plain(a), plain(b)
     if a is None or a is NULL or b is None or b is NULL:

@@ -14,6 +14,7 @@ from collections.abc import Hashable
 from typing import Any
 
 Value = Any
+PLAIN = frozenset({float, bool, str, list, dict})
 
 
 class Null:

@@ -5,11 +5,13 @@ Such a call ends the block that is being written, and what follows goes into its
 """
 
 import ast
+from collections.abc import Callable
 
 from pywebppl.transpiler.core import Call, Expr, If, Lambda, Let, Logic, Method, Var
 from pywebppl.transpiler.emit.direct import Block, Direct, Module
-from pywebppl.transpiler.emit.lifting import lift_continuations
+from pywebppl.transpiler.emit.lifting import MAX_DEPTH, capture_as_defaults, lift_continuations
 from pywebppl.transpiler.emit.nodes import LOAD, Nodes
+from pywebppl.transpiler.emit.operators import is_atom
 
 
 def _is_wrapper(callee: Expr) -> bool:
@@ -25,10 +27,15 @@ class Cps(Direct):
         super().__init__(module)
         self.continuation = "_k"
         self.continuations: set[ast.stmt] = set()
+        self.late: set[str] = set()
+        self.after_pause = False  # the stack has just been left, so a call needs no bounce
 
     def function(self, function: Lambda, name: str) -> ast.FunctionDef:
         definition = super().function(function, name)
-        lift_continuations(definition, self.continuations, self.nodes(function))
+        if len(self.continuations) >= MAX_DEPTH:
+            lift_continuations(definition, self.continuations, self.nodes(function))
+        elif not self.module.companion:
+            capture_as_defaults(definition, self.continuations, self.late, self.nodes(function))
         return definition
 
     def open_continuation(self, nodes: Nodes) -> tuple[str, Block, ast.expr]:
@@ -49,7 +56,8 @@ class Cps(Direct):
             jump = nodes.call(nodes.attribute(values[0], "cps"), *context, *values[1:])
         else:
             function = nodes.call("cps", values[0])
-            if type(call) is Call and _is_wrapper(call.callee) and not self.module.companion:
+            is_shallow = self.after_pause or (type(call) is Call and _is_wrapper(call.callee))
+            if is_shallow and is_atom(values[0]) and not self.module.companion:
                 own = nodes.call("getattr", values[0], nodes.const("cps"), nodes.const(None))
                 function = nodes.logic(False, own, function)
             jump = nodes.call(function, *context, *values[1:])
@@ -72,7 +80,14 @@ class Cps(Direct):
         name, body, result = self.open_continuation(nodes)
         self.jump(nodes, call, values, name)
         self.out = body
+        self.after_pause = type(call) is Call and bool(call.traits and call.traits.pauses_at_once)
         return result
+
+    def apart(self, emit: Callable[[], object]) -> Block:
+        after_pause = self.after_pause
+        block = super().apart(emit)
+        self.after_pause = after_pause
+        return block
 
     def conditional(self, nodes: Nodes, expr: If) -> ast.expr:
         if not (expr.then.samples or expr.otherwise.samples):
@@ -82,7 +97,7 @@ class Cps(Direct):
         self.continuation, body, result = self.open_continuation(nodes)
         self.out.append(nodes.branch(test, self.apart(lambda: self.tail(expr.then)), []))
         self.tail(expr.otherwise)
-        self.continuation, self.out = outer, body
+        self.continuation, self.out, self.after_pause = outer, body, False
         return result
 
     def logic(self, nodes: Nodes, expr: Logic) -> ast.expr:
@@ -93,15 +108,15 @@ class Cps(Direct):
     def bind_all(self, let: Let) -> None:
         """A variable that a function captures before a choice, but that is bound after it, lives
         in a cell that is made at the start and filled anew on each path."""
-        late, last_choice = set(), -1
+        late, last_choice = self.late, -1
         for i, (variable, expr) in enumerate(let.bindings):
             last_choice = i if expr.samples else last_choice
             if variable and variable.first_use is not None and variable.first_use <= last_choice:
-                late.add(variable)
+                late.add(variable.python)
                 nodes = self.nodes(expr)
                 self.out.append(nodes.assign(variable.python, nodes.const(None)))
         for variable, expr in let.bindings:
-            if variable is None or variable not in late:
+            if variable is None or variable.python not in late:
                 self.bind(variable, expr)
                 continue
             nodes = self.nodes(expr)

@@ -174,11 +174,13 @@ class Direct:
             constructs = nodes.attribute(self.value(call.callee), "constructs")
             return nodes.call(constructs, *self.values(given))
         values = self.values(call.children())
-        if type(call) is Method:
+        if isinstance(call, Method):
             if self.module.companion:
                 return nodes.call("invoke", *values)
             first, target = self.module.operators.once(nodes, values[0])
             return nodes.call(nodes.call("method_of", first, values[1]), target, *values[2:])
+        if call.traits and call.traits.true_of and len(values) == 2 and not self.module.companion:
+            return self.module.operators.type_test(nodes, call.traits.true_of, *values)
         if type(values[0]) not in (ast.Name, ast.Call):  # Python warns of a literal, even folded
             values[0] = nodes.named(self.module.temporary(), values[0])
         return nodes.call(*values)

@@ -20,6 +20,10 @@ def _is_divisor(expr: Expr) -> bool:
     return type(expr) is Const and bool(expr.value)
 
 
+def _is_nothing(expr: Expr) -> bool:
+    return expr.value is None if type(expr) is Const else type(expr) is Op and expr.name == "null"
+
+
 def literal(nodes: Nodes, name: str, args: list[ast.expr]) -> ast.expr | None:
     if name == "array":
         return ast.List(args, LOAD, **nodes.at)
@@ -52,6 +56,18 @@ class Operators:
             nodes.compare(first, ast.Is(), nodes.const(True)),
             nodes.logic(True, not_false, nodes.call("truthy", again)),
         )
+
+    def type_test(
+        self, nodes: Nodes, true_of: list[str], test: ast.expr, value: ast.expr
+    ) -> ast.expr:
+        """The library's `test` is called only on a value whose type does not settle it."""
+        first, again = self.once(nodes, value)
+        holds = [
+            nodes.compare(nodes.call("type", again if i else first), ast.Is(), nodes.name(name))
+            for i, name in enumerate(true_of)
+        ]
+        unusual = nodes.compare(nodes.call("type", again), ast.NotIn(), nodes.name("PLAIN"))
+        return nodes.logic(False, *holds, nodes.logic(True, unusual, nodes.call(test, again)))
 
     def emit(self, nodes: Nodes, op: Op, args: list[ast.expr]) -> ast.expr:
         name = op.name
@@ -102,6 +118,18 @@ class Operators:
         native = ast.BinOp(left, ast.Mod() if name == "mod" else ast.Div(), right, **nodes.at)
         return nodes.choose(nodes.logic(True, *checks), native, nodes.call(name, left, right))
 
+    def is_nothing(self, nodes: Nodes, name: str, args: list[ast.expr]) -> ast.expr:
+        """`x == undefined` and `x != null`, which take the two to be the same."""
+        if not self.temporary or type(args[0]) is ast.Constant:
+            return nodes.call(name, *args)
+        first, again = self.once(nodes, args[0])
+        test = nodes.logic(
+            False,
+            nodes.compare(first, ast.Is(), nodes.const(None)),
+            nodes.compare(again, ast.Is(), nodes.name("NULL")),
+        )
+        return test if name == "eq" else nodes.negate(test)
+
     def binary(self, nodes: Nodes, op: Op, args: list[ast.expr]) -> ast.expr:
         name, kinds = op.name, [arg.kind for arg in op.args]
 
@@ -117,6 +145,8 @@ class Operators:
             if type(right.value) is not float and left.kind not in (NUMBER, STRING):
                 same = ast.Is() if name == "strict_eq" else ast.IsNot()
                 return nodes.compare(args[0], same, args[1])
+        if name in ("eq", "ne") and _is_nothing(right):
+            return self.is_nothing(nodes, name, args)
         takes_text = name == "add" or name in _EQUALITY
         kind, python = (STRING, "str") if STRING in kinds and takes_text else (NUMBER, "float")
         if kinds == [kind, kind]:

@@ -1,6 +1,7 @@
 """Single-site Metropolis-Hastings: changes one choice, and keeps the later ones where it can."""
 
-from math import floor, inf
+from math import floor
+from typing import Any
 
 from pywebppl.runtime.calls import expect_function
 from pywebppl.runtime.distributions.base import Distribution, expect_distribution
@@ -8,9 +9,10 @@ from pywebppl.runtime.inference.kernels import Move
 from pywebppl.runtime.inference.options import Option, Options, flag
 from pywebppl.runtime.inference.sealed import sealed_call
 from pywebppl.runtime.inference.spaces import density_of
-from pywebppl.runtime.inference.stepper import State
+from pywebppl.runtime.inference.stepper import Address, Hidden, Rejected, State
 from pywebppl.runtime.inference.trace import Choice, Trace, Tracer
-from pywebppl.runtime.numeric.primitives import Number, log
+from pywebppl.runtime.numeric.primitives import IMPOSSIBLE, Number, log
+from pywebppl.runtime.values.tensor import Tensor
 from pywebppl.runtime.values.types import Value
 
 OPTIONS = {
@@ -42,6 +44,61 @@ def _drift(tracer: Tracer, state: State, kernel: Value, value: Value) -> Distrib
     return expect_distribution(proposal, "driftKernel")
 
 
+def _run_on(
+    tracer: Tracer, state: Any, new: list[Choice], earlier: dict[Address, Choice]
+) -> tuple[State, Number] | None:
+    """Finishes a proposal, adding to `new`. Gives its end, and the change in the log probability
+    of the choices that it kept; None if it is impossible or has no way back."""
+    run, change = tracer.run, 0.0
+    noise, is_simple = run.noise, tracer.factor_limit is None
+    while state is not None:
+        dist = state.dist
+        if dist is None:
+            return state, change
+        kept = earlier.get(state.address)
+        if kept is not None and kept[0].dist is dist:
+            _, value, prior = kept
+        elif kept is None or type(kept[0].dist) is not type(dist):
+            value = dist.draw(noise)
+            prior = (dist.priors and dist.priors.get(value)) or _prior(dist, value)
+        else:
+            value = kept[1]
+            is_scalar = type(value) is dist.gives is not Tensor
+            prior = dist.density(value) if is_scalar else density_of(dist, value)
+            if prior != IMPOSSIBLE:
+                change += prior - kept[2]
+            else:
+                tracer.met_impossible = True
+                value = dist.draw(noise)
+                prior = dist.density(value)
+                if density_of(kept[0].dist, value) != IMPOSSIBLE:
+                    return None
+        new.append((state, value, prior))
+        if state.following is not None or not is_simple:
+            state = tracer.step(state, value)
+            continue
+        # The pause is the latest, so this is `advance` with nothing to restore. Most of a chain's
+        # time goes here.
+        tracer.made = made = value, state.made
+        try:
+            paused = state.k(value)
+            while type(paused) is tuple:
+                paused = paused[0](*paused[1])
+        except Rejected:
+            return None
+        except Hidden:
+            state = tracer.replay(state, value, state.score)
+            continue
+        paused.score = tracer.score
+        paused.factors = tracer.factors
+        paused.made = made
+        paused.edits = tracer.trail and tracer.trail.freeze()
+        paused.world = world = run.world
+        world.frozen = True
+        state = paused
+    return None
+
+
 def move(tracer: Tracer, trace: Trace, fixed: int = 0, discrete_only: bool = False) -> Trace:
     """Accepts with probability min(1, exp(r)), where r sums:
 
@@ -62,56 +119,34 @@ def move(tracer: Tracer, trace: Trace, fixed: int = 0, discrete_only: bool = Fal
     site = fixed + site if movable is None else movable[site]
     state, old, old_prior = choices[site]
     dist, kernel = state.dist, state.options and state.options.get("driftKernel")
+    if kernel:
+        new, state = tracer.resume(trace, site)
     proposal = _drift(tracer, state, kernel, old) if kernel else dist
     value = proposal.draw(noise)
     if value is old or (type(value) is float and value == old):
         tracer.repeated = True
         return trace
     prior, ratio = dist.score(value) if kernel else dist.density(value), 0.0
-    if prior == -inf:
+    if prior == IMPOSSIBLE:
         return trace
     if kernel:
         back = _drift(tracer, state, kernel, value).score(old)
         ratio = prior - old_prior + back - proposal.density(value)
-
-    new, earlier, advance = choices[:site], trace.by_address(), tracer.advance
-    new.append((state, value, prior))
-    after = tracer.step(state, value)
-    while after is not None:
-        state, dist = after, after.dist
-        if dist is None:
-            break
-        kept = earlier.get(state.address)
-        if kept is not None and kept[0].dist is dist:
-            _, value, prior = kept
-        elif kept is None or type(kept[0].dist) is not type(dist):
-            value = dist.draw(noise)
-            prior = (dist.priors and dist.priors.get(value)) or _prior(dist, value)
-        else:
-            value = kept[1]
-            prior = dist.density(value) if type(value) is float else density_of(dist, value)
-            if prior != -inf:
-                ratio += prior - kept[2]
-            else:
-                tracer.met_impossible = True
-                value = dist.draw(noise)
-                prior = dist.density(value)
-                if density_of(kept[0].dist, value) != -inf:
-                    return trace
-        new.append((state, value, prior))
-        if state.following is None:  # a new pause, so there is nothing to remember or look up
-            after = advance(state, value, state.score)
-        else:
-            after = tracer.step(state, value)
     else:
+        new, state = tracer.resume(trace, site)
+
+    new.append((state, value, prior))
+    finished = _run_on(tracer, tracer.step(state, value), new, trace.by_address())
+    if finished is None:
         tracer.met_impossible = True
         return trace
-
+    end, change = finished
+    tracer.run.work += len(new) - site
     sites_after = len(_movable(new, fixed)) if discrete_only else len(new) - fixed
-    ratio += tracer.power * (state.score - trace.end.score)
+    ratio += change + tracer.power * (end.score - trace.end.score)
     if sites_after != sites:
         ratio += log(sites / sites_after)
-    return Trace(new, state) if ratio >= 0.0 or log(noise.uniform()) < ratio else trace
+    return tracer.accept(new, end) if ratio >= 0.0 or log(noise.uniform()) < ratio else trace
 
 
 def restart(tracer: Tracer, trace: Trace) -> Trace:

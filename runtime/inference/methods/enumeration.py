@@ -110,7 +110,7 @@ class Enumeration(Stepper):
             if self.executions and not self.done:  # the tree is too large for a float to measure
                 expected = inf
             if expected >= paths.threshold(self.run):
-                self.next_attempt = 8 * work
+                self.next_attempt = 4 * work
                 self.stage(expected)
 
     def stage(self, expected: float) -> None:

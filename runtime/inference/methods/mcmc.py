@@ -5,6 +5,7 @@ from pywebppl.runtime.distributions.tables import Marginal
 from pywebppl.runtime.inference import evidence, paths
 from pywebppl.runtime.inference.kernels import mh, read_kernel
 from pywebppl.runtime.inference.options import Option, Options, count
+from pywebppl.runtime.inference.reuse import Reuser
 from pywebppl.runtime.inference.samples import CALLBACKS, ONLY_MAP, SAMPLES, VERBOSE, Samples
 from pywebppl.runtime.inference.stepper import Model
 from pywebppl.runtime.inference.trace import QUICK_TRIES, Trace, Tracer
@@ -49,7 +50,7 @@ def infer(run: Run, model: Model, options: Options) -> Marginal:
     kernel, burn, period = options["kernel"], options["burn"], options["lag"] + 1
     samples.tell("setup", float(steps))
     samples.tell("initialize")
-    tracer, first_work = Tracer(run, model), run.work
+    tracer, first_work = (Reuser if kernel.name == "MH" else Tracer)(run, model), run.work
     limit, trace = options["maxTries"] or evidence.GENERAL_TRIES, tracer.from_prior()
     work: float = run.work - first_work
     if trace is None:

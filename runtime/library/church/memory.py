@@ -6,7 +6,7 @@ from typing import Any
 
 from pywebppl.runtime.calls import Address, Continuation, cps
 from pywebppl.runtime.errors import Unstageable
-from pywebppl.runtime.inference.stepper import State
+from pywebppl.runtime.inference.stepper import pause
 from pywebppl.runtime.library.church.choices import WeightedPosition
 from pywebppl.runtime.library.church.declare import a_function, a_string, builtin, refusal
 from pywebppl.runtime.library.church.pairs import joined
@@ -67,7 +67,7 @@ def dp_mem(alpha: Value = None, f: Value = None, *_: Value) -> Value:
                 return k(seat(entry, int(at)))
             return cps(f)(lambda value: k(add(entry, value)), a[0], *args)
 
-        return State(chosen, a, WeightedPosition(tables(entry)[1]))
+        return pause(chosen, a, WeightedPosition(tables(entry)[1]))
 
     direct.cps = in_cps  # type: ignore[attr-defined]
     return direct

@@ -71,7 +71,7 @@ def array_of(*items: Value) -> Array:
     return list(items)
 
 
-@native("Array.isArray", returns="boolean")
+@native("Array.isArray", returns="boolean", true_of=["list"])
 def is_array(value: Value = None, *_: Value) -> bool:
     """Whether the value is an array."""
     return type(value) is list

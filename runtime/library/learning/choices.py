@@ -8,7 +8,7 @@ from pywebppl.runtime.calls import Address, Continuation, attach_cps, cps, expec
 from pywebppl.runtime.distributions.base import Distribution, expect_distribution
 from pywebppl.runtime.inference.query import QUERY, Query
 from pywebppl.runtime.inference.sealed import MadeChoice, sealed_call
-from pywebppl.runtime.inference.stepper import State
+from pywebppl.runtime.inference.stepper import State, pause
 from pywebppl.runtime.library.probability import check_score, factor
 from pywebppl.runtime.numeric.primitives import Number
 from pywebppl.runtime.registry import define, method, native
@@ -65,7 +65,7 @@ def _sample_with_factor_cps(
     if not expect_distribution(dist, "sampleWithFactor").finite:
         handler.meet_infinite(dist)
     elif getattr(handler, "weighs_ahead", False) and (weighed := _weighed_ahead(dist, weigh)):
-        return State(k, a, weighed)
+        return pause(k, a, weighed)
 
     def drawn(value: Value) -> Any:
         def weighed(score: Value) -> Any:
@@ -74,7 +74,7 @@ def _sample_with_factor_cps(
 
         return cps(weigh)(weighed, a[0], value)
 
-    return State(drawn, a, dist)
+    return pause(drawn, a, dist)
 
 
 attach_cps(sample_with_factor, _sample_with_factor_cps)

@@ -10,9 +10,7 @@ from pywebppl.runtime.registry import native
 from pywebppl.runtime.values.convert import plain
 from pywebppl.runtime.values.keys import deep_equal, identity, is_nothing, snapshot
 from pywebppl.runtime.values.literals import own_fields
-from pywebppl.runtime.values.types import NULL, Host, Value
-
-_EXAMPLES: list[Value] = [0.0, "", True, None, [], {}]
+from pywebppl.runtime.values.types import NULL, PLAIN, Host, Value
 
 
 def _is_object_like(x: Value) -> bool:
@@ -20,14 +18,15 @@ def _is_object_like(x: Value) -> bool:
 
 
 def _declare(name: str, what: str, test: Callable[[Value], bool], by_type: bool = True) -> None:
-    answers = {type(example): test(example) for example in _EXAMPLES if by_type}
+    answers = {kind: test(kind()) for kind in PLAIN if by_type}
+    true_of = sorted([kind.__name__ for kind in answers if answers[kind]]) if by_type else None
 
     def holds(value: Value = None, *_: Value) -> bool:
         answer = answers.get(type(value))
         return test(plain(value)) if answer is None else answer
 
     holds.__doc__ = f"Whether the value is {what}."
-    native(f"_.is{name}", returns="boolean")(holds)
+    native(f"_.is{name}", returns="boolean", true_of=true_of)(holds)
 
 
 _declare("Array", "an array", lambda x: type(x) is list)

@@ -38,9 +38,12 @@ def _marks_with(same: Function) -> Mark:
 
 def _distinct(items: Array, mark: Mark) -> dict[Hashable, Value]:
     found: dict[Hashable, Value] = {}
+    own_marks = OWN_KEYS if mark is identity else ()
     for item in items:
-        is_own_mark = mark is identity and type(item) in OWN_KEYS and item == item
-        found.setdefault(item if is_own_mark else mark(item), item)
+        if type(item) not in own_marks or item != item:
+            found.setdefault(mark(item), item)
+        elif item not in found:
+            found[item] = item
     return found
 
 

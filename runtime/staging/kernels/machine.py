@@ -24,6 +24,10 @@ class _Compiler:
     shapes: frozenset[str] = frozenset()
 
 
+def is_native_at_hand(run: Run) -> bool:
+    return bool(run.part(_Compiler).loaded)
+
+
 @cache
 def _python_block(text: str) -> Callable[..., None]:
     namespace = dict(BLOCK_GLOBALS)

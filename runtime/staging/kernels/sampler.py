@@ -38,7 +38,8 @@ class Sampler:
         self.constants = program.steps([block for mask, block in program.blocks if not mask])
         steps = self._in_order(everything, {i: (draw, ZERO) for i, draw in enumerate(self.draws)})
         self.whole_cost = self._cost(steps, self.terms) + 20
-        row = [ZERO, program.listed(steps), program.listed(self.terms), ZERO, ZERO, 0]
+        self.everything = program.listed(steps)
+        row = [ZERO, self.everything, program.listed(self.terms), ZERO, ZERO, 0]
         self.whole = program.listed([row]) + 1
         self.costs: list[int] = []
         self.sites = program.listed([self.site(i) for i in range(len(choices)) if movable[i]])

@@ -31,7 +31,7 @@ def _chunked_axes(graph: Graph, joint: Joint, results: list[Number], work: float
     nodes = ancestors([joint.marginal(axes_of(*results)), *results])
     spans = {node.axes for node in nodes} | {axes_of(*results)}
     if graph.cost(nodes) + 10 * graph.volume(axes_of(*results)) > ENTRIES_PER_STEP * (
-        work + 3 * graph.earned
+        work + 8 * graph.earned
     ):
         raise OverBudget("its conditions rule out most paths early")
     fixed = 0
@@ -104,13 +104,13 @@ def _grouped(
 
 
 def infer(staging: Stage, method: str, model: Value, options: Options, work: float) -> Marginal:
-    import numpy as np
-
     value, scope, joint = trace_exactly(lambda: call(model))
     staging.finish_tracing()
     own: list[Node] = leaves(value)
     results = list(map(joint.rewrite, own))
     fixed = _chunked_axes(staging.graph, joint, results, work)
+    import numpy as np  # only now, since an attempt that fails has no use for it
+
     kept = axes_of(*results) | fixed
     weight = joint.marginal(kept)
     groups = _grouped(staging, weight, results, fixed)

@@ -3,15 +3,12 @@
 from functools import reduce
 from math import inf
 
-import numpy as np
-
 from pywebppl.runtime.distributions.tables import Marginal
 from pywebppl.runtime.errors import Unstageable, WebPPLError
 from pywebppl.runtime.inference.options import Options
 from pywebppl.runtime.inference.paths import report_progress
 from pywebppl.runtime.inference.resampling import resample
 from pywebppl.runtime.numeric.primitives import Number, add_score, where
-from pywebppl.runtime.staging.graph.arrays import Arrays
 from pywebppl.runtime.staging.graph.nodes import BATCH, Node
 from pywebppl.runtime.staging.sampled import Sampled, without_guides
 from pywebppl.runtime.staging.tracing.draws import choose_by_drawing
@@ -36,6 +33,9 @@ def infer(staging: Stage, method: str, model: Value, options: Options, work: flo
         weight = reduce(add_score, sampled.terms[start:end], 0.0)
         score = score + weight
         weights.append((weight, score, any([start <= factor < end for factor in sampled.factors])))
+
+    # Only now, since an attempt that fails has no use for NumPy.
+    from pywebppl.runtime.staging.graph.arrays import Arrays
 
     arrays = Arrays(sampled.graph, sampled.definitions(), run.noise.seed())
     arrays.sizes[0] = count
@@ -64,7 +64,7 @@ def infer(staging: Stage, method: str, model: Value, options: Options, work: flo
             total += gain
             for node, array in arrays.values.items():
                 if node.axes & BATCH:
-                    arrays.values[node] = np.take(array, survivors, axis=-1)
+                    arrays.values[node] = array.take(survivors, axis=-1)
     arrays.run(steps[-1], last_uses)
     report_progress(run, "SMC", len(weights), len(weights))
     scores, *columns = [arrays.flat(node, BATCH).tolist() for node in [score, *sampled.results]]

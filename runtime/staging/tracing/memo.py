@@ -18,12 +18,12 @@ from pywebppl.runtime.staging.tracing.structure import (
     is_concrete,
     take,
 )
-from pywebppl.runtime.values.keys import key
+from pywebppl.runtime.values.keys import key, keys_of
 from pywebppl.runtime.values.types import Value
 
 Function = Callable[..., Value]
 
-FEW_CASES, STEPS_PER_CASE = 500, 2.5
+FEW_CASES, STEPS_PER_CASE = 500, 1.0
 
 
 def call_memoised(function: Function, serial: int, *args: Value) -> Value:
@@ -33,7 +33,7 @@ def call_memoised(function: Function, serial: int, *args: Value) -> Value:
 
 
 def _entry(function: Function, serial: int, *args: Value) -> Value:
-    staging, name = stage(), (serial, key(args))
+    staging, name = stage(), (serial, *keys_of(args))
     if name in staging.world.memo:
         return staging.world.memo[name]
     guard, scope = staging.guard, staging.scope

@@ -99,8 +99,7 @@ def _factor(_: Function, value: Value = None, *__: Value) -> None:
         value if number_kind(value) is float and type(value) is Pick else mapped(checked, [value])
     )
     stage().factor(value)
-    if type(value) is float and value == -inf:
-        stage().notes["cut short"] = True
+    if type(value) is float and value == -inf and stage().scope.rules_out:
         raise Impossible
 
 

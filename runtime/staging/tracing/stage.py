@@ -13,7 +13,7 @@ from typing import Any
 
 from pywebppl.runtime.errors import Unstageable, WebPPLError
 from pywebppl.runtime.numeric.primitives import Number, add_score, both, either, not_, where
-from pywebppl.runtime.run import Run, current
+from pywebppl.runtime.run import OTHER_STATE, Run, World, current
 from pywebppl.runtime.staging.graph.nodes import Endless, Graph, Node, OverBudget, as_node
 from pywebppl.runtime.staging.tracing.picks import (
     DEAD,
@@ -99,6 +99,7 @@ class Scope:
         self.axes = 0
         self.sum_out: Callable[[Callable[[], Value], bool], Value] | None = None  # if it is exact
         self._ended = False
+        self.rules_out = True  # whether a factor of -inf ends an execution
         self.ordered = True  # whether the order of its choices can be seen
         self.first_serial = current().next_serial()  # tells each `mem` made before it
 
@@ -141,10 +142,10 @@ _NOTHING = (Guard(), 0.0, 0.0)
 
 
 class Stage:
-    def __init__(self, run: Run, budget: float) -> None:
+    def __init__(self, run: Run, world: World, budget: float) -> None:
         self.run, self.graph = run, Graph(budget, self.fail)
         self.scope, self.guard = Scope(None, None), Guard()
-        self.world, self.store, self.barrier = run.world, run.world.store, run.barrier
+        self.world, self.store, self.barrier = world, world.store, run.barrier
         self.first_serial = self.scope.first_serial
         self.store_reads = 0
         self.address: Any = None  # kept only for guides
@@ -182,6 +183,8 @@ class Stage:
         if serial < self.barrier:
             raise Unstageable("globalStore or mem is read where staging cannot follow")
         self.run.oldest_read = min(serial, self.run.oldest_read)
+        if self.run.reads is not None:
+            self.run.reads.append((OTHER_STATE, None))
 
     def fail(self, condition: Number) -> None:
         condition = self.restricted(condition)
