@@ -5,15 +5,24 @@ import os
 import sys
 
 from pywebppl.command.ending import guarded
+from pywebppl.stack import THRESHOLDS
 
 _BLAS_THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 _BUSY_AT_EXIT = ("multiprocessing", "pywebppl.command.packages", "coverage", "cProfile")
+_FIRST_OBJECTS = 200_000
+
+
+def _start_collecting(*_: object) -> None:
+    """The first objects, which are mostly modules, are never looked at."""
+    gc.freeze()
+    gc.set_threshold(*THRESHOLDS)
+    gc.callbacks.remove(_start_collecting)
 
 
 def main() -> int:
     """Runs the command as a process of its own, and tunes the interpreter for that."""
-    gc.set_threshold(200_000, 50, 50)
-    gc.freeze()
+    gc.set_threshold(_FIRST_OBJECTS)
+    gc.callbacks.append(_start_collecting)
     if not any(name in os.environ for name in _BLAS_THREADS):
         os.environ.update(dict.fromkeys(_BLAS_THREADS, "1"))  # more only start slowly
     sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]

@@ -6,6 +6,7 @@ first be tried `in_place`.
 """
 
 import _thread
+import gc
 import os
 import sys
 import threading  # noqa: F401  (first imported on a worker, it would wait for that at exit)
@@ -23,11 +24,12 @@ MAX_FRAMES = 1_000_000
 BYTES_PER_FRAME = 1536 if sys.version_info < (3, 12) else 256
 SECONDS_TO_STOP = 2.0
 SAFE_FRAMES = 3000  # for an ordinary thread's stack
+THRESHOLDS = 10_000, 50, 100  # of the collector: a model makes many objects, and few cycles
 
 _lock = _thread.allocate_lock()
 _idle: list["_Worker"] = []
 _busy: dict[int, "_Worker"] = {}
-_ordinary_limit = 0
+_ordinary_limit, _ordinary_thresholds = 0, gc.get_threshold()
 _thread_in_place: int | None = None
 
 
@@ -125,7 +127,7 @@ def in_place(action: Callable[[], T]) -> T:
 
 def on_deep_stack(action: Callable[[], T], frames: int = MAX_FRAMES) -> T:
     """Calls `action` in a copy of the caller's context, with room for that many Python frames."""
-    global _ordinary_limit
+    global _ordinary_limit, _ordinary_thresholds
     if _thread.get_ident() == _thread_in_place:
         raise NeedsWorker
     if _thread.get_ident() in _busy:
@@ -134,9 +136,11 @@ def on_deep_stack(action: Callable[[], T], frames: int = MAX_FRAMES) -> T:
         if _idle and _idle[-1].frames != frames:
             _idle.pop().retire()
         worker = _idle.pop() if _idle else _Worker(frames)
-        # The limit is the whole process's: the first caller raises it, and the last restores it.
+        # These are the whole process's: the first caller raises them, and the last restores them.
         if not _busy:
-            _ordinary_limit = sys.getrecursionlimit()
+            _ordinary_limit, _ordinary_thresholds = sys.getrecursionlimit(), gc.get_threshold()
+            if _ordinary_thresholds[0]:  # 0 turns the collector off
+                gc.set_threshold(*map(max, THRESHOLDS, _ordinary_thresholds))
         if frames > sys.getrecursionlimit():
             sys.setrecursionlimit(frames)
         _busy[worker.thread] = worker
@@ -151,6 +155,7 @@ def on_deep_stack(action: Callable[[], T], frames: int = MAX_FRAMES) -> T:
                 del _busy[worker.thread]
             if not _busy:
                 sys.setrecursionlimit(_ordinary_limit)
+                gc.set_threshold(*_ordinary_thresholds)
             if reusable and not _idle:
                 _idle.append(worker)
             else:

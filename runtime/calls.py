@@ -92,6 +92,11 @@ def unwound(done: Any, count: int) -> list[Value]:
 
 
 class Plan:
+    """A plan serves one call. `cps` gets the CPS version of its function.
+
+    The steps of that are methods, since a closure that calls itself would wait for the collector.
+    """
+
     __slots__ = ("function",)
     function: Function
 
@@ -102,13 +107,17 @@ class Plan:
         raise NotImplementedError
 
 
+def _finished(k: Continuation, finish: Function | None, results: list[Value]) -> Any:
+    return k(results if finish is None else finish(results))
+
+
 class Calls(Plan):
     """Calls a function on each row of `columns` in order, then hands `finish` the results.
 
     With no columns it makes `count` calls without arguments.
     """
 
-    __slots__ = ("columns", "count", "finish")
+    __slots__ = ("arguments", "columns", "count", "finish", "items")
 
     def __init__(
         self,
@@ -136,25 +145,25 @@ class Calls(Plan):
         return list(zip(*self.columns, strict=False)) if self.columns else [()] * self.count
 
     def cps(self, k: Continuation, a: Address, function: Function) -> Any:
-        count, finish, columns = self.count, self.finish, self.columns
         handler: Any = current().handler
-        if count >= MANY_ROWS and handler.repays(function):
-            then = k if finish is None else lambda results: k(finish(results))
+        if self.count >= MANY_ROWS and handler.repays(function):
+            then = lambda results, k=k, f=self.finish: _finished(k, f, results)  # noqa: E731
             return handler.map(then, a, function, self.rows())
-        single = len(columns) == 1
-        rows = columns[0][:] if single else self.rows()
+        self.function = function
+        self.items = self.columns[0][:] if len(self.columns) == 1 else None
+        if self.items is None:
+            self.arguments = self.rows()
+        return self._step(k, a, 0, None)
 
-        def step(i: int, done: Any) -> Any:
-            if i < count:
-                then = lambda result, i=i, done=done: step(i + 1, (result, done))  # noqa: E731
-                if single and ~i & 15:
-                    return function(then, a[i], rows[i])
-                call = (then, a[i], rows[i]) if single else (then, a[i], *rows[i])
-                return function(*call) if ~i & 15 else (function, call)
-            results = unwound(done, count)
-            return k(results if finish is None else finish(results))
-
-        return step(0, None)
+    def _step(self, k: Continuation, a: Address, i: int, done: Any) -> Any:
+        if i == self.count:
+            return _finished(k, self.finish, unwound(done, i))
+        then = lambda x, p=self, k=k, a=a, i=i, d=done: p._step(k, a, i + 1, (x, d))  # noqa: E731
+        if self.items is None:
+            return self.function, (then, a[i], *self.arguments[i])
+        if ~i & 15:
+            return self.function(then, a[i], self.items[i])
+        return self.function, (then, a[i], self.items[i])
 
 
 class Fold(Plan):
@@ -178,12 +187,17 @@ class Fold(Plan):
         return total
 
     def cps(self, k: Continuation, a: Address, function: Function) -> Any:
-        def step(i: int, total: Value) -> Any:
-            if i == self.count:
-                return k(total)
-            return function, (lambda new: step(i + 1, new), a[i], *self.arguments(total, i))
+        self.function = function
+        return self._step(k, a, 0, self.start)
 
-        return step(0, self.start)
+    def _step(self, k: Continuation, a: Address, i: int, total: Value) -> Any:
+        if i == self.count:
+            return k(total)
+        return self.function, (
+            lambda new: self._step(k, a, i + 1, new),
+            a[i],
+            *self.arguments(total, i),
+        )
 
 
 class Search(Plan):
@@ -215,14 +229,15 @@ class Search(Plan):
         return self.finish(None, result)
 
     def cps(self, k: Continuation, a: Address, function: Function) -> Any:
-        def step(i: int, result: Value) -> Any:
-            if truthy(result) is self.until:
-                return k(self.finish(i - 1, result))
-            if i == len(self.rows):
-                return k(self.finish(None, result))
-            return function, (lambda new: step(i + 1, new), a[i], *self.rows[i])
+        self.function = function
+        return self._step(k, a, 0, not self.until)
 
-        return step(0, not self.until)
+    def _step(self, k: Continuation, a: Address, i: int, result: Value) -> Any:
+        if truthy(result) is self.until:
+            return k(self.finish(i - 1, result))
+        if i == len(self.rows):
+            return k(self.finish(None, result))
+        return self.function, (lambda new: self._step(k, a, i + 1, new), a[i], *self.rows[i])
 
 
 def planned(plan: Callable[..., Plan]) -> Function:

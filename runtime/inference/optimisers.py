@@ -1,11 +1,11 @@
-"""How a gradient changes a parameter. Each rule is written once, for a number or a whole array."""
+"""How a gradient changes a parameter. Each rule is written once, for numbers, arrays and nodes."""
 
 from collections.abc import Callable
 from operator import add
 from typing import NamedTuple
 
 from pywebppl.runtime.inference.options import Option, Options, named, read_options, within
-from pywebppl.runtime.numeric.primitives import Number, sqrt
+from pywebppl.runtime.numeric.primitives import Number, power, sqrt
 from pywebppl.runtime.values.tensor import Tensor
 from pywebppl.runtime.values.types import Value
 
@@ -15,8 +15,8 @@ Rule = Callable[[Number, Number, Number], tuple[Number, Number, Number]]
 """From a gradient and two running sums: the change to the parameter, and the sums after it."""
 
 
-def _sgd(options: Options, size: float, step: int) -> Rule:
-    mu, size = options["mu"], size * options["stepSizeDecay"] ** step
+def _sgd(options: Options, size: float, step: Number) -> Rule:
+    mu, size = options["mu"], size * power(options["stepSizeDecay"], step)
 
     def rule(slope: Number, velocity: Number, unused: Number) -> tuple[Number, Number, Number]:
         velocity = mu * velocity + size * slope
@@ -33,18 +33,18 @@ def _scaled(size: float, keep: float, take: float) -> Rule:
     return rule
 
 
-def _adagrad(options: Options, size: float, step: int) -> Rule:
+def _adagrad(options: Options, size: float, step: Number) -> Rule:
     return _scaled(size, 1.0, 1.0)
 
 
-def _rmsprop(options: Options, size: float, step: int) -> Rule:
+def _rmsprop(options: Options, size: float, step: Number) -> Rule:
     return _scaled(size, options["decayRate"], 1.0 - options["decayRate"])
 
 
-def _adam(options: Options, size: float, step: int) -> Rule:
+def _adam(options: Options, size: float, step: Number) -> Rule:
     """Kingma and Ba (2015)."""
     first, second = options["decayRate1"], options["decayRate2"]
-    size *= sqrt(1.0 - second ** (step + 1)) / (1.0 - first ** (step + 1))
+    size *= sqrt(1.0 - power(second, step + 1.0)) / (1.0 - power(first, step + 1.0))
 
     def rule(slope: Number, mean: Number, squares: Number) -> tuple[Number, Number, Number]:
         mean = first * mean + (1.0 - first) * slope
@@ -72,7 +72,7 @@ _SGD = {
     "mu": _rate(0.0, "momentum"),
 }
 _SQUARES = "how slowly the mean squared gradient changes"
-OPTIMISERS: dict[str, tuple[Callable[[Options, float, int], Rule], dict[str, Option]]] = {
+OPTIMISERS: dict[str, tuple[Callable[[Options, float, Number], Rule], dict[str, Option]]] = {
     "sgd": (_sgd, _SGD),
     "gd": (_sgd, _SGD),
     "adagrad": (_adagrad, {"stepSize": _step_size(0.1)}),
@@ -92,10 +92,10 @@ class Optimiser(NamedTuple):
     name: str
     options: Options
 
-    def rule(self, step: int) -> Rule:
+    def rule(self, step: Number) -> Rule:
         size = self.options["stepSize"]
         if callable(size):
-            size = within(0.0)("stepSize", size(float(step)))
+            size = within(0.0)("stepSize", size(step))
         return OPTIMISERS[self.name][0](self.options, size, step)
 
 

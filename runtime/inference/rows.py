@@ -40,17 +40,16 @@ class Rows(Plan):
         return self.finish(results)
 
     def cps(self, k: Continuation, a: Address, function: Function) -> Any:
-        results: list[Value] = []
+        self.function = function
+        return self._step(k, a, [])
 
-        def step() -> Any:
-            if len(results) == len(self.rows):
-                return k(self.finish(results))
-            row = self.rows[len(results)]
-            return function, (done, a[self.sites[len(results)]], self.data[row], float(row))
+    def _step(self, k: Continuation, a: Address, results: list[Value]) -> Any:
+        if (n := len(results)) == len(self.rows):
+            return k(self.finish(results))
 
         def done(result: Value) -> Any:
             results.append(result)
             self.leave()
-            return step()
+            return self._step(k, a, results)
 
-        return step()
+        return self.function, (done, a[self.sites[n]], self.data[self.rows[n]], float(self.rows[n]))

@@ -1,6 +1,7 @@
 """`Optimize`: changes the parameters, step by step, to raise an estimator's objective."""
 
 from math import isfinite, sqrt
+from typing import Any
 
 from pywebppl.runtime.errors import WebPPLError
 from pywebppl.runtime.inference import paths
@@ -59,18 +60,36 @@ OPTIONS = {
 }
 
 
-def _estimator(run: Run, model: Model, options: Options) -> Estimate:
-    """The first estimate is made on the general path, where it creates the parameters."""
+class Progress:
+    """What the steps so far have left: each parameter's running sums, whether it has ever had a
+    slope, and each step's objective."""
+
+    def __init__(self) -> None:
+        self.sums: dict[str, Value] = {}
+        self.live: dict[str, bool] = {}
+        self.history: list[float] = []
+
+
+def _estimators(run: Run, model: Model, options: Options) -> tuple[Estimate, Any]:
+    """Also gives the staged trainer, if there is one. The first estimate is made on the general
+    path, where it creates the parameters."""
     name, own, module = options["estimator"]
     world, first_work = run.world, run.work
     general: Estimate = module.make(run, model, own)
     first = [general()]
     work = TAPE_COST * (run.work - first_work) * (options["steps"] - 1)
     run.world = world
-    own = {**own, "steps": options["steps"]}
-    staged = name == "ELBO" and paths.try_staged(run, name, model, own, world, work)
+    staged = name == "ELBO" and paths.try_staged(run, name, model, options | own, world, work)
     # A staged estimate that is not finite is None; the general path then says what is wrong.
-    return lambda: first.pop() if first else (staged and staged()) or general()
+    return lambda: first.pop() if first else (staged and staged.estimate()) or general(), staged
+
+
+def is_plain(options: Options) -> bool:
+    """Whether a step does nothing but apply a rule that is known beforehand."""
+    extras = [
+        options[name] for name in ("weightDecay", "clip", "onStep", "showGradNorm", "verbose")
+    ]
+    return not any(extras) and not callable(options["optMethod"].options["stepSize"])
 
 
 def _squared_length(slopes: Value) -> float:
@@ -109,17 +128,16 @@ def _adjusted(
 def train(run: Run, model: Model, options: Options) -> None:
     store: Parameters = run.part(Parameters)
     steps, sign, world = options["steps"], options["estimator"].module.SIGN, run.world
-    estimate = _estimator(run, model, options) if steps else None
-    sums: dict[str, Value] = {}
-    live: dict[str, bool] = {}
-    history = []
-    for step in range(steps):
+    estimate, staged = _estimators(run, model, options) if steps else (None, None)
+    progress = Progress()
+    sums, live, history = progress.sums, progress.live, progress.history
+    while (step := len(history)) < steps:
         assert estimate
         objective, gradients = estimate()
         history.append(sign * objective)
         values, run.world = store.values, world
         gradients, length = _adjusted(gradients, values, options, live)
-        rule = options["optMethod"].rule(step)
+        rule = options["optMethod"].rule(float(step))
         for name, slopes in gradients.items():
             values[name], sums[name] = ascend(rule, values[name], slopes, sums.get(name))
         if (options["verbose"] or options["showGradNorm"]) and not step % max(1, steps // 20):
@@ -130,6 +148,8 @@ def train(run: Run, model: Model, options: Options) -> None:
             world = run.world
             if truthy(stop):
                 break
+        if staged and not step and is_plain(options):
+            staged.climb(progress, steps)
         if not step & 63:
             paths.report_progress(run, "optimize", step, steps)
     paths.report_progress(run, "optimize", steps, steps)

@@ -11,7 +11,8 @@ from pywebppl.runtime.inference.spaces import constrain, density_of, dims_of, un
 from pywebppl.runtime.inference.stepper import Rejected, Stopped
 from pywebppl.runtime.inference.trace import Trace, Tracer
 from pywebppl.runtime.numeric.noise import Noise
-from pywebppl.runtime.numeric.primitives import Number, log
+from pywebppl.runtime.numeric.primitives import Number
+from pywebppl.runtime.numeric.steps import ACCEPTED, leapfrog
 from pywebppl.runtime.numeric.tape import gradient, untaped, value_of, variable
 from pywebppl.runtime.run import Handler
 from pywebppl.runtime.values.types import Value
@@ -31,28 +32,19 @@ Evaluate = Callable[[list[float]], tuple[float, list[float]]]
 def trajectory(
     position: list[float], evaluate: Evaluate, options: Options, noise: Noise
 ) -> list[float] | None:
-    """The end of a leapfrog path from a Gaussian momentum p, or None if that is rejected.
+    """The end of a `leapfrog` path, which is the last point evaluated; None if it is rejected."""
+    count = len(position)
+    xs, slopes = slice(3, 3 + count), slice(3 + count, 3 + 2 * count)
+    m = [0.0, 0.0, options["stepSize"], *position, *[0.0] * (2 * count)]
+    places = [3 + i + part * count for i in range(count) for part in range(3)]
+    # One block, one list of steps with just that, and the path.
+    p = [0, 1, 0, 0, 1, 1, 2, options["steps"], count, *places]
 
-    It is accepted with probability min(1, exp(change in (log density - p.p / 2))). A path through
-    an impossible point is rejected, as its reverse would be. The last point evaluated is the end.
-    """
-    size = options["stepSize"]
-    momentum = [noise.normal() for _ in position]
-    density, slope = evaluate(position)
-    before, kick = density - 0.5 * sum([p * p for p in momentum]), 0.5 * size
-    for _ in range(options["steps"]):
-        if not isfinite(density):
-            return None
-        momentum = [p + kick * g for p, g in zip(momentum, slope, strict=True)]
-        position = [x + size * p for x, p in zip(position, momentum, strict=True)]
-        if not isfinite(sum(position)):
-            return None
-        (density, slope), kick = evaluate(position), size
-    if not isfinite(density):
-        return None
-    momentum = [p + 0.5 * size * g for p, g in zip(momentum, slope, strict=True)]
-    after = density - 0.5 * sum([p * p for p in momentum])
-    return position if log(noise.uniform()) < after - before else None
+    def block(*_: object) -> None:
+        m[1], m[slopes] = evaluate(m[xs])
+
+    m[1], m[slopes] = evaluate(position)
+    return m[xs] if leapfrog([block], p, m, m, noise, 4) == ACCEPTED else None
 
 
 class _Landscape(Handler):

@@ -19,6 +19,7 @@ OPTIONS = {
     "discreteOnly": Option(False, "leave continuous choices alone", flag),
     "permissive": Option(True, "accepted as in WebPPL, and always so", flag),
 }
+TIE = -1e-9  # a log ratio that only rounding keeps from 0, and that needs no draw to be accepted
 
 
 def make(_: str, options: Options) -> Move:
@@ -146,7 +147,7 @@ def move(tracer: Tracer, trace: Trace, fixed: int = 0, discrete_only: bool = Fal
     ratio += change + tracer.power * (end.score - trace.end.score)
     if sites_after != sites:
         ratio += log(sites / sites_after)
-    return tracer.accept(new, end) if ratio >= 0.0 or log(noise.uniform()) < ratio else trace
+    return tracer.accept(new, end) if ratio > TIE or log(noise.uniform()) < ratio else trace
 
 
 def restart(tracer: Tracer, trace: Trace) -> Trace:

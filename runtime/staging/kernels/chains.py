@@ -1,16 +1,16 @@
-"""Markov chains on a staged model: Metropolis-Hastings in the kernel, and HMC on its gradient."""
+"""Markov chains on a staged model: Metropolis-Hastings, and HMC on the graph's gradient."""
 
-from functools import partial, reduce
+from collections.abc import Callable
+from functools import reduce
 from math import inf
 
 from pywebppl.runtime.errors import Unstageable
 from pywebppl.runtime.inference.kernels import Kernel
-from pywebppl.runtime.inference.kernels.hmc import trajectory
 from pywebppl.runtime.numeric.primitives import Number, add_score, where
+from pywebppl.runtime.numeric.steps import FAULT, run_steps
 from pywebppl.runtime.staging.graph.gradients import gradient
 from pywebppl.runtime.staging.graph.nodes import OverBudget, as_node
 from pywebppl.runtime.staging.kernels import driver
-from pywebppl.runtime.staging.kernels.driver import ACCEPTED, BLOCKED, FAULT, MOVES, REJECTED
 from pywebppl.runtime.staging.kernels.machine import Machine
 from pywebppl.runtime.staging.kernels.sampler import Sampler
 from pywebppl.runtime.staging.sampled import Sampled, Verdict
@@ -50,17 +50,17 @@ class Chain:
         if operations > OPERATIONS_PER_STEP * work:
             raise OverBudget("most of the model's branches are seldom taken")
         self.machine = machine = Machine(self.model.staging.run, self.sampler.program, operations)
-        self.tally = machine.floats([-inf, 0.0, 0.0, 0.0])
-        self.run_steps = machine.bound(driver.run_steps)
+        self.tally = machine.floats([-inf, 0.0, 0.0, 0.0, 0.0])
+        self.run_steps = machine.bound(run_steps)
         self.run_steps(self.sampler.constants)
         machine.old[:] = machine.m
         self.search = machine.bound(driver.search, self.tally, self.sampler.whole)
         self.stride = int(max(1, min(NUMBERS // self.width, machine.slice / self.step_cost())))
-        self._prepare()
+        self.out = machine.floats([0.0]) * (self.stride * self.width)
+        self._walk = self._bind(self.tally, self.layout, self.out)
 
-    def _prepare(self) -> None:
-        self.out = self.machine.floats([0.0]) * (self.stride * self.width)
-        self._walk = self.machine.bound(driver.walk, self.tally, self.layout, self.out)
+    def _bind(self, *state: Value) -> Callable[..., int]:
+        return self.machine.bound(driver.walk, *state)
 
     def fault(self) -> Verdict:
         return self.model.verdict(lambda node: self.machine.m[self.sampler.place(node)])
@@ -87,59 +87,29 @@ class Hamiltonian(Chain):
         terms.sort(key=lambda term: term[0])
         density = reduce(add_score, [term for _, term in terms], 0.0)
         free = [leaf for choice in choices if choice.continuous for leaf in choice.leaves]
-        slopes, outputs = gradient(model.graph, density, free), [density - jacobian, *model.results]
+        slopes, score = gradient(model.graph, density, free), density - jacobian
         movable = [c.movable and self.kernel.name == "HMC" and not c.continuous for c in choices]
-        sampler = Sampler(model, movable, [density, *slopes, *outputs, *watched])
+        sampler = Sampler(model, movable, [density, *slopes, score, *model.results, *watched])
         program, place = sampler.program, sampler.place
         moving = sum([2 << i for i, choice in enumerate(choices) if choice.continuous])
         if any([program.dependence(guard) & moving for guard in model.guards]):
             raise Unstageable("a continuous choice decides which other choices are made")
         blocks = [block for mask, block in program.blocks if mask & moving]
-        self.cost, self.plan = sum(map(program.costs.__getitem__, blocks)), program.steps(blocks)
-        self.free, self.slopes, self.outputs = [
-            list(map(place, x)) for x in (free, slopes, outputs)
-        ]
-        self.density = place(density)
+        self.cost, memory = sum(map(program.costs.__getitem__, blocks)), program.memory
+        size, leaps = place(self.kernel.options["stepSize"]), self.kernel.options["steps"]
+        header = [program.steps(blocks), place(density), size, leaps]
+        rows = [(place(x), place(g), memory.reserve(1)) for x, g in zip(free, slopes, strict=True)]
+        self.path, self.score = program.listed([header]) + 1, place(score)
+        program.listed(rows)  # which ends the path
         return sampler
 
     def step_cost(self) -> float:
         return (self.cost + 30) * (self.kernel.options["steps"] + 1) + self.sampler.step_cost()  # type: ignore[no-any-return]
 
-    def _prepare(self) -> None:
-        self._compute = partial(self.run_steps, self.plan)
-        self._settle = self.machine.bound(driver.settle, self.plan)
-        self._step = self.machine.bound(driver.step, self.tally, self.layout)
-
-    def _evaluate(self, position: list[float]) -> tuple[float, list[float]]:
-        m = self.machine.m
-        for at, x in zip(self.free, position, strict=False):
-            m[at] = x
-        self._compute()
-        if not m[self.density] < inf:
-            raise self.fault()
-        if m[self.density] == -inf:
-            self.tally[BLOCKED] = 1.0
-        return m[self.density], [m[at] for at in self.slopes]
-
-    def _glide(self) -> bool:
-        m, old, noise = self.machine.m, self.machine.old, self.model.staging.run.noise
-        end = trajectory([old[at] for at in self.free], self._evaluate, self.kernel.options, noise)
-        source, target = (old, m) if end is None else (m, old)
-        for at in self.free:
-            target[at] = source[at]
-        return self._settle(REJECTED if end is None else ACCEPTED) == ACCEPTED
-
-    def walk(self, first: int, last: int) -> list[float]:
-        m = self.machine.m
-        rows: list[float] = []
-        for n in range(first + 1, last + 1):
-            moved = bool(self.free) and self._glide()
-            if (outcome := self._step(n)) == FAULT:
-                raise self.fault()
-            self.tally[MOVES] += moved or outcome == ACCEPTED
-            if n > self.burn and not (n - self.burn) % self.period:
-                rows += [1.0, *[m[at] for at in self.outputs]]
-        return rows
+    def _bind(self, *state: Value) -> Callable[..., int]:
+        if not self.sampler.program.integers[self.path + 4]:  # no choice is continuous
+            return super()._bind(*state)
+        return self.machine.bound(driver.walk_gliding, *state, self.path, self.score)
 
 
 def chain_type(kernel: Value) -> type[Chain]:

@@ -1,4 +1,4 @@
-"""The Metropolis-Hastings loop over a `Program`, written once for Python and native code.
+"""The loops of Metropolis-Hastings and HMC over a `Program`, once for Python and native code.
 
 It keeps to the plain numeric Python that `native` compiles. `m` is the state being proposed and
 `old` the accepted one. A site in `p` is:
@@ -16,29 +16,24 @@ The acceptance ratio is that of `inference.kernels.mh`. A choice whose guard was
 worth keeping, so it is drawn afresh whenever its guard may change.
 """
 
-from collections.abc import Callable
 from math import inf
-from typing import Any
 
 from pywebppl.runtime.numeric.noise import Noise
 from pywebppl.runtime.numeric.primitives import log
-
-Floats = Any
-Integers = Any
-Code = list[Callable[[Floats, Integers, int, Noise], None]]
+from pywebppl.runtime.numeric.steps import (
+    ACCEPTED,
+    FAULT,
+    REJECTED,
+    Code,
+    Floats,
+    Integers,
+    leapfrog,
+    run_steps,
+)
 
 FACTOR, FIXED, MOVABLE = 0, 1, 2
-SCORE, LIVE, MOVES, BLOCKED = 0, 1, 2, 3  # in `tally`
-FAULT, REJECTED, ACCEPTED = -1, 0, 1
+SCORE, LIVE, MOVES, BLOCKED, WRITTEN = 0, 1, 2, 3, 4  # in `tally`; the last is `MOVES` at a sample
 SITE_SIZE = 6
-
-
-def run_steps(code: Code, p: Integers, m: Floats, old: Floats, noise: Noise, steps: int) -> int:
-    for i in range(p[steps]):
-        block = p[steps + 1 + 2 * i]
-        if old[p[steps + 2 + 2 * i]] == 0.0:
-            code[p[block]](m, p, block + 3, noise)
-    return 0
 
 
 def copy_steps(p: Integers, source: Floats, target: Floats, steps: int) -> int:
@@ -136,6 +131,38 @@ def step(
     return outcome
 
 
+def glide(
+    code: Code, p: Integers, m: Floats, old: Floats, noise: Noise, tally: Floats, path: int
+) -> int:
+    """One move of HMC. `leapfrog` says what `path` has."""
+    outcome = leapfrog(code, p, m, old, noise, path)
+    if outcome == FAULT:
+        return FAULT
+    if m[p[path + 1]] == -inf:
+        tally[BLOCKED] = 1.0
+    for i in range(p[path + 4]):
+        at = p[path + 5 + 3 * i]
+        m[at] = m[at] if outcome == ACCEPTED else old[at]
+        old[at] = m[at]
+    return settle(code, p, m, old, noise, p[path], outcome)
+
+
+def write(p: Integers, m: Floats, tally: Floats, chain: int, out: Floats, end: int, n: int) -> int:
+    """If step n is a sample, adds it to the `end` numbers in `out`, and gives how many there are
+    then. A row stands for a run of equal samples: its length, its score and its results."""
+    results = p[chain + 3]
+    if n > p[chain + 4] and (n - p[chain + 4]) % p[chain + 5] == 0:
+        if end == 0 or tally[WRITTEN] != tally[MOVES]:
+            tally[WRITTEN] = tally[MOVES]
+            out[end] = 0.0
+            out[end + 1] = tally[SCORE]
+            for i in range(p[results]):
+                out[end + 2 + i] = m[p[results + 1 + i]]
+            end = end + 2 + p[results]
+        out[end - 2 - p[results]] = out[end - 2 - p[results]] + 1.0
+    return end
+
+
 def walk(
     code: Code,
     p: Integers,
@@ -148,26 +175,41 @@ def walk(
     first: int,
     last: int,
 ) -> int:
-    """Takes the steps after `first`, up to `last`. Writes a row for each run of equal samples: its
-    length, its score and its results. Gives how many numbers that is, or `FAULT`."""
-    results = p[chain + 3]
-    width = 2 + p[results]
+    """Takes the steps after `first`, up to `last`. Gives how many numbers it wrote, or `FAULT`."""
     end = 0
-    moved = True
     for n in range(first + 1, last + 1):
         outcome = step(code, p, m, old, noise, tally, chain, n)
         if outcome == FAULT:
             return FAULT
-        if outcome == ACCEPTED:
-            tally[MOVES] = tally[MOVES] + 1.0
-            moved = True
-        if n > p[chain + 4] and (n - p[chain + 4]) % p[chain + 5] == 0:
-            if moved:
-                out[end] = 0.0
-                out[end + 1] = tally[SCORE]
-                for i in range(p[results]):
-                    out[end + 2 + i] = m[p[results + 1 + i]]
-                end = end + width
-                moved = False
-            out[end - width] = out[end - width] + 1.0
+        tally[MOVES] = tally[MOVES] + outcome
+        end = write(p, m, tally, chain, out, end, n)
+    return end
+
+
+def walk_gliding(
+    code: Code,
+    p: Integers,
+    m: Floats,
+    old: Floats,
+    noise: Noise,
+    tally: Floats,
+    chain: int,
+    out: Floats,
+    path: int,
+    score: int,
+    first: int,
+    last: int,
+) -> int:
+    """`walk`, with a move of HMC before each step. `score` is the place of a sample's score."""
+    end = 0
+    for n in range(first + 1, last + 1):
+        glided = glide(code, p, m, old, noise, tally, path)
+        if glided == FAULT:
+            return FAULT
+        outcome = step(code, p, m, old, noise, tally, chain, n)
+        if outcome == FAULT:
+            return FAULT
+        tally[SCORE] = m[score]
+        tally[MOVES] = tally[MOVES] + (glided == ACCEPTED or outcome == ACCEPTED)
+        end = write(p, m, tally, chain, out, end, n)
     return end

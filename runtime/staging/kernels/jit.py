@@ -9,7 +9,7 @@ from typing import Any
 
 import llvmlite.binding as llvm
 
-from pywebppl.runtime.staging.kernels import driver
+from pywebppl.runtime.numeric.steps import run_steps
 from pywebppl.runtime.staging.kernels.machine import BLOCK_GLOBALS, BLOCK_HEADER
 from pywebppl.runtime.staging.kernels.native import Translator
 from pywebppl.runtime.staging.kernels.program import Program
@@ -57,7 +57,7 @@ class Linked:
     def __init__(self, program: Program, m: Any, old: Any, seed: int, level: int) -> None:
         with _LOCK:
             self.engine = engine = _engine(level)
-            engine.translator.define(driver.run_steps)
+            engine.translator.define(run_steps)
             code = array("Q", engine.addresses(list(map(engine.block, program.shapes))))
         self.state: tuple[Any, ...] = code, array("q", program.integers), m, old, array("Q", [seed])
 

@@ -6,8 +6,8 @@ from math import inf, nan
 from typing import Any
 
 from pywebppl.runtime.numeric.primitives import PRIMITIVES
+from pywebppl.runtime.numeric.steps import Floats
 from pywebppl.runtime.run import Run
-from pywebppl.runtime.staging.kernels.driver import Floats
 from pywebppl.runtime.staging.kernels.program import Program
 
 BLOCK_HEADER = "def block(m: Floats, p: Integers, o: int, noise: Noise) -> None:\n"

@@ -135,5 +135,5 @@ class Program:
         return start
 
     def steps(self, blocks: Iterable[int]) -> int:
-        """A list of blocks for `driver.run_steps` to run unconditionally."""
+        """A list of blocks for `run_steps` to run unconditionally."""
         return self.listed([(block, ZERO) for block in blocks])

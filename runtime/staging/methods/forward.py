@@ -8,8 +8,8 @@ from pywebppl.runtime.inference.methods.forward import log_mean_exp
 from pywebppl.runtime.inference.options import Options
 from pywebppl.runtime.inference.paths import Paths, report_progress
 from pywebppl.runtime.numeric.primitives import Number, add, either, not_
+from pywebppl.runtime.numeric.steps import run_steps
 from pywebppl.runtime.staging.graph.nodes import BATCH, OverBudget, ancestors
-from pywebppl.runtime.staging.kernels import driver
 from pywebppl.runtime.staging.kernels.machine import Machine, is_native_at_hand
 from pywebppl.runtime.staging.kernels.sampler import Sampler
 from pywebppl.runtime.staging.sampled import Sampled
@@ -40,10 +40,10 @@ def _one_at_a_time(model: Sampled, failed: Number, roots: list[Number], wanted: 
     sampler = Sampler(model, [False] * len(model.choices), [failed, *roots])
     fault, *places = map(sampler.place, [failed, *roots])
     machine = Machine(model.staging.run, sampler.program, sampler.whole_cost * wanted)
-    m, run_steps, rows = machine.m, machine.bound(driver.run_steps), []
-    run_steps(sampler.constants)
+    m, compute, rows = machine.m, machine.bound(run_steps), []
+    compute(sampler.constants)
     for _ in range(wanted):
-        run_steps(sampler.everything)
+        compute(sampler.everything)
         if m[fault]:
             raise model.verdict(lambda node: m[sampler.place(node)])
         for place in places:

@@ -5,8 +5,9 @@ from pywebppl.runtime.inference import evidence
 from pywebppl.runtime.inference.methods.mcmc import report_mixing, step_count
 from pywebppl.runtime.inference.options import Options
 from pywebppl.runtime.inference.paths import report_progress
+from pywebppl.runtime.numeric.steps import ACCEPTED, FAULT
 from pywebppl.runtime.staging.kernels.chains import Chain, chain_type
-from pywebppl.runtime.staging.kernels.driver import ACCEPTED, BLOCKED, FAULT, MOVES
+from pywebppl.runtime.staging.kernels.driver import BLOCKED, MOVES
 from pywebppl.runtime.staging.sampled import Sampled, tries_allowed
 from pywebppl.runtime.staging.tracing.stage import Stage
 from pywebppl.runtime.values.types import Value
