@@ -1,17 +1,24 @@
 """Variable elimination: sums each axis out as soon as no other factor needs it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import reduce
 from heapq import heapify, heappop, heappush
 from math import inf
 
-from pywebppl.runtime.numeric.primitives import PRIMITIVES, Number, add, add_score, equal, where
+from pywebppl.runtime.numeric.primitives import (
+    PRIMITIVES,
+    Number,
+    add,
+    add_score,
+    equal,
+    not_,
+    where,
+)
 from pywebppl.runtime.staging.graph.nodes import Graph, Node, ancestors, axes_of, bits
+from pywebppl.runtime.staging.graph.ties import Reduce, Tie, along_ties
 
 DENSE = 256  # a joint table this small is not worth splitting
 WORTH_CUTTING, HOPELESS = 100_000, 2**40
-
-Reduce = Callable[[Number, int], Number]
 
 
 def eliminate(graph: Graph, terms: list[Number], axes: int, over: Reduce) -> Number:
@@ -62,18 +69,23 @@ class Joint:
     `rewrite` must be applied to any other node that is to be used together with `scores`.
     """
 
-    def __init__(self, graph: Graph, scores: list[Number], axes: int) -> None:
-        self.graph, self.scores, self.axes = graph, scores, axes
+    def __init__(
+        self, graph: Graph, scores: list[Number], axes: int, ties: Sequence[Tie] = ()
+    ) -> None:
+        self.graph, self.scores, self.axes, self.ties = graph, scores, axes, list(ties)
         self._marginals: dict[int, Number] = {}
         self.rewrite: Callable[[Number], Number] = lambda node: node
 
     def marginal(self, kept: int) -> Number:
         """The log weight over the `kept` axes. NaN means that some execution may meet an error."""
         graph, summed = self.graph, self.axes & ~kept
-        if graph.volume(summed) <= DENSE and graph.volume(self.axes) <= DENSE**2:
+        if graph.volume(summed) <= DENSE and graph.volume(self.axes) <= DENSE**2 and not self.ties:
             return graph.log_sum_exp(reduce(add_score, self.scores, 0.0), summed)
         if kept not in self._marginals:
-            self._marginals[kept] = eliminate(graph, self._summands(), summed, graph.log_sum_exp)
+            over = graph.log_sum_exp
+            terms, ties, summed = along_ties(graph, self._summands(), self.ties, summed, over, -inf)
+            terms += [where(tie.holds(), 0.0, -inf) for tie in ties]
+            self._marginals[kept] = eliminate(graph, terms, summed, over)
         return self._marginals[kept]
 
     def _summands(self) -> list[Number]:
@@ -117,12 +129,11 @@ class Joint:
             {node: axis > 0.5 if node.boolean else axis for node, axis in variables.items()}
         )
         ties = [
-            where(equal(axis, graph.rebuilt(node, list(map(rewrite, node.args)))), 0.0, -inf)
+            Tie(axis, graph.rebuilt(node, list(map(rewrite, node.args))))
             for node, axis in variables.items()
         ]
-        cut = Joint(
-            graph, [*ties, *map(rewrite, self.scores)], self.axes | axes_of(*variables.values())
-        )
+        axes = self.axes | axes_of(*variables.values())
+        cut = Joint(graph, list(map(rewrite, self.scores)), axes, ties)
         cut.rewrite = rewrite
         return cut if cut.cost(results) < cost else self
 
@@ -138,14 +149,17 @@ class Joint:
             weight *= radix
         pairs = [(self.rewrite(d), w) for (d, _), w in zip(reversed(digits), weights, strict=True)]
         pairs += [(equal(score, -inf), weight) for score in self.scores]
-        exact_as_float = weight * (len(pairs) + 1) < 2**53
-        terms = [
-            graph.number(digit) * float(w) if exact_as_float else graph.weigh(digit, w)
-            for digit, w in pairs
-            if type(digit) is Node
-        ]
+        exact_as_float = weight * (len(pairs) + len(self.ties) + 1) < 2**53
+
+        def weighed(digit: Number, weight: int) -> Number:
+            if exact_as_float:
+                return graph.number(digit) * float(weight)
+            return graph.weigh(digit, weight)
 
         def least(term: Number, axes: int) -> Number:
             return graph.reduce("min", term, axes)
 
-        return eliminate(graph, terms, self.axes & ~kept, least)
+        terms = [weighed(digit, w) for digit, w in pairs if type(digit) is Node]
+        terms, ties, axes = along_ties(graph, terms, self.ties, self.axes & ~kept, least, inf)
+        terms += [weighed(not_(tie.holds()), weight) for tie in ties]
+        return eliminate(graph, terms, axes, least)

@@ -9,6 +9,7 @@ from pywebppl.runtime.numeric import primitives
 from pywebppl.runtime.numeric.primitives import Number, equal, not_
 from pywebppl.runtime.staging.graph.nodes import Node, OverBudget, as_node
 from pywebppl.runtime.staging.tracing.picks import (
+    DEAD,
     NUMERIC_TABLE,
     Deferred,
     Pick,
@@ -25,6 +26,8 @@ from pywebppl.runtime.values.state import STORE
 from pywebppl.runtime.values.types import NULL, Value
 
 Function = Callable[..., Value]
+
+LONGEST_WALK = 20_000  # entries in the table of one step
 
 _ARITHMETIC: dict[str, Function] = {
     "add": primitives.add,
@@ -90,10 +93,20 @@ def operate(name: str, *args: Value) -> Value:
         return mapped(plain, list(map(expand, args)))
 
 
+def _largest_table(name: str, args: tuple[Value, ...]) -> int:
+    """A sum of small whole numbers has few values. As a pick, enumeration can make it a variable,
+    which keeps a random walk linear in its length."""
+    if name in ("add", "sub") and stage().scope.sum_out:
+        values = {x for arg in args for x in (arg.table if type(arg) is Pick else [arg])} - {DEAD}
+        if all([x % 1.0 == 0.0 and -NUMERIC_TABLE <= x <= NUMERIC_TABLE for x in values]):
+            return LONGEST_WALK
+    return NUMERIC_TABLE
+
+
 def _on_numbers(name: str, args: tuple[Value, ...], has_node: bool) -> Number:
     """The result as a node; None if the operands are not numbers, or a small table will do."""
     kinds = set(map(number_kind, args))
-    if None in kinds or (not has_node and stays_small(args, NUMERIC_TABLE)):
+    if None in kinds or (not has_node and stays_small(args, _largest_table(name, args))):
         return None
     if name in _NEGATED:
         return not_(_on_numbers(_NEGATED[name], args, True))

@@ -50,7 +50,7 @@ def construct(kind: type[Distribution], args: list[Value]) -> Value:
         given = tuple([a if w else g for a, g, w in zip(args, given, whole, strict=True)])
         memo = kind, *map(id, given)
         if memo not in staging.notes:
-            checked = [finite(g) if type(g) is Node and g.boolean else g for g in given]
+            checked = list(map(_as_parameter, given))
             staging.notes[memo] = given, *staging.aside(lambda: kind(*checked))
         _, dist, failure = staging.notes[memo]
         if type(failure) is Node or failure:
@@ -58,6 +58,12 @@ def construct(kind: type[Distribution], args: list[Value]) -> Value:
         return dist  # type: ignore[no-any-return]
 
     return staging.cases(make, [None if w else a for a, w in zip(args, whole, strict=True)])
+
+
+def _as_parameter(value: Value) -> Value:
+    if type(value) is Pick and len(value.table) > FEW_CASES:  # arrays score these sooner
+        return value.node()
+    return finite(value) if type(value) is Node and value.boolean else value
 
 
 def merged(dists: Pick) -> Value:

@@ -1,6 +1,7 @@
 """Models that users get staged under default settings, against answers worked out by other
 means."""
 
+from collections import Counter
 from itertools import product
 from math import exp, log, sin
 
@@ -10,6 +11,7 @@ from helpers import Outcome
 from scipy import stats
 
 from pywebppl.runtime.errors import WebPPLError
+from pywebppl.runtime.staging.tracing import memo
 
 
 def staged(program, seed=1):
@@ -47,6 +49,41 @@ def test_a_hidden_chain_of_200_steps_is_exact(step):
     likelihoods = [[0.9, 0.2] if seen else [0.1, 0.8] for seen in SEEN]
     expected = filtered([1, 0], np.array([[0.7, 0.3], [0.3, 0.7]]), likelihoods)[0]
     assert staged(CHAIN % step) == pytest.approx(expected, rel=1e-10)
+
+
+WALK = """
+var go = function(t, last) {
+  if (t == %d) return last;
+  var next = %s;
+  observe(Gaussian({mu: next, sigma: 2}), 5 * Math.sin(t / 9));
+  return go(t + 1, next);
+};
+Infer({method: 'enumerate'}, function() { return go(0, 0) })
+"""
+STEPS = {
+    "last + uniformDraw([-1, 0, 1])": lambda x: {x - 1: 1 / 3, x: 1 / 3, x + 1: 1 / 3},
+    "flip(0.6) ? last + 2 : last - 1": lambda x: {x + 2: 0.6, x - 1: 0.4},
+    "Math.abs(last - 1 + 3 * flip(0.3))": lambda x: {abs(x - 1): 0.7, x + 2: 0.3},
+    "(last + 17 + uniformDraw([0, 5])) % 40": lambda x: {(x + 17) % 40: 0.5, (x + 22) % 40: 0.5},
+}
+
+
+@pytest.mark.parametrize("step", STEPS)
+def test_a_random_walk_of_200_steps_is_exact(step):
+    belief = {0: 1.0}
+    for t in range(200):
+        moved = Counter()
+        for x, weight in belief.items():
+            for y, p in STEPS[step](x).items():
+                moved[y] += weight * p * exp(-((y - 5 * sin(t / 9)) ** 2) / 8)
+        belief = {x: weight / moved.total() for x, weight in moved.items()}
+    found = dict(zip(*staged(WALK % (200, step)).rows(), strict=True))
+    assert {x: found.get(x, 0.0) for x in belief} == pytest.approx(belief, rel=1e-9, abs=1e-200)
+
+
+def test_a_random_walk_lists_its_ends_in_the_general_paths_order():
+    program = WALK % (11, "last + uniformDraw([1, -2, -1])")
+    assert staged(program).support() == Outcome(program, staging=False).value.support()
 
 
 def test_a_choice_in_each_of_many_rows_is_summed_out_row_by_row():
@@ -88,7 +125,8 @@ def test_a_table_larger_than_a_chunk_is_summed_in_pieces():
     assert staged(program) == pytest.approx(np.average(totals > 36, weights=np.exp(np.sin(totals))))
 
 
-def test_a_cached_planner_is_tabulated_and_later_calls_read_the_table():
+def test_a_cached_planner_is_tabulated_and_later_calls_read_the_table(monkeypatch):
+    monkeypatch.setattr(memo, "STEPS_PER_CASE", 3.0)  # this planner is too narrow to repay it
     program = """
     var moves = function(x) { return x == 0 ? [1] : x == 299 ? [-1] : [-1, 1] };
     var worth = dp.cache(function(x, move, left) {

@@ -1,0 +1,63 @@
+"""Sums along variables that are functions of other axes, as each place of a random walk is."""
+
+from collections.abc import Callable
+from functools import reduce
+from itertools import accumulate
+from operator import or_
+from typing import NamedTuple
+
+from pywebppl.runtime.numeric.primitives import Number, add, equal, floor, mod, where
+from pywebppl.runtime.staging.graph.nodes import Graph, Node, axes_of
+
+Reduce = Callable[[Number, int], Number]
+FEW_VALUES = 4  # up to here, comparing each with the definition is quick enough
+
+
+class Tie(NamedTuple):
+    """The variable `axis` is what `definition` computes from other axes."""
+
+    axis: Node
+    definition: Node
+
+    def holds(self) -> Number:
+        return equal(self.axis, self.definition)
+
+    def is_tabular(self) -> bool:
+        return self.definition.op == "table" and all([x.op == "axis" for x in self.definition.args])
+
+
+def _gathered(graph: Graph, tie: Tie, term: Number, over: Reduce, nothing: float) -> Number:
+    """For each value of a tie's variable, `over` just the entries of its table that give that."""
+    sources: list[list[float]] = [[] for _ in range(tie.axis.size)]
+    for entry, value in enumerate(tie.definition.info):
+        sources[int(value)].append(float(entry))
+    which = graph.axis(max(map(len, sources)))
+    padded = [entry for own in sources for entry in own + [-1.0] * (which.size - len(own))]
+    position, stride, at = graph.table(padded, [tie.axis, which]), len(tie.definition.info), {}
+    for base in tie.definition.args:
+        stride //= base.size
+        at[base] = mod(floor(position / float(stride)), float(base.size))
+    return over(where(position >= 0.0, graph.take(term, at), nothing), which.axes)
+
+
+def along_ties(
+    graph: Graph, terms: list[Number], ties: list[Tie], axes: int, over: Reduce, nothing: float
+) -> tuple[list[Number], list[Tie], int]:
+    """Reduces over what each tie is defined by, where nothing else needs that. `nothing` is what
+    `over` ignores. Gives the terms, the ties and the axes that are left."""
+    later = list(accumulate([tie.definition.axes for tie in ties[::-1]], or_, initial=0))[-2::-1]
+    left, held = [], 0
+    for tie, needed in zip(ties, later, strict=True):
+        gone = tie.definition.axes
+        if tie.axis.size > FEW_VALUES and tie.is_tabular() and not gone & (needed | held | ~axes):
+            graph.spend(len(terms) / 50)
+            bucket = [term for term in terms if type(term) is Node and term.axes & gone]
+            if not axes_of(*bucket) & axes & ~gone & ~tie.axis.axes:
+                total = reduce(add, sorted(bucket, key=axes_of), 0.0)
+                terms = [term for term in terms if type(term) is not Node or not term.axes & gone]
+                terms.append(_gathered(graph, tie, total, over, nothing))
+                axes &= ~gone
+                continue
+        left.append(tie)
+        held |= gone | tie.axis.axes
+    return terms, left, axes
