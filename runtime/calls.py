@@ -23,7 +23,7 @@ Function = Callable[..., Value]
 Continuation = Callable[[Value], Any]
 Address = Any
 
-MANY_ROWS = 16  # below this, keeping records of rows costs MH more than skipping them saves
+MANY_ROWS = 10  # below this, keeping records of rows costs MH more than skipping them saves
 _stack_is_shallow = cycle([True] * 63 + [False]).__next__
 
 

@@ -1,7 +1,7 @@
 """Every name that emitted code uses, apart from the library's. It sees no other builtins."""
 
 # ruff: noqa: F401
-from builtins import bool, dict, float, getattr, len, list, str, type  # noqa: UP029
+from builtins import AttributeError, bool, dict, float, getattr, len, list, str, type  # noqa: UP029
 from functools import partial
 
 from pywebppl.runtime.calls import attach_cps, cps, cps_invoke

@@ -146,6 +146,7 @@ class Analysis:
             self.may_mutate |= name in _BORROW_METHODS and type(expr.target) is not Global
             return ANY, traits is None or self.native_samples(traits, [expr.target, *expr.args])
         assert type(expr) is Op
+        expr.of_object = expr.name == "get" and _constant(expr.args[1]) in self._fields
         if expr.name != "add":
             return _OPERATOR_KINDS.get(expr.name, ANY), False
         kinds = {arg.kind for arg in expr.args}

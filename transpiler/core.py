@@ -127,6 +127,8 @@ class Op(Expr):
     `null`, `array` of its items, and `object` of alternating string keys and values.
     """
 
+    of_object = False  # it gets a field whose name the program's own objects have
+
     def __init__(self, span: Span, name: str, *args: Expr) -> None:
         self.span, self.name, self.args = span, name, list(args)
 

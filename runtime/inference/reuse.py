@@ -19,14 +19,13 @@ from pywebppl.runtime.inference.trace import Choice, Trace, Tracer
 from pywebppl.runtime.run import ABSENT, OTHER_STATE, Run, World
 from pywebppl.runtime.values.types import Value
 
-PATIENCE, REWARD = 2000, 2  # the rows that a function may run at first, and for each one skipped
+PATIENCE, REWARD = 2000, 3  # the rows that a function may run at first, and for each one skipped
 LARGEST_SCORE = 1e6  # beyond this, a difference of two scores has lost too many digits
 _SIMPLE = frozenset({float, bool, str})
 _NO_CONTINUATION: Any = None
 
 Arguments = tuple[Value, ...]
-Marks = tuple[int, int, float]
-"""How many choices and reads a proposal has had, and its score."""
+Reads = list[tuple[Any, Value]]
 
 
 class Row:
@@ -35,16 +34,10 @@ class Row:
 
     __slots__ = ("choices", "made", "needs", "result", "score")
     result: Value
-    needs: list[tuple[Any, Value]] | None
+    needs: Reads | None
     made: dict[Any, Value]
     choices: list[Choice]
     score: float
-
-
-class Mapped(NamedTuple):
-    function: Function
-    arguments: list[Arguments]
-    rows: list[Row]
 
 
 def _captured(function: Any) -> list[Value]:
@@ -68,18 +61,28 @@ def _are_same(args: Arguments, others: Arguments) -> bool:
 class Reuser(Tracer):
     """growing: the choices of the proposal under way, if there is one and it may skip rows.
     most: how many choices it may have after skipping one.
-    ran: the rows that it has run, with their marks before and after, and the world that each left.
+    ran: for each row that it has run, what `_record` needs if the proposal is accepted.
     known: the current trace's entries of `mem`, with its records.
+    credit: by a function's code, how many more rows it may run before it is no longer recorded.
     """
 
     def __init__(self, run: Run, model: Model) -> None:
         super().__init__(run, model)
-        self.credit: dict[Any, int] = {}
+        self.credit: dict[int, int] = {}
         self.growing: Any = None
-        self.ran: list[tuple[Row, Marks, Marks, World]] = []
+        self.ran: list[tuple[Row, int, int, Reads, float, World]] = []
         self.known: dict[Any, Value] = {}
         self.most, self.effects = inf, 0
         self.reuses_rows = not (run.may_mutate or run.taping)
+
+    def repays(self, function: Function) -> bool:
+        if not self.reuses_rows or self.credit.setdefault(id(function.__code__), PATIENCE) <= 0:
+            return False
+        self.room = 0  # a remembered step would pass over rows and reads unseen
+        return True
+
+    def map(self, k: Continuation, a: Address, function: Function, rows: list[Arguments]) -> Any:
+        return _Map(self, k, a, function, rows).step(0, None)
 
     def resume(self, trace: Trace, site: int) -> tuple[list[Choice], State]:
         choices, start = trace.choices, site
@@ -101,24 +104,9 @@ class Reuser(Tracer):
 
     def accept(self, choices: list[Choice], end: State) -> Trace:
         if self.growing is choices:
-            for row, before, after, world in self.ran:
-                self._record(row, before, after, world.memo)
+            for row, first, last, reads, score, world in self.ran:
+                _record(row, choices[first:last], reads, score, world.memo)
         return Trace(choices, end)
-
-    def _record(self, row: Row, before: Marks, after: Marks, memo: dict[Any, Value]) -> None:
-        needs = dict(reversed(self.run.reads[before[1] : after[1]]))
-        if OTHER_STATE in needs or not -LARGEST_SCORE < before[2] < LARGEST_SCORE:
-            return
-        row.choices, row.made, row.score = [], {}, after[2] - before[2]
-        for state, value, prior in self.growing[before[0] : after[0]]:
-            if type(value) not in _SIMPLE and not state.dist.gives:
-                return  # it may be a function or an object that only this execution has
-            place = pause(_NO_CONTINUATION, state.address, state.dist, state.options)
-            row.choices.append((place, value, prior))
-        for entry in needs:
-            if needs[entry] is ABSENT and entry in memo:
-                row.made[entry] = memo[entry]
-        row.needs = list(needs.items())
 
     def from_prior(self) -> Trace | None:
         self.growing = None
@@ -131,66 +119,99 @@ class Reuser(Tracer):
         self.growing, self.reuses_rows = None, False
         return super().sample(dist, options)
 
-    def repays(self, function: Function) -> bool:
-        return self.reuses_rows and self.credit.setdefault(function.__code__, PATIENCE) > 0
 
-    def map(
-        self, k: Continuation, a: Address, function: Function, arguments: list[Arguments]
-    ) -> Any:
-        """As `Calls.cps` does, but skipping the rows that it can."""
-        run, count, credit, code = self.run, len(arguments), self.credit, function.__code__
+def _record(
+    row: Row, choices: list[Choice], reads: Reads, score: float, memo: dict[Any, Value]
+) -> None:
+    needs = dict(reversed(reads))
+    if OTHER_STATE in needs:
+        return
+    row.choices, row.made, row.score = [], {}, score
+    for state, value, prior in choices:
+        if type(value) not in _SIMPLE and not state.dist.gives:
+            return  # it may be a function or an object that only this execution has
+        place = pause(_NO_CONTINUATION, state.address, state.dist, state.options)
+        row.choices.append((place, value, prior))
+    row.needs = list(needs.items())
+    for entry, value in row.needs:
+        if value is ABSENT and entry in memo:
+            row.made[entry] = memo[entry]
 
-        def step(i: int, done: Any) -> Any:
-            growing, before = self.growing, None
-            # After an effect, the way to a skipped choice could not be taken again.
-            if growing is not None and run.effects == self.effects and not self.trail:
-                if i < count and (old := self.known.get(a)):
-                    if old.arguments is arguments or _are_alike(old.function, function):
-                        start, (i, done) = i, self._skip(old, arguments, i, done)
-                        credit[code] += REWARD * (i - start)
-                credit[code] -= 1
-                before = len(growing), len(run.reads), self.score
-            if i == count:
-                rows = unwound(done, count)
-                run.read(run.serial, a)
-                run.own_world().memo[a] = Mapped(function, arguments, rows)
-                return k([row.result for row in rows])
 
-            def then(result: Value, i: int = i, done: Any = done, ran: Any = self.ran) -> Any:
-                row = Row()
-                row.result, row.needs = result, None
-                # A later proposal that starts inside this row sees only a part of it.
-                if before and self.ran is ran and self.growing and run.effects == self.effects:
-                    run.world.frozen = True
-                    after = len(self.growing), len(run.reads), self.score
-                    ran.append((row, before, after, run.world))
-                return step(i + 1, (row, done))
+class _Mapped(NamedTuple):
+    function: Function
+    arguments: list[Arguments]
+    rows: list[Row]
 
-            if len(args := arguments[i]) == 1 and ~i & 15:
-                return function(then, a[i], args[0])
-            return function, (then, a[i], *args)
 
-        return step(0, None)
+class _Map:
+    """Calls a function on each row as `Calls.cps` does, but skips the rows that it can."""
 
-    def _skip(self, old: Mapped, arguments: list[Arguments], i: int, done: Any) -> tuple[int, Any]:
+    __slots__ = ("a", "arguments", "code", "function", "k", "tracer")
+
+    def __init__(
+        self, tracer: Reuser, k: Continuation, a: Address, function: Function, rows: list[Arguments]
+    ) -> None:
+        self.tracer, self.k, self.a, self.arguments = tracer, k, a, rows
+        self.function, self.code = function, id(function.__code__)
+
+    def step(self, i: int, done: Any) -> Any:
+        """`done` is the linked list of the rows before row i."""
+        tracer, start = self.tracer, None
+        run = tracer.run
+        # After an effect, the way to a skipped choice could not be taken again.
+        if tracer.growing is not None and run.effects == tracer.effects and not tracer.trail:
+            first, old = i, tracer.known.get(self.a)
+            if old and (old[1] is self.arguments or _are_alike(old.function, self.function)):
+                i, done = self._skip(old, i, done)
+            tracer.credit[self.code] += REWARD * (i - first) - 1
+            if -LARGEST_SCORE < tracer.score < LARGEST_SCORE:
+                start = len(tracer.growing), tracer.score, run.reads, len(run.reads)
+        if i == len(self.arguments):
+            rows = unwound(done, i)
+            run.read(run.serial, self.a)
+            run.own_world().memo[self.a] = _Mapped(self.function, self.arguments, rows)
+            return self.k([row.result for row in rows])
+
+        then = lambda x, m=self, k=self.k, i=i, d=done, s=start: m._end(x, i, d, s)  # noqa: E731
+        if len(args := self.arguments[i]) == 1 and ~i & 15:
+            return self.function(then, self.a[i], args[0])
+        return self.function, (then, self.a[i], *args)
+
+    def _end(self, result: Value, i: int, done: Any, start: Any) -> Any:
+        tracer, row = self.tracer, Row()
+        run, row.result, row.needs = tracer.run, result, None
+        if start and tracer.growing is not None and run.effects == tracer.effects:
+            first, score, reads, first_read = start
+            if reads is run.reads:
+                reads = reads[first_read:]
+            elif (reads := tracer.known[self.a].rows[i].needs) is not None:
+                reads = reads + run.reads  # the proposal began inside this row
+            if reads is not None:
+                run.world.frozen = True
+                last = len(tracer.growing)
+                tracer.ran.append((row, first, last, reads, tracer.score - score, run.world))
+        return self.step(i + 1, (row, done))
+
+    def _skip(self, old: _Mapped, i: int, done: Any) -> tuple[int, Any]:
         """Does what each row from `i` on did before, for as long as that would happen again."""
-        run, growing, most = self.run, self.growing, self.most
-        memo, (_, given, rows) = run.world.memo, old
-        for i in range(i, min(len(rows), len(arguments))):  # noqa: B020
+        tracer, arguments, (_, given, rows) = self.tracer, self.arguments, old
+        run, growing = tracer.run, tracer.growing
+        memo, end = run.world.memo, len(rows) if len(rows) < len(arguments) else len(arguments)
+        while i < end:
             row = rows[i]
             if row.needs is None or not (given is arguments or _are_same(given[i], arguments[i])):
-                return i, done
+                break
             for entry, value in row.needs:
                 if memo.get(entry, ABSENT) is not value:
                     return i, done
-            if len(growing) + len(row.choices) > most:
-                return i, done
+            if len(growing) + len(row.choices) > tracer.most:
+                break
             growing += row.choices
             run.reads += row.needs
-            self.score += row.score
-            self.skips += 1
+            tracer.score += row.score
             if row.made:
                 memo = run.own_world().memo
                 memo.update(row.made)
-            done = row, done
-        return max(i, min(len(rows), len(arguments))), done
+            i, done = i + 1, (row, done)
+        return i, done

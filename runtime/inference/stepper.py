@@ -19,6 +19,8 @@ Options = dict[str, Value]
 Made = tuple[Value, Any] | None
 """The values chosen so far, as a linked list that starts with the latest."""
 
+_blank: Any = dict.__new__
+
 
 class Address(dict[int, "Address"]):
     """A path of calls. Indexing it by a call site gives the longer path, always the same object."""
@@ -27,15 +29,19 @@ class Address(dict[int, "Address"]):
     __hash__ = object.__hash__  # type: ignore[assignment]
     __eq__ = object.__eq__
 
-    def __init__(self, parent: "Address | None" = None, site: int = 0) -> None:
-        self.parent, self.site = parent, site
-        self.depth: int = 0 if parent is None else parent.depth + 1
-        if self.depth > getrecursionlimit():
-            raise RecursionError
+    def __init__(self) -> None:
+        self.parent: Address | None = None
+        self.site = self.depth = 0
 
     def __missing__(self, site: int) -> "Address":
-        self[site] = longer = Address(self, site)
-        return longer
+        self[site] = longer = _blank(type(self))  # a grammar makes new paths all the time
+        longer.parent = self
+        longer.site = site
+        longer.depth = depth = self.depth + 1
+        if depth > getrecursionlimit():
+            del self[site]
+            raise RecursionError
+        return longer  # type: ignore[no-any-return]
 
     def path(self) -> str:
         sites, address = [], self
@@ -51,8 +57,9 @@ class Depth(Address):
     __slots__ = ()
 
     def __missing__(self, site: int) -> Address:
-        self[site] = longer = next(iter(self.values())) if self else Depth(self)
-        return longer
+        return (
+            self.setdefault(site, next(iter(self.values()))) if self else super().__missing__(site)
+        )
 
 
 class State:

@@ -119,16 +119,15 @@ class Tracer(Stepper):
     power: the power to which MH raises the factors; below 1 only while annealing.
     met_impossible: a proposal has had no probability, so single changes may not reach everything.
     reshaped: a change of continuous values has changed which choices there are.
-    repeated: a proposal was the very value that it would replace, which counts as accepted.
+    repeats: how many proposals were the very value that they would replace.
     refusals: how many paths in a row HMC has rejected.
-    skips: counts the rows that `reuse` has skipped, whose choices made no pause.
     """
 
     def __init__(self, run: Run, model: Model, root: Address | None = None) -> None:
         super().__init__(run, model, root)
-        self.power, self.reshaped, self.repeated, self.refusals = 1.0, False, False, 0
+        self.power, self.reshaped, self.repeats, self.refusals = 1.0, False, 0, 0
         self.room = MAX_REMEMBERED_STEPS
-        self.met_impossible, self.skips = False, 0
+        self.met_impossible = False
 
     def resume(self, trace: Trace, site: int) -> tuple[list[Choice], State]:
         """Starts a proposal. Gives the choices before a site, to be added to, and its pause."""
@@ -143,19 +142,19 @@ class Tracer(Stepper):
         if following is None:  # most pauses are never met again, and are best forgotten
             state.following = MET_ONCE
             return self.advance(state, value, state.score)
-        if self.factor_limit is not None or not (following or not state.dist or state.dist.finite):
+        if not following and (self.factor_limit or (state.dist and not state.dist.finite)):
             return self.advance(state, value, state.score)
-        run, kind = self.run, type(value)
-        value_key = value if kind is float else _BOOLEANS[value] if kind is bool else key(value)
+        kind = type(value)
+        value_key = _BOOLEANS[value] if kind is bool else value if kind is float else key(value)
         if value_key in following:
-            run.work += 1
             after = following[value_key]
             if after is not None and after.following is None:
                 after.following = MET_ONCE
             return after
-        before = run.effects + self.skips
+        run = self.run
+        effects = run.effects
         after = self.advance(state, value, state.score)
-        if run.effects + self.skips == before and self.room and not self.trail:
+        if run.effects == effects and self.room and not self.trail:
             self.room -= 1
             if following is MET_ONCE:
                 following = state.following = {}

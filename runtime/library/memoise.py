@@ -35,9 +35,11 @@ def mem(f: Value = None, *_: Value) -> Value:
             entry: Value = serial, x
         else:
             entry = serial, *keys_of(() if x is ABSENT else (x, *rest))
-        if run.oldest_read > serial or run.barrier or run.reads is not None:
-            run.read(serial, entry)
         value = run.world.memo.get(entry, ABSENT)
+        if run.oldest_read > serial or run.barrier:
+            run.read(serial, entry)
+        elif run.reads is not None:
+            run.reads.append((entry, value))
         return first_call(k, a, entry, x, rest) if value is ABSENT else k(value)
 
     def first_call(k: Continuation, a: Address, entry: Value, x: Value, rest: Value) -> Any:

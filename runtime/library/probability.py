@@ -1,7 +1,7 @@
 """Random choices, evidence and inference."""
 
 from collections.abc import Callable
-from functools import cache, lru_cache
+from functools import cache
 from math import floor, inf
 from typing import Any
 
@@ -26,6 +26,13 @@ MAX_RECENT = 256
 _ABSENT: Any = object()
 
 
+def _kept(recent: dict[Any, Distribution], given: Any, dist: Distribution) -> Distribution:
+    if len(recent) > MAX_RECENT:
+        recent.clear()
+    recent[given] = dist
+    return dist.reused()
+
+
 def sampler(make: Callable[..., Distribution], reuse: bool = False) -> Function:
     """The function that draws from `make(...args)`, in both styles. Declare it with `samples`.
 
@@ -34,12 +41,7 @@ def sampler(make: Callable[..., Distribution], reuse: bool = False) -> Function:
     recent: dict[tuple[Value, ...], Distribution] = {}
 
     def made(args: tuple[Value, ...]) -> Distribution:
-        dist = make(*args)
-        if reuse:
-            if len(recent) > MAX_RECENT:
-                recent.clear()
-            recent[args] = dist.reused()
-        return dist
+        return _kept(recent, args, make(*args)) if reuse else make(*args)
 
     def direct(*args: Value) -> Value:
         for arg in args:
@@ -95,17 +97,21 @@ def sample(dist: Value = None, options: Value = None, *_: Value) -> tuple[Distri
     return dist, options
 
 
-_coin = lru_cache(MAX_RECENT)(lambda p: Bernoulli(p).reused())
+_COINS: dict[float, Distribution] = {}
+
+
+def _coin(p: Value) -> Distribution:
+    return _kept(_COINS, p, Bernoulli(p)) if type(p) is float else Bernoulli(p)
 
 
 # No choice is made as often as this one, so it does without `sampler`.
 def flip(p: Value = 0.5, *_: Value) -> Value:
     """`true` with probability `p`, which is 0.5 if left out."""
-    return current().handler.sample(_coin(p) if type(p) is float else Bernoulli(p), None)
+    return current().handler.sample((type(p) is float and _COINS.get(p)) or _coin(p), None)
 
 
 def _flip_cps(k: Continuation, a: Address, p: Value = 0.5, *_: Value) -> State:
-    return pause(k, a, _coin(p) if type(p) is float else Bernoulli(p), None)
+    return pause(k, a, (type(p) is float and _COINS.get(p)) or _coin(p), None)
 
 
 vars(flip).update(cps=_flip_cps, makes=Bernoulli)
@@ -133,7 +139,9 @@ def uniform_draw(xs: Value = None, *_: Value) -> Value:
 
 def _uniform_draw_cps(k: Continuation, a: Address, xs: Value = None, *_: Value) -> Any:
     items = xs if type(xs) is list else drawn_from(xs)
-    return pause(lambda i: k(items[floor(i)]), a, _positions(len(items))) if items else k(None)
+    if not items:
+        return k(None)
+    return pause(lambda i, k=k, items=items: k(items[floor(i)]), a, _positions(len(items)))  # type: ignore[misc]
 
 
 vars(uniform_draw)["cps"] = _uniform_draw_cps

@@ -167,7 +167,18 @@ class Direct:
     def operator(self, nodes: Nodes, op: Op) -> ast.expr:
         if op.name == "not_":
             return nodes.negate(self.test(op.args[0]))
-        return self.module.operators.emit(nodes, op, self.values(op.args))
+        args = self.values(op.args)
+        if op.of_object and type(args[0]) is ast.Name and not self.module.companion:
+            return self.field(nodes, *args)
+        return self.module.operators.emit(nodes, op, args)
+
+    def field(self, nodes: Nodes, target: ast.expr, name: ast.expr) -> ast.expr:
+        """Of all values only an object has Python's `get`, and a `try` that succeeds is free."""
+        held = self.module.temporary()
+        usual = nodes.assign(held, nodes.call(nodes.attribute(target, "get"), name))
+        otherwise = nodes.assign(held, nodes.call("get", target, name))
+        self.out.append(nodes.attempt(usual, "AttributeError", otherwise))
+        return nodes.name(held)
 
     def call(self, nodes: Nodes, call: Call | Method) -> ast.expr:
         if type(call) is Call and not self.module.companion and (given := _field_values(call)):

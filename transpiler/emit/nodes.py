@@ -63,6 +63,10 @@ class Nodes:
     def branch(self, test: ast.expr, then: list[ast.stmt], otherwise: list[ast.stmt]) -> ast.stmt:
         return ast.If(test, then or [ast.Pass(**self.at)], otherwise, **self.at)
 
+    def attempt(self, usual: ast.stmt, error: str, otherwise: ast.stmt) -> ast.stmt:
+        handler = ast.ExceptHandler(self.name(error), None, [otherwise], **self.at)
+        return ast.Try([usual], [handler], [], [], **self.at)
+
     def parameters(
         self, names: Sequence[str], optional: int = 0, rest: str | None = None
     ) -> ast.arguments:

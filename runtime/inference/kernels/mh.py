@@ -112,12 +112,11 @@ def move(tracer: Tracer, trace: Trace, fixed: int = 0, discrete_only: bool = Fal
     it and so never arrive, and the move is rejected.
     """
     choices, noise = trace.choices, tracer.run.noise
-    movable = _movable(choices, fixed) if discrete_only else None
-    sites = len(choices) - fixed if movable is None else len(movable)
+    sites = len(movable := _movable(choices, fixed)) if discrete_only else len(choices) - fixed
     if sites <= 0:
         return trace
     site = floor(noise.uniform() * sites)
-    site = fixed + site if movable is None else movable[site]
+    site = movable[site] if discrete_only else fixed + site
     state, old, old_prior = choices[site]
     dist, kernel = state.dist, state.options and state.options.get("driftKernel")
     if kernel:
@@ -125,15 +124,17 @@ def move(tracer: Tracer, trace: Trace, fixed: int = 0, discrete_only: bool = Fal
     proposal = _drift(tracer, state, kernel, old) if kernel else dist
     value = proposal.draw(noise)
     if value is old or (type(value) is float and value == old):
-        tracer.repeated = True
-        return trace
-    prior, ratio = dist.score(value) if kernel else dist.density(value), 0.0
-    if prior == IMPOSSIBLE:
+        tracer.repeats += 1
         return trace
     if kernel:
+        if (prior := dist.score(value)) == IMPOSSIBLE:
+            return trace
         back = _drift(tracer, state, kernel, value).score(old)
         ratio = prior - old_prior + back - proposal.density(value)
     else:
+        prior, ratio = (dist.priors and dist.priors.get(value)) or _prior(dist, value), 0.0
+        if prior == IMPOSSIBLE:
+            return trace
         new, state = tracer.resume(trace, site)
 
     new.append((state, value, prior))

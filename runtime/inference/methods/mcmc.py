@@ -22,6 +22,7 @@ OPTIONS = {
     "verbose": VERBOSE,
     "callbacks": CALLBACKS,
 }
+STRIDE = 64  # steps between two reports of progress
 
 
 def step_count(options: Options) -> int:
@@ -60,27 +61,28 @@ def infer(run: Run, model: Model, options: Options) -> Marginal:
     if staged := paths.try_staged(run, "MCMC", model, options, world, work):
         return staged  # type: ignore[no-any-return]
     trace = trace or tracer.first_trace(limit, QUICK_TRIES)
-    move, interval, moves, stays = kernel.move, mh.restart_interval(len(trace.choices)), 0, 0
-    counts, is_recorded = samples.counts, False
-    repeats_count = not (samples.callbacks or samples.only_map or samples.originals)
-    for step in range(1, steps + 1):
-        moved = move(tracer, trace, 0)
-        if tracer.met_impossible and not step % interval:
-            moved = mh.restart(tracer, moved)
-        if moved is not trace:
-            trace, moves, is_recorded = moved, moves + 1, False
-        elif tracer.repeated:
-            stays += 1
-        tracer.repeated = False
-        if samples.callbacks:
-            samples.tell("iteration", _described(tracer, trace, moves + stays, step))
-        if step > burn and not (step - burn) % period:
-            if is_recorded:
-                counts[-1] += 1
-            else:
-                samples.add(tracer.result(trace.end), trace.score())
-                is_recorded = repeats_count
-        if not step & 63 or step == steps:
-            paths.report_progress(run, "MCMC", step, steps)
+    move, interval, moves = kernel.move, mh.restart_interval(len(trace.choices)), 0
+    counts, callbacks, recorded, due = samples.counts, samples.callbacks, None, burn + period
+    repeats_count, stays = not (callbacks or samples.only_map or samples.originals), 0
+    for first in range(1, steps + 1, STRIDE):
+        for step in range(first, min(first + STRIDE, steps + 1)):
+            moved = move(tracer, trace, 0)
+            if tracer.met_impossible and not step % interval:
+                moved = mh.restart(tracer, moved)
+            if callbacks:  # to them, a proposal of the same value counts as accepted
+                stays += moved is trace and tracer.repeats > 0
+                tracer.repeats, accepted = 0, moves + stays + (moved is not trace)
+                samples.tell("iteration", _described(tracer, moved, accepted, step))
+            if moved is not trace:
+                trace, moves = moved, moves + 1
+            if step == due:
+                due += period
+                if recorded is trace:
+                    counts[-1] += 1
+                else:
+                    samples.add(tracer.result(trace.end), trace.score())
+                    recorded = trace if repeats_count else None
+        paths.report_progress(run, "MCMC", step, steps)
     report_mixing(run, options, moves, tracer.met_impossible)
+    assert trace
     return samples.marginal(_described(tracer, trace, moves + stays, steps))

@@ -62,9 +62,11 @@ def truth(value: Value) -> Number:
 
 
 def branch(test: Value, then: Function, otherwise: Function) -> Value:
-    if test is True or test is False:
+    staging = stage()
+    if type(test := truth(test)) is bool:
+        staging.unchecked = 0, 0
         return then() if test else otherwise()
-    return stage().branch(truth(test), then, otherwise)
+    return staging.branch(test, then, otherwise)
 
 
 def operate(name: str, *args: Value) -> Value:

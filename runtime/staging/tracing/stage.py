@@ -27,6 +27,7 @@ from pywebppl.runtime.staging.tracing.picks import (
 from pywebppl.runtime.values.types import Value
 
 MAX_FORK_DEPTH, MAX_CASES = 150, 2000
+MAX_UNCHECKED = 24  # nested forks that each follow a new choice, with no plain test to end them
 
 
 class Guard:
@@ -152,6 +153,7 @@ class Stage:
         self.row_by_row, self.identity_checks = False, run.identity_checks
         self.blurs_identity = False  # an array or object has been copied, or one stands for many
         self.depth = self.tabulating = 0
+        self.unchecked = 0, 0  # see `MAX_UNCHECKED`: how many, and the events before the last
         self.concrete: dict[int, Value] = {}  # objects known to hold nothing symbolic
         self.notes: dict[Any, Any] = {}  # what `memo`, `rows` and the like have learnt so far
 
@@ -211,7 +213,8 @@ class Stage:
 
     def fork(self, selector: Pick, actions: list[Callable[[], Value]], tests: list[Value]) -> Value:
         """Runs each action under its test, then merges their results and stores by `selector`."""
-        if self.depth > MAX_FORK_DEPTH:
+        unchecked, events = self.unchecked, len(self.scope.events)
+        if self.depth > MAX_FORK_DEPTH or unchecked[0] > MAX_UNCHECKED:
             raise Endless("a recursion goes on for as long as its choices say")
         prefer_groups(selector)
         guard, store, results, stores = self.guard, self.store, [], []
@@ -219,6 +222,7 @@ class Stage:
         try:
             for action, test in zip(actions, tests, strict=True):
                 self.guard, self.store = Guard(guard, test), store
+                self.unchecked = unchecked[0] + (events > unchecked[1]), events
                 try:
                     results.append(action())
                 except MODEL_ERRORS as error:
@@ -226,7 +230,7 @@ class Stage:
                     results.append(DEAD)
                 stores.append(self.store)
         finally:
-            self.guard, self.store = guard, store
+            self.guard, self.store, self.unchecked = guard, store, unchecked
             self.depth -= 1
         if any([own is not store for own in stores]):
             names = {name: None for own in stores for name in own}

@@ -7,7 +7,7 @@ from helpers import Outcome
 from scipy import stats
 
 from pywebppl.runtime import calls
-from pywebppl.runtime.inference.reuse import Reuser
+from pywebppl.runtime.inference.stepper import Stepper
 
 PRELUDE = """
 var xs = mapN(function(i) { return Math.sin(i * 1.7) * 3; }, 20);
@@ -48,7 +48,7 @@ MODELS = {
         globalStore.n = 0;
         return map(function(x) {
           if (flip(0.2)) { globalStore.n += 1; near(globalStore.n, x); return globalStore.n; }
-          return pick(0);
+          near(center(pick(0)), x);
         }, xs);
     })()""",
     "an inner Infer that reads mem": """map(function(x) {
@@ -74,25 +74,26 @@ MODELS = {
 
 
 def chain(body, seed):
-    """The draws, their scores, what was printed and how many rows were skipped."""
-    tracers, make = [], Reuser.__init__
+    """The draws, their scores, what was printed and how many factors were run."""
     model = f"function() {{ {MIXTURE} return {body}; }}"
-    with patch.object(Reuser, "__init__", lambda *args: tracers.append(args[0]) or make(*args)):
-        program = f"{PRELUDE} Infer({{method: 'MCMC', samples: 400}}, {model})"
+    factor, met = Stepper.factor, []
+    with patch.object(Stepper, "factor", lambda *args: met.append(factor(*args))):
+        program = f"{PRELUDE} Infer({{method: 'MCMC', samples: 300}}, {model})"
         outcome = Outcome(program, seed, staging=False)
     scores = [sample["score"] for sample in outcome.value.samples]
-    return outcome.value.draws(), scores, outcome.printed, tracers[0].skips
+    return outcome.value.draws(), scores, outcome.printed, len(met)
 
 
 @pytest.mark.parametrize("name", MODELS)
 def test_the_chain_is_the_one_that_runs_every_row(name):
-    skipped = 0
+    spared = 0
     for seed in 1, 2, 3:
-        draws, scores, printed, skips = chain(MODELS[name], seed)
+        draws, scores, printed, factors = chain(MODELS[name], seed)
         with patch.object(calls, "MANY_ROWS", 10**9):
-            assert chain(MODELS[name], seed) == (draws, pytest.approx(scores), printed, 0)
-        skipped += skips
-    assert skipped > 100
+            *every, all_factors = chain(MODELS[name], seed)
+        assert every == [draws, pytest.approx(scores), printed]
+        spared += all_factors - factors
+    assert spared > 100
 
 
 def test_skipped_rows_keep_the_posterior():
