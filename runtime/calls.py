@@ -131,18 +131,21 @@ class Calls(Plan):
 
     def direct(self) -> Value:
         function, columns = self.function, self.columns
+        # Most arrays are short, and a loop starts sooner than a comprehension does.
+        results = []
         if len(columns) == 1:
-            results = [function(x) for x in columns[0][:]]  # the function may add to it
+            for x in columns[0][:]:  # the function may add to it
+                results.append(function(x))
         elif len(columns) == 2:
-            results = [function(x, y) for x, y in zip(*columns, strict=False)]
-        elif columns:
-            results = [function(*row) for row in zip(*columns, strict=False)]
+            for x, y in zip(columns[0], columns[1]):  # noqa: B905
+                results.append(function(x, y))
         else:
-            results = [function() for _ in range(self.count)]
+            for row in self.rows():
+                results.append(function(*row))
         return results if self.finish is None else self.finish(results)
 
     def rows(self) -> list[tuple[Value, ...]]:
-        return list(zip(*self.columns, strict=False)) if self.columns else [()] * self.count
+        return list(zip(*self.columns)) if self.columns else [()] * self.count  # noqa: B905
 
     def cps(self, k: Continuation, a: Address, function: Function) -> Any:
         handler: Any = current().handler
@@ -217,14 +220,14 @@ class Search(Plan):
         finish: Callable[[int | None, Value], Value],
     ) -> None:
         self.function, self.until, self.finish = function, until, finish
-        self.rows = list(zip(*columns, strict=False))
+        self.rows = list(zip(*columns))  # noqa: B905
 
     def direct(self) -> Value:
         function, until = self.function, self.until
-        result = not until
+        result = other = not until
         for i, row in enumerate(self.rows):
-            result = function(*row)
-            if truthy(result) is until:
+            result = function(row[0]) if len(row) == 1 else function(*row)
+            if result is until or (result is not other and truthy(result) is until):
                 return self.finish(i, result)
         return self.finish(None, result)
 
@@ -245,10 +248,12 @@ def planned(plan: Callable[..., Plan]) -> Function:
 
     @wraps(plan)
     def direct(*args: Value) -> Value:
-        return plan(*args).direct()
+        return (plan(args[0], args[1]) if len(args) == 2 else plan(*args)).direct()
 
     def in_cps(k: Continuation, a: Address, *args: Value) -> Any:
-        made = plan(*args)
+        made = plan(args[0], args[1]) if len(args) == 2 else plan(*args)
+        if type(made) is Calls and not made.count:
+            return k(made.direct())
         function = getattr(made.function, "cps", None) or _first_cps(made.function)
         return k(made.direct()) if function.__code__ is _PLAIN else made.cps(k, a, function)
 

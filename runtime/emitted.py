@@ -9,6 +9,7 @@ from pywebppl.runtime.values.convert import to_number, to_string, truthy, type_o
 from pywebppl.runtime.values.literals import join_arrays, join_objects, one_field, spread
 from pywebppl.runtime.values.members import get, index, invoke, length, method_of
 from pywebppl.runtime.values.operators import (
+    PRIMITIVE,
     add,
     bit_and,
     bit_not,

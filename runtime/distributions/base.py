@@ -74,7 +74,7 @@ class Parameter(NamedTuple):
 
 
 DECLARED: dict[str, type["Distribution"]] = {}
-OVER_REALS: set[type["Distribution"]] = set()  # those whose `density` takes any number
+NEEDS_NO_CHECK: dict[type, type | None] = {}  # for each, a type that `density` takes as it is
 
 
 class Distribution(Host):
@@ -98,8 +98,8 @@ class Distribution(Host):
     def __init_subclass__(cls) -> None:
         if "parameters" in vars(cls):
             DECLARED[cls.__name__] = cls
-            if cls.continuous and cls.gives is float:
-                OVER_REALS.add(cls)
+            if cls.score is Distribution.score:
+                NEEDS_NO_CHECK[cls] = cls.gives
             cls.__init__ = _FIRST_USE  # type: ignore[method-assign]  # not a declared parent's
 
     def __init__(self, *args: Value) -> None:

@@ -14,6 +14,7 @@ from pywebppl.runtime.values.types import Value, code_units
 
 Function = Callable[..., Value]
 MAX_LENGTH = 2**32 - 1
+_POSITIONS = list(map(float, range(256)))
 
 
 def items_of(value: Value, user: str) -> list[Value]:
@@ -38,7 +39,7 @@ def count_of(value: Value, user: str) -> int:
 
 
 def positions(count: int) -> list[Value]:
-    return list(map(float, range(count)))
+    return _POSITIONS[:count] if count <= len(_POSITIONS) else list(map(float, range(count)))
 
 
 def kept(items: list[Value], tests: list[Value], wanted: bool = True) -> list[Value]:
@@ -46,7 +47,7 @@ def kept(items: list[Value], tests: list[Value], wanted: bool = True) -> list[Va
     other = not wanted
     return [
         item
-        for item, test in zip(items, tests, strict=False)
+        for item, test in zip(items, tests)  # noqa: B905  (a keyword doubles the cost)
         if test is wanted or (test is not other and truthy(test) is wanted)
     ]
 

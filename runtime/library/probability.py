@@ -6,7 +6,7 @@ from math import floor, inf
 from typing import Any
 
 from pywebppl.runtime.calls import Address, Calls, Continuation, Plan, expect_function, planned
-from pywebppl.runtime.distributions.base import OVER_REALS, Distribution, expect_distribution
+from pywebppl.runtime.distributions.base import NEEDS_NO_CHECK, Distribution, expect_distribution
 from pywebppl.runtime.distributions.basic import Bernoulli, RandomInteger
 from pywebppl.runtime.distributions.tables import Marginal, Table
 from pywebppl.runtime.errors import WebPPLError, did_you_mean
@@ -196,7 +196,7 @@ def condition(test: Value = None, *_: Value) -> None:
 @native("observe")
 def observe(dist: Value = None, value: Value = _ABSENT, options: Value = None, *_: Value) -> Value:
     """Weights the execution by the probability of `value` and returns it, or else draws one."""
-    needs_no_check = type(value) is float and type(dist) in OVER_REALS
+    needs_no_check = type(value) is NEEDS_NO_CHECK.get(type(dist))
     if not needs_no_check:
         expect_distribution(dist, "observe")
         if value is None or value is _ABSENT:

@@ -63,10 +63,10 @@ def to_float(value: Value) -> float:
 
 def to_integer(value: Value, default: int = 0) -> int:
     """A count or position: truncated, with NaN as 0 and infinities beyond any length."""
-    if type(value) is float and -1e15 < value < 1e15:
-        return trunc(value)
     if value is None:
         return default
+    if type(value) is float and -1e15 < value < 1e15:
+        return trunc(value)
     x = to_float(value)
     return int(max(-(2.0**53), min(2.0**53, x))) if x == x else 0
 

@@ -18,12 +18,12 @@ from pywebppl.runtime.values.convert import (
 )
 from pywebppl.runtime.values.types import NULL, PLAIN, Host, Value, is_index
 
-_PRIMITIVE = frozenset({float, bool, str, type(None), type(NULL)})
+PRIMITIVE = frozenset({float, bool, str, type(None), type(NULL)})
 
 
 def _operand(value: Value) -> Value:
     """A tensor must not silently become text."""
-    if type(value) in _PRIMITIVE:
+    if type(value) in PRIMITIVE:
         return value
     return to_number(value) if is_tensor(value) else to_primitive(value)
 
@@ -102,7 +102,7 @@ def ge(a: Value, b: Value) -> Value:
 
 def strict_eq(a: Value, b: Value) -> bool:
     kind = type(a)
-    if kind is type(b) and kind in _PRIMITIVE:
+    if kind is type(b) and kind in PRIMITIVE:
         return a == b  # type: ignore[no-any-return]
     if isinstance(a, Symbolic) or isinstance(b, Symbolic):
         return strict_eq(plain(a), plain(b))
@@ -114,14 +114,14 @@ def strict_eq(a: Value, b: Value) -> bool:
 
 def eq(a: Value, b: Value) -> bool:
     kind = type(a)
-    if kind is type(b) and kind in _PRIMITIVE:
+    if kind is type(b) and kind in PRIMITIVE:
         return a == b  # type: ignore[no-any-return]
     if b is None and kind in PLAIN:
         return False
     a, b = plain(a), plain(b)
     if a is None or a is NULL or b is None or b is NULL:
         return (a is None or a is NULL) and (b is None or b is NULL)
-    if type(a) not in _PRIMITIVE and type(b) not in _PRIMITIVE:
+    if type(a) not in PRIMITIVE and type(b) not in PRIMITIVE:
         return strict_eq(a, b)
     a, b = to_primitive(a), to_primitive(b)
     return a == b if type(a) is type(b) is str else to_float(a) == to_float(b)

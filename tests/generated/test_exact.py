@@ -2,6 +2,7 @@
 
 from collections import Counter
 from contextlib import nullcontext, suppress
+from random import Random
 
 import pytest
 from generated.programs import Generator, finite_program, shrunk
@@ -71,6 +72,43 @@ def test_staging_may_take_over_any_infer_midway():
 def test_maps_over_data_agree():
     tally = agreement([Generator(seed, "own", "faults").rows() for seed in range(25)], staged)
     assert tally["varied"] >= 18
+
+
+def filtered(seed):
+    """A chain of list functions over what a random filter has kept."""
+    choose = Random(seed).choice
+    tests = ["flip(0.3)", "x > n", "flip(x / 9) || x == n", "on(x % 2)", "x != n && flip()"]
+    changes = ["x + n", "x + flip()", "on(x % 3) ? x : n", "(factor(-x / 5), x % 3)"]
+    changes += ["(condition(x != 4 || flip()), x)", "x == 5 && n == 2 ? undefined.x : x"]
+    array = f"filter(x => {choose(tests[:3])}, [1, 2, 3, 4, 5])"
+    for _ in range(choose([0, 1, 1, 2])):
+        step = choose([f"map(x => {choose(changes)}", f"filter(x => {choose(tests)}"])
+        array = f"{step}, same({array}))"
+    ends = [
+        "xs",
+        "xs.length",
+        "sum(xs)",
+        "product(xs)",
+        "_.includes(xs, n)",
+        "[first(xs), sum(xs)]",
+    ]
+    ends += [f"{name}(x => {choose(tests)}, xs)" for name in ("any", "all")]
+    ends += ["reduce((x, text) => text + x, '', xs)", "any(x => x % 3, xs)"]
+    return f"""var same = xs => xs, model = function() {{
+      var n = randomInteger(3), on = mem(i => flip(0.6)), xs = {array};
+      return {choose(ends)};
+    }};"""
+
+
+@pytest.mark.parametrize("limits", [nullcontext, cramped])
+def test_functions_of_a_filtered_array_agree(limits):
+    tally = Counter()
+    for program in map(filtered, range(60)):
+        with suppress(TooLarge, Declined), limits():
+            expected = general(program)
+            assert difference(expected, staged(program)) is None, program
+            tally[expected == ERROR] += 1
+    assert tally[False] >= 40
 
 
 def test_long_hidden_chains_agree_with_filtering():

@@ -151,9 +151,15 @@ class Operators:
         kind, python = (STRING, "str") if STRING in kinds and takes_text else (NUMBER, "float")
         if kinds == [kind, kind]:
             return native(*args)
-        if not self.temporary or (name in _EQUALITY and kind not in kinds):
+        if not self.temporary:
             return nodes.call(name, *args)
         firsts, agains = zip(*[self.once(nodes, arg) for arg in args], strict=True)
+        if name in _EQUALITY and kind not in kinds:
+            types = [nodes.call("type", first) for first in firsts]
+            guard = ast.Compare(
+                types[0], [ast.Is(), ast.In()], [types[1], nodes.name("PRIMITIVE")], **nodes.at
+            )
+            return nodes.choose(guard, native(*agains), nodes.call(name, *agains))
         checks = [
             nodes.call("type", first)
             for first, known in zip(firsts, kinds, strict=True)

@@ -10,7 +10,7 @@ from pywebppl.runtime.library.lists import count_of, kept, positions
 from pywebppl.runtime.registry import define, method, native
 from pywebppl.runtime.run import current
 from pywebppl.runtime.values.convert import plain, to_float, to_integer, to_string
-from pywebppl.runtime.values.keys import identity, is_nothing
+from pywebppl.runtime.values.keys import OWN_KEYS, identity, is_nothing
 from pywebppl.runtime.values.members import get, index
 from pywebppl.runtime.values.operators import strict_eq
 from pywebppl.runtime.values.types import Value, code_points
@@ -45,11 +45,12 @@ def position_of(items: Array, wanted: Value, start: int = 0) -> int:
     """The first position of an element that is `wanted`, counting NaN as itself, or -1."""
     if start < 0:
         start = max(start + len(items), 0)
-    if type(wanted) is str:
-        for i, item in enumerate(items):
-            if (item if type(item) is str else plain(item)) == wanted and i >= start:
-                return i
-        return -1
+    if type(wanted) in OWN_KEYS and wanted == wanted:
+        if wanted not in items:
+            return -1
+        # Python's search is JavaScript's, except that it takes true for 1.
+        if not start and type(items[found := items.index(wanted)]) is not bool:
+            return found
     mark = identity(wanted)
     for i in range(start, len(items)):
         if identity(items[i]) == mark:

@@ -95,6 +95,8 @@ def _declare_extreme(name: str, primitive: str, empty: float, doc: str) -> None:
             x, y = xs
             if type(x) is float and type(y) is float:
                 return scalar(x, y)
+        if {*map(type, xs)} == {float}:
+            return reduce(scalar, xs)
         return reduce(formula, map(to_number, xs)) if xs else empty
 
     function.__doc__ = f"The {doc} of any number of arguments."

@@ -42,6 +42,9 @@ Function = Callable[..., Value]
 FORM_FINDERS: list[Callable[[Function], Function | None]] = []
 """Each gives a library function's staged form, if it knows one."""
 
+MASKED_FORMS: dict[tuple[str, int, int], Function] = {}
+"""The forms that take an array as its `Mask`."""
+
 _FORMS: dict[str, Function] = {}
 FEW = 8  # options of a pick that are worth following one by one
 _NO_TRAITS = Traits("a function")
@@ -71,9 +74,19 @@ def call(function: Value, *args: Value) -> Value:
     if "staged" not in attributes:
         compiled = PROGRAM in function.__globals__
         attributes["staged"] = partial(_call_compiled, function) if compiled else _form(function)
-    if Deferred in map(type, args) and getattr(function, "traits", _NO_TRAITS).name[:6] != "assert":
-        args = tuple(forced(args))
+    if Deferred in map(type, args) and PROGRAM not in function.__globals__:
+        return _call_deferred(function, args)
     return attributes["staged"](*args)
+
+
+def _call_deferred(function: Function, args: Sequence[Value]) -> Value:
+    name, place = getattr(function, "traits", _NO_TRAITS).name, [*map(type, args)].index(Deferred)
+    with_mask = MASKED_FORMS.get((name, len(args), place))
+    # Guides go by an element's position, which a mask does not know.
+    if with_mask and args[place].mask and lookup(name) is function and stage().address is None:
+        if not place or callable(args[0]):
+            return with_mask(*args[:place], args[place].mask, *forced(args[place + 1 :]))
+    return vars(function)["staged"](*(args if name.startswith("assert") else forced(args)))
 
 
 def at(site: int, action: Function, *args: Value) -> Value:

@@ -15,8 +15,9 @@ from pywebppl.runtime.staging.tracing.calls import (
     form,
     split,
 )
+from pywebppl.runtime.staging.tracing.masks import masked
 from pywebppl.runtime.staging.tracing.operators import SPECIAL, branch, operate, truth
-from pywebppl.runtime.staging.tracing.picks import Deferred, Pick, mapped
+from pywebppl.runtime.staging.tracing.picks import Deferred, Pick, forced, mapped
 from pywebppl.runtime.staging.tracing.rows import vector_of
 from pywebppl.runtime.staging.tracing.scores import same, same_value
 from pywebppl.runtime.staging.tracing.stage import stage
@@ -25,6 +26,7 @@ from pywebppl.runtime.values.state import on_fresh
 from pywebppl.runtime.values.types import Value
 
 Function = Callable[..., Value]
+FEW_TESTS = 4  # what a filter keeps is listed case by case up to here
 
 
 def _are_plain(args: tuple[Value, ...]) -> bool:
@@ -57,19 +59,12 @@ def _comparison(native: Function, a: Value = None, b: Value = None, *_: Value) -
 
 @form("filter", "_.filter", ".filter")
 def _filter(native: Function, *args: Value) -> Value:
-    """Which elements are kept may have very many cases, where how many there are has few."""
     if Pick in map(type, args) or Node in map(type, args):
         return apply_planned(native, *args)
     plan: Calls = vars(native)["plan"](*args)
-    tests, finish = list(map(truth, call_on_rows(plan))), plan.finish
-    assert finish
-
-    def kept() -> Value:
-        return mapped(finish, [expand(tests)])
-
-    if sum([type(test) is not bool for test in tests]) <= 4:
-        return kept()
-    return Deferred(kept, lambda: reduce(partial(operate, "add"), tests, 0.0))
+    tests = list(map(truth, call_on_rows(plan)))
+    array = masked(list(zip(plan.columns[0], tests, strict=True)))
+    return forced([array])[0] if sum([type(t) is not bool for t in tests]) <= FEW_TESTS else array
 
 
 @form("maxWith", "minWith")

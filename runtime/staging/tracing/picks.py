@@ -22,6 +22,9 @@ DEAD: Any = object()
 ROWS = "rows"
 """The `info` of a data axis while its rows are being staged."""
 
+Mask = list[tuple[Value, Number]]
+"""The elements that an array may have, each with whether it does."""
+
 MODEL_ERRORS = (WebPPLError, NameError)
 
 
@@ -124,7 +127,7 @@ class Deferred(Traced):
     a pick.
     """
 
-    __slots__ = ("_make", "_value", "length", "recipe")
+    __slots__ = ("_make", "_value", "length", "mask", "recipe")
 
     def __init__(
         self,
@@ -133,6 +136,7 @@ class Deferred(Traced):
         recipe: tuple[Sequence[Value], Callable[..., Value]] | None = None,
     ) -> None:
         self._make, self.length, self.recipe, self._value = make, length, recipe, DEAD
+        self.mask: Mask | None = None
 
     def force(self) -> Value:
         if self._value is DEAD:

@@ -5,6 +5,7 @@ from functools import reduce
 from math import inf
 
 from pywebppl.runtime.distributions.base import Distribution, Interval, expect_distribution
+from pywebppl.runtime.distributions.counts import Binomial
 from pywebppl.runtime.distributions.tables import Categorical, Table
 from pywebppl.runtime.errors import Unstageable
 from pywebppl.runtime.numeric.primitives import Number, both, either, log, where
@@ -37,6 +38,8 @@ def construct(kind: type[Distribution], args: list[Value]) -> Value:
     if all(map(is_concrete, args)):
         return kind(*args)
     staging, args = stage(), args[: len(kind.parameters)]
+    if kind is Binomial and len(args) == 2 and not staging.scope.sum_out:
+        args[1] = _as_count(args[1])
     whole = [
         number_kind(arg) is float and isinstance(domain, Interval) and not domain.whole
         for arg, (_, domain, *_) in zip(args, kind.parameters, strict=False)
@@ -58,6 +61,12 @@ def construct(kind: type[Distribution], args: list[Value]) -> Value:
         return dist  # type: ignore[no-any-return]
 
     return staging.cases(make, [None if w else a for a, w in zip(args, whole, strict=True)])
+
+
+def _as_count(n: Value) -> Value:
+    """A draw needs no list of the values, so it need not take each number of trials apart."""
+    many = type(n) is Pick and number_kind(n) is float and len(n.options()) > FEW_CASES // 4
+    return n.node() if many else n
 
 
 def _as_parameter(value: Value) -> Value:
