@@ -75,15 +75,19 @@ def test_maps_over_data_agree():
 
 
 def filtered(seed):
-    """A chain of list functions over what a random filter has kept."""
+    """A chain of list functions over an array whose elements may each be missing."""
     choose = Random(seed).choice
     tests = ["flip(0.3)", "x > n", "flip(x / 9) || x == n", "on(x % 2)", "x != n && flip()"]
     changes = ["x + n", "x + flip()", "on(x % 3) ? x : n", "(factor(-x / 5), x % 3)"]
     changes += ["(condition(x != 4 || flip()), x)", "x == 5 && n == 2 ? undefined.x : x"]
     array = f"filter(x => {choose(tests[:3])}, [1, 2, 3, 4, 5])"
+    longer = choose(["xs.concat([x + n])", "cons(x, xs)", "snoc(xs, flip())", "append([x, 1], xs)"])
+    grown = f"reduce((x, xs) => {choose(tests[:4])} ? {longer} : xs, [], [1, 2, 3, 4])"
+    array = choose([array, grown])
     for _ in range(choose([0, 1, 1, 2])):
-        step = choose([f"map(x => {choose(changes)}", f"filter(x => {choose(tests)}"])
-        array = f"{step}, same({array}))"
+        steps = [f"map(x => {choose(changes)}, @)", f"filter(x => {choose(tests)}, @)"]
+        steps += ["_.intersection(@, [5, 2, 1])", "_.intersection([4, 2, 4], @)", "_.without(@, 2)"]
+        array = choose(steps).replace("@", f"same({array})")
     ends = [
         "xs",
         "xs.length",
@@ -93,7 +97,7 @@ def filtered(seed):
         "[first(xs), sum(xs)]",
     ]
     ends += [f"{name}(x => {choose(tests)}, xs)" for name in ("any", "all")]
-    ends += ["reduce((x, text) => text + x, '', xs)", "any(x => x % 3, xs)"]
+    ends += ["reduce((x, text) => text + x, '', xs)", "any(x => x % 3, xs)", "xs.includes(2)"]
     return f"""var same = xs => xs, model = function() {{
       var n = randomInteger(3), on = mem(i => flip(0.6)), xs = {array};
       return {choose(ends)};
@@ -103,7 +107,7 @@ def filtered(seed):
 @pytest.mark.parametrize("limits", [nullcontext, cramped])
 def test_functions_of_a_filtered_array_agree(limits):
     tally = Counter()
-    for program in map(filtered, range(60)):
+    for program in map(filtered, range(80)):
         with suppress(TooLarge, Declined), limits():
             expected = general(program)
             assert difference(expected, staged(program)) is None, program

@@ -156,7 +156,7 @@ class Operators:
         firsts, agains = zip(*[self.once(nodes, arg) for arg in args], strict=True)
         if name in _EQUALITY and kind not in kinds:
             types = [nodes.call("type", first) for first in firsts]
-            guard = ast.Compare(
+            guard: ast.expr = ast.Compare(
                 types[0], [ast.Is(), ast.In()], [types[1], nodes.name("PRIMITIVE")], **nodes.at
             )
             return nodes.choose(guard, native(*agains), nodes.call(name, *agains))

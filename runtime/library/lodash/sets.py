@@ -58,7 +58,9 @@ def _uniq(arrays: Array, mark: Mark) -> Array:
 
 def _intersection(arrays: Array, mark: Mark) -> Array:
     first, *others = [_distinct(xs if type(xs) is list else [], mark) for xs in arrays]
-    return [item for key, item in first.items() if all([key in other for other in others])]
+    for other in others:
+        first = {key: first[key] for key in first if key in other}
+    return list(first.values())
 
 
 def _difference(arrays: Array, mark: Mark) -> Array:

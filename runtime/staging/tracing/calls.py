@@ -43,7 +43,7 @@ FORM_FINDERS: list[Callable[[Function], Function | None]] = []
 """Each gives a library function's staged form, if it knows one."""
 
 MASKED_FORMS: dict[tuple[str, int, int], Function] = {}
-"""The forms that take an array as its `Mask`."""
+"""The forms for an array with a mask. One may decline, with `NotImplemented`."""
 
 _FORMS: dict[str, Function] = {}
 FEW = 8  # options of a pick that are worth following one by one
@@ -79,14 +79,23 @@ def call(function: Value, *args: Value) -> Value:
     return attributes["staged"](*args)
 
 
-def _call_deferred(function: Function, args: Sequence[Value]) -> Value:
-    name, place = getattr(function, "traits", _NO_TRAITS).name, [*map(type, args)].index(Deferred)
-    with_mask = MASKED_FORMS.get((name, len(args), place))
+def _with_mask(name: str, args: Sequence[Value]) -> Value:
+    """`NotImplemented` unless the function has a form for these arguments."""
+    places = [i for i, arg in enumerate(args) if type(arg) is Deferred and arg.mask]
     # Guides go by an element's position, which a mask does not know.
-    if with_mask and args[place].mask and lookup(name) is function and stage().address is None:
-        if not place or callable(args[0]):
-            return with_mask(*args[:place], args[place].mask, *forced(args[place + 1 :]))
-    return vars(function)["staged"](*(args if name.startswith("assert") else forced(args)))
+    if not places or stage().address is not None:
+        return NotImplemented
+    found = MASKED_FORMS.get((name, len(args), places[0]))
+    return NotImplemented if found is None else found(*args)
+
+
+def _call_deferred(function: Function, args: Sequence[Value]) -> Value:
+    traits = getattr(function, "traits", _NO_TRAITS)
+    is_known = function in (lookup(traits.name), METHODS[list].get(traits.name))
+    if is_known and (traits.calls is None or callable(args[0])):
+        if (result := _with_mask(traits.name, args)) is not NotImplemented:
+            return result
+    return vars(function)["staged"](*(args if traits.name[:6] == "assert" else forced(args)))
 
 
 def at(site: int, action: Function, *args: Value) -> Value:
@@ -160,6 +169,8 @@ def _form(function: Function) -> Function:
 
 
 def invoke(target: Value, name: Value, *args: Value) -> Value:
+    if type(target) is Deferred and name in ("concat", "includes") and target.mask:
+        return call(METHODS[list][name], target, *args)
     staging, (target, name) = stage(), forced((target, name))
     if type(name) is Pick:
         return staging.cases(lambda option: invoke(target, option, *args), [name])

@@ -5,9 +5,17 @@ from functools import partial, reduce
 from math import inf
 
 from pywebppl.runtime.calls import Calls
-from pywebppl.runtime.numeric.primitives import absolute, either, equal, is_whole, not_
+from pywebppl.runtime.numeric.primitives import (
+    absolute,
+    either,
+    equal,
+    is_whole,
+    maximum,
+    minimum,
+    not_,
+)
 from pywebppl.runtime.registry import METHODS
-from pywebppl.runtime.staging.graph.nodes import Node
+from pywebppl.runtime.staging.graph.nodes import Node, as_node
 from pywebppl.runtime.staging.tracing.calls import (
     apply_native,
     apply_planned,
@@ -15,9 +23,9 @@ from pywebppl.runtime.staging.tracing.calls import (
     form,
     split,
 )
-from pywebppl.runtime.staging.tracing.masks import masked
+from pywebppl.runtime.staging.tracing.mask_forms import masked
 from pywebppl.runtime.staging.tracing.operators import SPECIAL, branch, operate, truth
-from pywebppl.runtime.staging.tracing.picks import Deferred, Pick, forced, mapped
+from pywebppl.runtime.staging.tracing.picks import Deferred, Pick, forced, mapped, number_kind
 from pywebppl.runtime.staging.tracing.rows import vector_of
 from pywebppl.runtime.staging.tracing.scores import same, same_value
 from pywebppl.runtime.staging.tracing.stage import stage
@@ -179,7 +187,6 @@ def _later(native: Function, *args: Value) -> Value:
     "_.floor",
     "_.ceil",
     "String",
-    "sort",
     ".join",
     ".toFixed",
     ".toPrecision",
@@ -191,6 +198,26 @@ def _presenting(native: Function, *args: Value) -> Value:
     if args and type(args[0]) in (Node, list) and set(map(type, args[1:])) <= {float, str}:
         ways.append(lambda: _later(native, *args))
     return stage().first_that_works(*ways)
+
+
+@form("sort")
+def _sort(native: Function, *args: Value) -> Value:
+    items = args[0] if len(args) == 1 and type(args[0]) is list else ()
+    if Node not in map(type, items) or set(map(number_kind, items)) != {float}:
+        return _presenting(native, *args)
+
+    def network() -> Value:
+        numbers = list(map(as_node, items))
+        stage().fail(reduce(either, [not_(equal(x, x)) for x in numbers]))  # NaN has no place
+        for end in range(1, len(numbers)):
+            for i in range(end, 0, -1):
+                pair = numbers[i - 1], numbers[i]
+                numbers[i - 1], numbers[i] = minimum(*pair), maximum(*pair)
+        return numbers
+
+    return stage().first_that_works(
+        lambda: apply_native(native, *args), lambda: Deferred(network, recipe=(args, native))
+    )
 
 
 @form("JSON.stringify")

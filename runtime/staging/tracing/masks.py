@@ -1,81 +1,47 @@
-"""What `filter` keeps, as all the elements, each with the test of whether it is there.
+"""An array as all the elements that it may have, each with the test of whether it does.
 
-Such an array may have very many cases, while a sum over it, or its length, has few. A function that
-is not listed here gets the cases.
+What a random filter keeps, or what each of many choices may lengthen, has very many cases, while
+its length or a sum over it has few. The cases are listed only if something needs them.
 """
 
-from collections.abc import Callable
-from functools import partial, reduce
+from collections.abc import Callable, Sequence
 
 from pywebppl.runtime.library.lists import kept
-from pywebppl.runtime.numeric.primitives import either, not_
-from pywebppl.runtime.staging.tracing.calls import MASKED_FORMS, call
-from pywebppl.runtime.staging.tracing.operators import branch, operate, truth
-from pywebppl.runtime.staging.tracing.picks import Deferred, Mask, mapped
-from pywebppl.runtime.staging.tracing.scores import same_value
-from pywebppl.runtime.staging.tracing.structure import expand
+from pywebppl.runtime.staging.tracing.picks import Deferred, Mask, Pick, select
 from pywebppl.runtime.values.types import Value
 
 
-def masked(pairs: Mask) -> Value:
-    pairs = [(item, test) for item, test in pairs if test is not False]
-    items, tests = [item for item, _ in pairs], [test for _, test in pairs]
-    if all([test is True for test in tests]):
-        return items
-    array = Deferred(
-        lambda: mapped(partial(kept, items), [expand(tests)]),
-        lambda: reduce(partial(operate, "add"), tests, 0.0),
-    )
-    array.mask = pairs
-    return array
+def mask_of(value: Value) -> Mask | None:
+    if type(value) is list:
+        return [(item, True) for item in value]
+    return value.mask if type(value) is Deferred else None
 
 
-def _where_present(function: Value, item: Value, test: Value) -> Value:
-    """The function's result, which counts only where the test holds."""
-    results = [False]
-    branch(test, lambda: results.append(call(function, item)), lambda: None)
-    return results[-1]
+def with_mask(pairs: Mask, cases: Callable[[], Value]) -> Deferred:
+    def rebuild(*parts: Value) -> Value:
+        return kept(list(parts[::2]), list(parts[1::2]))
+
+    return Deferred(cases, ([part for pair in pairs for part in pair], rebuild), pairs)
 
 
-def _present_and(test: Value, holds: Callable[[Value], Value], item: Value) -> Value:
-    return branch(test, partial(holds, item), lambda: False)
+def _in_common(a: Mask, b: Mask) -> int:
+    pairs = zip(a, b, strict=False)
+    differing = (i for i, (x, y) in enumerate(pairs) if x[0] is not y[0] or x[1] is not y[1])
+    return next(differing, min(len(a), len(b)))
 
 
-def _folded(pairs: Mask, total: Value, step: Callable[[Value, Value], Value]) -> Value:
-    """From the last element to the first, as WebPPL's list functions go."""
-    for item, test in reversed(pairs):
-        total = branch(test, partial(step, item, total), lambda: total)  # noqa: B023
-    return total
-
-
-def _search(until: bool, function: Value, pairs: Mask) -> Value:
-    def step(item: Value, result: Value) -> Value:
-        done = truth(result) if until else not_(truth(result))
-        return branch(done, lambda: result, lambda: call(function, item))
-
-    return _folded(pairs, not until, step)
-
-
-def _filter(function: Value, pairs: Mask) -> Value:
-    holds = lambda item: truth(call(function, item))  # noqa: E731
-    return masked([(x, _present_and(test, holds, x)) for x, test in pairs])
-
-
-def _includes(pairs: Mask, wanted: Value) -> Value:
-    is_wanted = partial(same_value, wanted)
-    return reduce(either, [_present_and(test, is_wanted, x) for x, test in pairs], False)
-
-
-# By a function's name, its number of arguments and the array's place among them.
-MASKED_FORMS.update(
-    {
-        ("map", 2, 1): lambda f, pairs: masked([(_where_present(f, *p), p[1]) for p in pairs]),
-        ("filter", 2, 1): _filter,
-        ("reduce", 3, 2): lambda f, start, pairs: _folded(pairs, start, partial(call, f)),
-        ("any", 2, 1): partial(_search, True),
-        ("all", 2, 1): partial(_search, False),
-        ("sum", 1, 0): lambda pairs: _folded(pairs, 0.0, partial(operate, "add")),
-        ("product", 1, 0): lambda pairs: _folded(pairs, 1.0, partial(operate, "mul")),
-        ("_.includes", 2, 0): _includes,
-    }
-)
+def merge(selector: Pick, results: Sequence[Value]) -> Value:
+    """`select`, which gives a mask if the results are one array and the same with more in it."""
+    masks = [mask for mask in map(mask_of, results[:2]) if mask is not None]
+    if len(results) == len(masks) == 2:
+        short, long = sorted(masks, key=len)
+        start, more = _in_common(short, long), len(long) - len(short)
+        if more and start + _in_common(short[::-1], long[::-1]) >= len(short):
+            order = 1 if long is masks[0] else -1
+            added = [
+                (item, select(selector, [test, False][::order]))
+                for item, test in long[start : start + more]
+            ]
+            pairs = short[:start] + added + short[start:]
+            return with_mask(pairs, lambda: select(selector, results))
+    return select(selector, results)

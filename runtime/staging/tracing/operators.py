@@ -1,7 +1,7 @@
 """Operators and tests on values that may be symbolic. Plain values get the usual operators."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
 
 from pywebppl.runtime import emitted
 from pywebppl.runtime.errors import Unstageable
@@ -64,7 +64,7 @@ def truth(value: Value) -> Number:
 def branch(test: Value, then: Function, otherwise: Function) -> Value:
     staging = stage()
     if type(test := truth(test)) is bool:
-        staging.unchecked = 0, 0
+        staging.plain_tests += 1
         return then() if test else otherwise()
     return staging.branch(test, then, otherwise)
 
@@ -74,8 +74,8 @@ def operate(name: str, *args: Value) -> Value:
         return SPECIAL[name](*args)
     plain, kinds = getattr(emitted, name), set(map(type, args))
     if Deferred in kinds:
-        if name == "length" and args[0].length:
-            return args[0].length()
+        if name == "length" and args[0].mask:
+            return reduce(partial(operate, "add"), [test for _, test in args[0].mask], 0.0)
         if name == "add" and str in kinds:
             return Deferred(lambda: operate(name, *forced(args)), recipe=(args, plain))
         return operate(name, *forced(args))

@@ -121,22 +121,21 @@ class Pick(Traced):
 
 class Deferred(Traced):
     """A value that is costly or impossible to stage, and may never be needed before the end: the
-    message of an assertion, an array of which only the `length` is asked, or text in a result.
+    message of an assertion, an array that has a `mask`, or text in a result.
 
     `recipe` is a plain function that gives it, and its arguments. It is forced before it goes into
     a pick.
     """
 
-    __slots__ = ("_make", "_value", "length", "mask", "recipe")
+    __slots__ = ("_make", "_value", "mask", "recipe")
 
     def __init__(
         self,
         make: Callable[[], Value],
-        length: Callable[[], Value] | None = None,
         recipe: tuple[Sequence[Value], Callable[..., Value]] | None = None,
+        mask: Mask | None = None,
     ) -> None:
-        self._make, self.length, self.recipe, self._value = make, length, recipe, DEAD
-        self.mask: Mask | None = None
+        self._make, self.recipe, self.mask, self._value = make, recipe, mask, DEAD
 
     def force(self) -> Value:
         if self._value is DEAD:

@@ -15,13 +15,13 @@ from pywebppl.runtime.errors import Unstageable, WebPPLError
 from pywebppl.runtime.numeric.primitives import Number, add_score, both, either, not_, where
 from pywebppl.runtime.run import OTHER_STATE, Run, World, current
 from pywebppl.runtime.staging.graph.nodes import Endless, Graph, Node, OverBudget, as_node
+from pywebppl.runtime.staging.tracing.masks import merge
 from pywebppl.runtime.staging.tracing.picks import (
     DEAD,
     MODEL_ERRORS,
     Impossible,
     Pick,
     prefer_groups,
-    select,
     settled,
 )
 from pywebppl.runtime.values.types import Value
@@ -153,7 +153,8 @@ class Stage:
         self.row_by_row, self.identity_checks = False, run.identity_checks
         self.blurs_identity = False  # an array or object has been copied, or one stands for many
         self.depth = self.tabulating = 0
-        self.unchecked = 0, 0  # see `MAX_UNCHECKED`: how many, and the events before the last
+        self.plain_tests = 0
+        self.last_fork = 0, 0, 0  # how many are unchecked, and the events and plain tests before it
         self.concrete: dict[int, Value] = {}  # objects known to hold nothing symbolic
         self.notes: dict[Any, Any] = {}  # what `memo`, `rows` and the like have learnt so far
 
@@ -213,8 +214,10 @@ class Stage:
 
     def fork(self, selector: Pick, actions: list[Callable[[], Value]], tests: list[Value]) -> Value:
         """Runs each action under its test, then merges their results and stores by `selector`."""
-        unchecked, events = self.unchecked, len(self.scope.events)
-        if self.depth > MAX_FORK_DEPTH or unchecked[0] > MAX_UNCHECKED:
+        outer = unchecked, events, plain_tests = self.last_fork
+        unchecked = unchecked + (len(self.scope.events) > events)
+        unchecked *= plain_tests == self.plain_tests
+        if self.depth > MAX_FORK_DEPTH or unchecked > MAX_UNCHECKED:
             raise Endless("a recursion goes on for as long as its choices say")
         prefer_groups(selector)
         guard, store, results, stores = self.guard, self.store, [], []
@@ -222,7 +225,7 @@ class Stage:
         try:
             for action, test in zip(actions, tests, strict=True):
                 self.guard, self.store = Guard(guard, test), store
-                self.unchecked = unchecked[0] + (events > unchecked[1]), events
+                self.last_fork = unchecked, len(self.scope.events), self.plain_tests
                 try:
                     results.append(action())
                 except MODEL_ERRORS as error:
@@ -230,14 +233,15 @@ class Stage:
                     results.append(DEAD)
                 stores.append(self.store)
         finally:
-            self.guard, self.store, self.unchecked = guard, store, unchecked
+            self.guard, self.store, self.last_fork = guard, store, outer
             self.depth -= 1
+        self.plain_tests += bool in map(type, results)  # as in `flip() || n == 0`
         if any([own is not store for own in stores]):
             names = {name: None for own in stores for name in own}
             if any([list(own) != list(names) for own in stores]):
                 self.notes["the store's keys vary"] = True
-            self.store = {n: select(selector, [own.get(n) for own in stores]) for n in names}
-        return select(selector, results)
+            self.store = {n: merge(selector, [own.get(n) for own in stores]) for n in names}
+        return merge(selector, results)
 
     def branch(
         self, test: Value, then: Callable[[], Value], otherwise: Callable[[], Value]

@@ -86,6 +86,37 @@ def test_a_random_walk_lists_its_ends_in_the_general_paths_order():
     assert staged(program).support() == Outcome(program, staging=False).value.support()
 
 
+@pytest.mark.parametrize("done", ["n == 40 || flip(0.05)", "flip(0.05) || n == 40"])
+def test_a_recursion_with_a_depth_limit_is_staged(done):
+    program = f"""var count = function(n) {{ return {done} ? n : count(n + 1) }};
+    expectation(Infer({{method: 'forward', samples: 20000}}, function() {{ return count(0) }}))"""
+    assert staged(program) == pytest.approx(sum(0.95**n for n in range(1, 41)), abs=0.4)
+
+
+def test_an_array_that_each_of_many_choices_may_lengthen():
+    program = """Infer({method: 'forward', samples: 4000}, function() {
+      return reduce((x, xs) => flip(0.3) ? [x].concat(xs) : xs, [], _.range(60));
+    })"""
+    arrays = staged(program).draws()
+    assert all(array == sorted(set(array)) for array in arrays)
+    assert np.mean(list(map(len, arrays))) == pytest.approx(18, abs=0.25)
+    assert np.mean(list(map(sum, arrays))) == pytest.approx(0.3 * 1770, abs=8)
+
+
+def test_continuous_values_are_sorted():
+    program = """expectation(Infer({method: 'MCMC', samples: 40000}, function() {
+      return sort(repeat(5, function() { return uniform(0, 1) }))[1];
+    }))"""
+    assert staged(program) == pytest.approx(2 / 6, abs=0.015)
+
+
+def test_a_binomial_draw_may_set_the_trials_of_the_next():
+    program = """expectation(Infer({method: 'forward', samples: 20000}, function() {
+      return reduce((_, n) => n == 0 ? 0 : binomial(0.9, n), 200, _.range(10));
+    }))"""
+    assert staged(program) == pytest.approx(200 * 0.9**10, abs=0.2)
+
+
 def test_a_choice_in_each_of_many_rows_is_summed_out_row_by_row():
     program = """
     var ys = mapN(function(i) { return Math.sin(i) + (i % 3 ? 0 : 3) }, 3000);
