@@ -24,6 +24,7 @@ Continuation = Callable[[Value], Any]
 Address = Any
 
 MANY_ROWS = 10  # below this, keeping records of rows costs MH more than skipping them saves
+CALLS_PER_STEP = 6  # plain calls that take about as long as a choice or a factor, in `Run.work`
 _stack_is_shallow = cycle([True] * 63 + [False]).__next__
 
 
@@ -131,6 +132,8 @@ class Calls(Plan):
 
     def direct(self) -> Value:
         function, columns = self.function, self.columns
+        if self.count >= CALLS_PER_STEP:
+            current().work += self.count // CALLS_PER_STEP
         # Most arrays are short, and a loop starts sooner than a comprehension does.
         results = []
         if len(columns) == 1:

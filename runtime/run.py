@@ -79,7 +79,7 @@ class Handler:
 class Run:
     """
     effects: counts what must happen once per execution: printing, mutation, untracked draws.
-    work: counts choices and factors. Paths are chosen by it, never by the clock.
+    work: counts choices, factors and long maps. Paths are chosen by it, never by the clock.
     oldest_read: the lowest serial of a `mem` consulted lately; `globalStore` counts as 0.
     reads: if it is a list, gets each entry of `mem` that is consulted, with its value.
     mutations, identity_checks: let remembered results notice that they may no longer hold.

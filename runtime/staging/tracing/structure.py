@@ -187,8 +187,7 @@ def realise(value: Value, columns: dict[Node, list[float]], count: int) -> list[
         indices = map(int, columns[value.index()]) if len(options) > 1 else [0] * count
         if has_concrete_options(value):
             return [options[index] for index in indices]
-        realised = [realise(option, columns, count) for option in options]
-        return [realised[index][i] for i, index in enumerate(indices)]
+        return _realised_apart(options, list(indices), columns)
     if is_concrete(value):
         return [value] * count
     parts, rebuild = taken_apart(value)
@@ -200,3 +199,17 @@ def realise(value: Value, columns: dict[Node, list[float]], count: int) -> list[
                 row[name] = item
         return rows
     return list(map(rebuild, *realised))
+
+
+def _realised_apart(
+    options: list[Value], indices: list[int], columns: dict[Node, list[float]]
+) -> list[Value]:
+    """Each option is realised only in the rows that have it."""
+    rows_of: dict[int, list[int]] = {}
+    for row, index in enumerate(indices):
+        rows_of.setdefault(index, []).append(row)
+    realised = {}
+    for index, rows in rows_of.items():
+        own = {leaf: list(map(columns[leaf].__getitem__, rows)) for leaf in leaves(options[index])}
+        realised[index] = iter(realise(options[index], own, len(rows)))
+    return [next(realised[index]) for index in indices]
