@@ -196,7 +196,7 @@ class Block:
             start = self.memory.constants(id(node.info), node.info)
             return self._cell(self._hoisted(("table", node), start), indices)
         assert op == "select"
-        position = self._position(args[0], self._hoisted(("count", node), len(args) - 1), local)
+        position = self._position(args[0], self._hoisted(("cases", node), len(args) - 1), local)
         if all([type(arg) is not Node or arg.axes <= BATCH for arg in args[1:]]):
             self.lists.append((len(self.operands), [self.memory.place(arg) for arg in args[1:]]))
             return f"m[p[{self._hoisted(('options', node), 0)} + {position}]]"

@@ -103,6 +103,15 @@ def test_an_array_that_each_of_many_choices_may_lengthen():
     assert np.mean(list(map(sum, arrays))) == pytest.approx(0.3 * 1770, abs=8)
 
 
+@pytest.mark.parametrize("method", ["MCMC", "forward"])
+def test_an_index_that_is_itself_chosen_among_others_reads_its_whole_table(method):
+    program = f"""Math.exp(Infer({{method: '{method}', samples: 20000}}, function() {{
+      var n = randomInteger(3), above = filter(x => x > n, [1, 2, 3, 4, 5]);
+      return filter(x => flip(), above).includes(2);
+    }}).score(true))"""
+    assert staged(program) == pytest.approx(1 / 3, abs=0.03)
+
+
 def test_continuous_values_are_sorted():
     program = """expectation(Infer({method: 'MCMC', samples: 40000}, function() {
       return sort(repeat(5, function() { return uniform(0, 1) }))[1];
