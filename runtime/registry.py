@@ -97,7 +97,8 @@ class Traits:
 
 
 _NAMES: dict[str, Value] = {}
-_DECLARED_METHODS: dict[type, dict[str, Callable[..., Value]]] = {}
+ARRAY_METHODS: dict[str, Callable[..., Value]] = {}  # those that are loaded; see `METHODS`
+_DECLARED_METHODS: dict[type, dict[str, Callable[..., Value]]] = {list: ARRAY_METHODS}
 
 
 def define(name: str, value: Value) -> None:

@@ -93,7 +93,6 @@ class Distribution(Host):
     on_simplex: bool = False  # its values sum to 1, so no entry can move alone
     has_sampler: ClassVar[bool] = True  # programs get a lower-case function that draws from it
     extras: dict[str, Value] | None = None  # such as `normalizationConstant`
-    priors: dict[Value, Number] | None = None  # densities found so far, if it is `reused`
 
     def __init_subclass__(cls) -> None:
         if "parameters" in vars(cls):
@@ -157,17 +156,16 @@ class Distribution(Host):
             return self
         return type(self)(*[untaped(getattr(self, name)) for name, *_ in self.parameters])
 
-    def reused(self) -> "Distribution":
-        """Marks a distribution over numbers or booleans that serves many choices."""
-        if self.finite:
-            self.priors = {}
-        return self
-
     def prepare(self) -> None:
         """Checks that span several parameters (through `require`), and derived attributes."""
 
     def draw(self, noise: Noise) -> Value:
         raise NotImplementedError
+
+    def draw_outcome(self, noise: Noise) -> tuple[Value, Number]:
+        """A draw with its density. For the general path alone."""
+        value = self.draw(noise)
+        return value, self.density(value)
 
     def density(self, value: Value) -> Number:
         """The log probability or density of a value of the right type: -inf outside the support."""

@@ -17,6 +17,7 @@ from pywebppl.runtime.values.convert import to_integer
 from pywebppl.runtime.values.types import Value
 
 HALF_LOG_2PI = 0.5 * log(2.0 * pi)
+FEW_VALUES = 100  # more outcomes are too many to keep in an object that samplers reuse
 
 
 class Bernoulli(Distribution):
@@ -30,15 +31,18 @@ class Bernoulli(Distribution):
     def draw(self, noise: Noise) -> Value:
         return noise.uniform() < self.p
 
+    def draw_outcome(self, noise: Noise) -> tuple[Value, Number]:
+        return (self._outcomes or self.outcomes())[0 if noise.uniform() < self.p else 1]
+
     def density(self, value: Value) -> Number:
-        return log(where(value, self.p, 1.0 - self.p))
+        return log(self.p if value is True else where(value, self.p, 1.0 - self.p))
 
     def support(self) -> list[Value]:
         return [True, False]
 
     def outcomes(self) -> list[tuple[Value, Number]]:
         if self._outcomes is None:
-            self._outcomes = super().outcomes()
+            self._outcomes = [(True, log(self.p)), (False, log(1.0 - self.p))]
         return self._outcomes
 
 
@@ -54,6 +58,11 @@ class RandomInteger(Distribution):
         point = noise.uniform() * self.n
         return point // 1.0 if type(point) is float else floor(point)
 
+    def draw_outcome(self, noise: Noise) -> tuple[Value, Number]:
+        if outcomes := self._outcomes or (self.n <= FEW_VALUES and self.outcomes()):
+            return outcomes[math.floor(noise.uniform() * len(outcomes))]
+        return super().draw_outcome(noise)
+
     def density(self, value: Value) -> Number:
         return where((value >= 0.0) & (value < self.n) & is_whole(value), -log(self.n), -inf)
 
@@ -64,7 +73,7 @@ class RandomInteger(Distribution):
         if self._outcomes is None:
             score = -log(self.n)
             outcomes = [(value, score) for value in self.support()]
-            if len(outcomes) > 100:  # too many to keep in an object that samplers reuse
+            if len(outcomes) > FEW_VALUES:
                 return outcomes
             self._outcomes = outcomes
         return self._outcomes

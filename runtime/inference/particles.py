@@ -38,8 +38,7 @@ class Filter(Tracer):
             asked = self.run, dist, state.options, state.address, self.automatic
             state, guide = self.visit(state, guides.guide_for, *asked)
         if guide is None:
-            value = dist.draw(self.run.noise)
-            return (state, value, dist.density(value)), 0.0
+            return (state, *dist.draw_outcome(self.run.noise)), 0.0
         value = guide.draw(self.run.noise)
         prior = dist.score(value)
         return (state, value, prior), prior - guide.density(value)

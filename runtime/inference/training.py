@@ -79,7 +79,8 @@ def _estimators(run: Run, model: Model, options: Options) -> tuple[Estimate, Any
     first = [general()]
     work = TAPE_COST * (run.work - first_work) * (options["steps"] - 1)
     run.world = world
-    staged = name == "ELBO" and paths.try_staged(run, name, model, options | own, world, work)
+    given = {option: options[option] for option in OPTIONS} | own
+    staged = name == "ELBO" and paths.try_staged(run, name, model, given, world, work)
     # A staged estimate that is not finite is None; the general path then says what is wrong.
     return lambda: first.pop() if first else (staged and staged.estimate()) or general(), staged
 

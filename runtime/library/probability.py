@@ -30,7 +30,7 @@ def _kept(recent: dict[Any, Distribution], given: Any, dist: Distribution) -> Di
     if len(recent) > MAX_RECENT:
         recent.clear()
     recent[given] = dist
-    return dist.reused()
+    return dist
 
 
 def sampler(make: Callable[..., Distribution], reuse: bool = False) -> Function:
@@ -120,7 +120,7 @@ native("flip", samples=True, returns="boolean")(flip)
 
 @cache
 def _positions(size: int) -> Distribution:
-    return RandomInteger(float(size)).reused()
+    return RandomInteger(float(size))
 
 
 def drawn_from(given: Value) -> Value:

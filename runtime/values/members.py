@@ -7,7 +7,7 @@ from types import FunctionType
 
 from pywebppl.runtime.errors import WebPPLError, did_you_mean
 from pywebppl.runtime.numeric.primitives import Symbolic
-from pywebppl.runtime.registry import METHODS, Namespace, Traits, added_to
+from pywebppl.runtime.registry import ARRAY_METHODS, METHODS, Namespace, Traits, added_to
 from pywebppl.runtime.values.convert import number_text, to_string
 from pywebppl.runtime.values.types import NULL, Host, Value, code_units, is_index
 
@@ -68,6 +68,8 @@ def invoke(target: Value, name: str, *args: Value) -> Value:
 
 def method_of(target: Value, name: str) -> Function:
     """What `target.name(...args)` calls, with `target` before the arguments."""
+    if type(target) is list and name in ARRAY_METHODS:
+        return ARRAY_METHODS[name]
     if type(target) is dict or type(target) is FunctionType:
         return _found_later(name)
     return METHODS[type(target)].get(name) or _found_later(name)

@@ -1,4 +1,5 @@
 import _thread
+import gc
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -15,11 +16,11 @@ DEEP = "var deep = function(n) { n == 0 ? 0 : 1 + deep(n - 1) };"
 
 
 def test_threads_recurse_at_once_and_the_limit_is_restored():
-    limit = sys.getrecursionlimit()
+    limits = sys.getrecursionlimit(), gc.get_threshold()
     depths = [100_000, 10, 50_000, 1, 100_000, 20] * 2
     with ThreadPoolExecutor(3) as pool:
         assert list(pool.map(lambda n: evaluate(f"{DEEP} deep({n})"), depths)) == depths
-    assert sys.getrecursionlimit() == limit
+    assert (sys.getrecursionlimit(), gc.get_threshold()) == limits
 
 
 def test_a_run_inside_a_run_stays_on_its_worker():

@@ -32,13 +32,6 @@ def _movable(choices: list[Choice], fixed: int) -> list[int]:
     return [i for i in range(fixed, len(choices)) if not choices[i][0].dist.continuous]
 
 
-def _prior(dist: Distribution, value: Value) -> Number:
-    prior = dist.density(value)
-    if dist.priors is not None:
-        dist.priors[value] = prior
-    return prior
-
-
 def _drift(tracer: Tracer, state: State, kernel: Value, value: Value) -> Distribution:
     expect_function(kernel, "driftKernel")
     _, proposal = tracer.visit(state, sealed_call, tracer.run, "a drift kernel", kernel, value)
@@ -60,8 +53,7 @@ def _run_on(
         if kept is not None and kept[0].dist is dist:
             _, value, prior = kept
         elif kept is None or type(kept[0].dist) is not type(dist):
-            value = dist.draw(noise)
-            prior = (dist.priors and dist.priors.get(value)) or _prior(dist, value)
+            value, prior = dist.draw_outcome(noise)
         else:
             value = kept[1]
             is_scalar = type(value) is dist.gives is not Tensor
@@ -70,8 +62,7 @@ def _run_on(
                 change += prior - kept[2]
             else:
                 tracer.met_impossible = True
-                value = dist.draw(noise)
-                prior = dist.density(value)
+                value, prior = dist.draw_outcome(noise)
                 if density_of(kept[0].dist, value) != IMPOSSIBLE:
                     return None
         new.append((state, value, prior))
@@ -118,24 +109,22 @@ def move(tracer: Tracer, trace: Trace, fixed: int = 0, discrete_only: bool = Fal
     site = floor(noise.uniform() * sites)
     site = movable[site] if discrete_only else fixed + site
     state, old, old_prior = choices[site]
-    dist, kernel = state.dist, state.options and state.options.get("driftKernel")
-    if kernel:
+    if kernel := state.options and state.options.get("driftKernel"):
         new, state = tracer.resume(trace, site)
-    proposal = _drift(tracer, state, kernel, old) if kernel else dist
-    value = proposal.draw(noise)
+        value, density = _drift(tracer, state, kernel, old).draw_outcome(noise)
+        prior = state.dist.score(value)
+    else:
+        value, prior = state.dist.draw_outcome(noise)
     if value is old or (type(value) is float and value == old):
         tracer.repeats += 1
         return trace
+    if prior == IMPOSSIBLE:
+        return trace
     if kernel:
-        if (prior := dist.score(value)) == IMPOSSIBLE:
-            return trace
-        back = _drift(tracer, state, kernel, value).score(old)
-        ratio = prior - old_prior + back - proposal.density(value)
+        ratio = prior - old_prior + _drift(tracer, state, kernel, value).score(old) - density
     else:
-        prior, ratio = (dist.priors and dist.priors.get(value)) or _prior(dist, value), 0.0
-        if prior == IMPOSSIBLE:
-            return trace
         new, state = tracer.resume(trace, site)
+        ratio = 0.0
 
     new.append((state, value, prior))
     finished = _run_on(tracer, tracer.step(state, value), new, trace.by_address())

@@ -50,8 +50,8 @@ class Forward(Handler):
 
     def sample(self, dist: Distribution, options: Options | None) -> Value:
         self.run.work += 1
-        value = dist.draw(self.run.noise)
-        self.prior += dist.density(value)
+        value, prior = dist.draw_outcome(self.run.noise)
+        self.prior += prior
         self.made = value, self.made
         return value
 

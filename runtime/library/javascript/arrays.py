@@ -43,14 +43,14 @@ def flattened(items: Array, depth: int) -> Array:
 
 def position_of(items: Array, wanted: Value, start: int = 0) -> int:
     """The first position of an element that is `wanted`, counting NaN as itself, or -1."""
-    if start < 0:
-        start = max(start + len(items), 0)
     if type(wanted) in OWN_KEYS and wanted == wanted:
         if wanted not in items:
             return -1
         # Python's search is JavaScript's, except that it takes true for 1.
         if not start and type(items[found := items.index(wanted)]) is not bool:
             return found
+    if start < 0:
+        start = max(start + len(items), 0)
     mark = identity(wanted)
     for i in range(start, len(items)):
         if identity(items[i]) == mark:
@@ -121,7 +121,8 @@ def join(items: Array, separator: Value = None, *_: Value) -> str:
 @method(list, "indexOf", returns="number")
 def index_of(items: Array, wanted: Value = None, start: Value = None, *_: Value) -> float:
     """The first position of a value, or -1."""
-    return -1.0 if wanted != wanted else float(position_of(items, wanted, to_integer(start)))
+    first = 0 if start is None else to_integer(start)
+    return -1.0 if wanted != wanted else position_of(items, wanted, first) + 0.0
 
 
 @method(list, "lastIndexOf", returns="number")

@@ -1,9 +1,10 @@
 """Models that users get staged under default settings, against answers worked out by other
 means."""
 
+import json
 from collections import Counter
 from itertools import product
-from math import exp, log, sin
+from math import exp, inf, log, sin
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from helpers import Outcome
 from scipy import stats
 
 from pywebppl.runtime.errors import WebPPLError
+from pywebppl.runtime.staging.kernels import machine
 from pywebppl.runtime.staging.tracing import memo
 
 
@@ -244,6 +246,37 @@ def test_a_discrete_guide_under_a_guard_is_fitted():
     map(function(n) { return Math.exp(fit.score(n)) }, [0, 1, 2])"""
     weights = np.array([2, exp(-1), exp(1)])
     assert staged(program) == pytest.approx(weights / weights.sum(), abs=0.04)
+
+
+CLIMB = """
+var model = function() {
+  var a = param({name: 'a', mu: 0.3, sigma: 0}), v = param({name: 'v', dims: [2, 1], sigma: 0});
+  var late = a > 0.5 ? param({name: 'late', mu: 1, sigma: 0}) : 0;
+  factor(-Math.pow(a - 2, 2) - Math.pow(T.get(v, 0) - a, 2) - Math.cosh(T.get(v, 1) + late + 1));
+};
+var report = function(r) { display(JSON.stringify(r.history)) };
+Optimize({model, steps: 1500, onFinish: report, %s});
+_.flatten(map(name => T.toScalars(getParams()[name]), ['a', 'v', 'late']))
+"""
+
+
+@pytest.mark.parametrize("compiling", [0, inf])
+@pytest.mark.parametrize(
+    "options",
+    [
+        "optMethod: {sgd: {stepSize: 0.002, mu: 0.5, stepSizeDecay: 0.999}}",
+        "optMethod: {adagrad: {stepSize: 0.02}}",
+        "optMethod: 'adam', estimator: {ELBO: {samples: 2}}",
+        "optMethod: {rmsprop: {stepSize: 0.0005}}, weightDecay: 0.1, clip: 2",
+    ],
+)
+def test_a_kernel_takes_the_general_paths_steps(monkeypatch, options, compiling):
+    monkeypatch.setattr(machine, "LOADING_LLVM", 0)
+    monkeypatch.setattr(machine, "COMPILING_A_LINE", compiling)
+    fast, plain = Outcome(CLIMB % options, explain=True), Outcome(CLIMB % options, staging=False)
+    assert fast.notes.endswith(": staged")
+    assert fast.value == pytest.approx(plain.value, abs=1e-9)
+    assert json.loads(fast.printed) == pytest.approx(json.loads(plain.printed), abs=1e-9)
 
 
 def test_a_mini_batch_counts_for_all_the_data():
