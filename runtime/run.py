@@ -62,6 +62,14 @@ class Handler:
             "Put the model in a function, and pass that to Infer.",
         )
 
+    def latest_choices(self, count: int) -> list[Value]:
+        """For an error's hint. A subclass may keep them in `made`, as a linked list."""
+        made, latest = getattr(self, "made", None), list[Value]()
+        while made and len(latest) < count:
+            latest.insert(0, made[0])
+            made = made[1]
+        return latest
+
     def meet_infinite(self, dist: Any) -> None:
         """Told of each choice whose support cannot be listed, while the model is on the stack."""
 

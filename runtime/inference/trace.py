@@ -121,6 +121,7 @@ class Tracer(Stepper):
     reshaped: a change of continuous values has changed which choices there are.
     repeats: how many proposals were the very value that they would replace.
     refusals: how many paths in a row HMC has rejected.
+    proposal: the choices of the MH proposal under way, if there is one.
     """
 
     def __init__(self, run: Run, model: Model, root: Address | None = None) -> None:
@@ -128,6 +129,12 @@ class Tracer(Stepper):
         self.power, self.reshaped, self.repeats, self.refusals = 1.0, False, 0, 0
         self.room = MAX_REMEMBERED_STEPS
         self.met_impossible = False
+        self.proposal: list[Choice] | None = None
+
+    def latest_choices(self, count: int) -> list[Value]:
+        if self.proposal is None:
+            return super().latest_choices(count)
+        return [value for _, value, _ in self.proposal[-count:]]
 
     def resume(self, trace: Trace, site: int) -> tuple[list[Choice], State]:
         """Starts a proposal. Gives the choices before a site, to be added to, and its pause."""

@@ -111,7 +111,12 @@ def flip(p: Value = 0.5, *_: Value) -> Value:
 
 
 def _flip_cps(k: Continuation, a: Address, p: Value = 0.5, *_: Value) -> State:
-    return pause(k, a, (type(p) is float and _COINS.get(p)) or _coin(p), None)
+    state = State()  # as `pause` does, less a call
+    state.k = k
+    state.address = a
+    state.dist = (type(p) is float and _COINS.get(p)) or _coin(p)
+    state.options = state.following = None
+    return state
 
 
 vars(flip).update(cps=_flip_cps, makes=Bernoulli)
@@ -149,11 +154,10 @@ vars(uniform_draw)["traits"].pauses_at_once = True
 
 
 def _choices_so_far() -> str:
-    made, latest = getattr(current().handler, "made", None), list[str]()
-    while made and len(latest) < 10:
-        latest.insert(0, describe(made[0]))
-        made = made[1]
-    return f" The choices so far: {'..., ' * bool(made)}{', '.join(latest)}." if latest else ""
+    latest = list(map(describe, current().handler.latest_choices(11)))
+    if len(latest) > 10:
+        latest[0] = "..."
+    return f" The choices so far: {', '.join(latest)}." if latest else ""
 
 
 def check_score(score: Value) -> None:

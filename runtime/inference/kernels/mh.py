@@ -71,7 +71,6 @@ def _run_on(
             continue
         # The pause is the latest, so this is `advance` with nothing to restore. Most of a chain's
         # time goes here.
-        tracer.made = made = value, state.made
         try:
             paused = state.k(value)
             while type(paused) is tuple:
@@ -82,8 +81,7 @@ def _run_on(
             state = tracer.replay(state, value, state.score)
             continue
         paused.score = tracer.score
-        paused.factors = tracer.factors
-        paused.made = made
+        paused.factors, paused.made = 0, None  # `tracer.proposal` has the choices
         paused.edits = tracer.trail and tracer.trail.freeze()
         paused.world = world = run.world
         world.frozen = True
@@ -127,7 +125,9 @@ def move(tracer: Tracer, trace: Trace, fixed: int = 0, discrete_only: bool = Fal
         ratio = 0.0
 
     new.append((state, value, prior))
+    tracer.proposal = new
     finished = _run_on(tracer, tracer.step(state, value), new, trace.by_address())
+    tracer.proposal = None
     if finished is None:
         tracer.met_impossible = True
         return trace

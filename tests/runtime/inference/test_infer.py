@@ -133,6 +133,12 @@ def test_row_45_a_score_of_nan(method):
     assert "choices so far: 'a', 2." in error.hint.replace('"', "'")
 
 
+def test_a_score_of_nan_in_a_later_proposal_names_that_proposals_choices():
+    model = "function(){ var n = repeat(12, () => randomInteger(2)); factor(0 * Math.log(sum(n))) }"
+    error = failure(f"Infer({{method: 'MCMC', samples: 1e6}}, {model})", staging=False)
+    assert "choices so far: ..., " + "0, " * 9 + "0." in error.hint
+
+
 def test_row_46_infinite_scores_and_zero_weights():
     assert "Infinity" in failure("Enumerate(function(){ factor(flip() ? Infinity : 0) })").message
     error = failure("Enumerate(function(){ categorical({vs: [1, 2], ps: [0, 0]}) })")
