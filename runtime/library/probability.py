@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache
-from math import floor, inf
+from math import floor, inf, nan
 from typing import Any
 
 from pywebppl.runtime.calls import Address, Calls, Continuation, Plan, expect_function, planned
@@ -296,7 +296,9 @@ def expectation(dist: Value = None, f: Value = None, *_: Value) -> Plan:
         terms = []
         for i, weight in enumerate(weights):
             if weight:
-                x = results[i]
+                if (x := results[i]) is None:  # published models average a field that is absent
+                    current().warn("expectation was given undefined, so it is NaN")
+                    return nan
                 terms.append(weight * (x if type(x) is float else as_quantity(x)))
         return sum(reversed(terms), 0.0)
 

@@ -148,3 +148,8 @@ def test_row_46_infinite_scores_and_zero_weights():
 def test_row_48_enumerating_an_infinite_support():
     error = failure("Enumerate(function(){ poisson(1) })")
     assert "Poisson" in error.message and "MCMC" in error.hint
+
+
+def test_the_expectation_of_undefined_is_nan_with_a_warning():
+    outcome = Outcome("expectation(Infer(function() { return flip() ? 1 : {}.absent }))")
+    assert outcome.value != outcome.value and "expectation was given undefined" in outcome.notes
