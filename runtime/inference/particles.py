@@ -8,12 +8,32 @@ from pywebppl.runtime.inference.options import Option, count
 from pywebppl.runtime.inference.resampling import systematic
 from pywebppl.runtime.inference.stepper import Address, Model, State
 from pywebppl.runtime.inference.trace import Choice, Trace, Tracer
+from pywebppl.runtime.numeric.primitives import Number
 from pywebppl.runtime.run import Run
 
 PARTICLES = Option(100, "how many particles to run", count(1))
 
 Particle = tuple[Any, float, float]
-"""Where it has paused (None if it died), the log probability of its choices, and its log weight."""
+"""Where it has paused (None if it died), the log probability of its choices, and log(p / q) for
+those that its last stretch drew from a guide."""
+
+
+def _score_after(state: State, factors: Any) -> Number:
+    return state.score if factors >= state.factors else state.totals[factors - state.factors]
+
+
+def weigh(before: list[Particle], after: list[Particle], paid: float) -> tuple[list[Number], float]:
+    """The log weights of a round, and how many factors are paid for after it: inf after the last.
+
+    Factors do not pause, so a particle may have run past several. Those that the slowest has not
+    yet met count in a later round, or the particles that lag behind would crowd out the rest.
+    """
+    reached = min([s.factors for s, _, _ in after if s and s.dist is not None], default=inf)
+    weights = []
+    for old, new in zip(before, after, strict=True):
+        weight = _score_after(new[0], reached) - _score_after(old[0], paid) if new[0] else -inf
+        weights.append(weight if new is old else weight + new[2])
+    return weights, reached
 
 
 class Filter(Tracer):
@@ -27,6 +47,7 @@ class Filter(Tracer):
         self.newborn: Particle = self.origin, 0.0, 0.0
         self.growing: list[Choice] = []
         self.boundary = 0
+        self.totals: dict[int, Number] = {}  # the score after each factor of the latest stretch
 
     def mark_boundary(self) -> None:
         self.boundary = len(self.growing)
@@ -43,36 +64,44 @@ class Filter(Tracer):
         prior = dist.score(value)
         return (state, value, prior), prior - guide.density(value)
 
-    def is_done(self, particle: Particle) -> bool:
-        return particle[0].dist is None and particle[0] is not self.origin
+    def factor(self, score: Number) -> None:
+        Tracer.factor(self, score)
+        self.totals[self.factors] = self.score
+
+    def is_due(self, particle: Particle, paid: float) -> bool:
+        """Whether it has more to run, and has been weighed by all its factors."""
+        state = particle[0]
+        return state is self.origin or (state.dist is not None and state.factors <= paid)
 
     def extend(self, particle: Particle) -> Particle:
         """Runs on to the first choice that follows a new factor, or to the end."""
         state, total, _ = particle
-        factors, weight = state.factors, -state.score
+        factors, gains = state.factors, 0.0
         if state is self.origin:
             state = self.step(state, None)
         while state is not None and state.dist is not None and state.factors == factors:
             (state, value, prior), gain = self.propose(state)
             total += prior
-            weight += gain
+            gains += gain
             state = None if prior == -inf else self.step(state, value)
-        return (None, total, -inf) if state is None else (state, total, weight + state.score)
+        if state is not None and state.factors > factors + 1 and not hasattr(state, "totals"):
+            state.totals = [self.totals[n] for n in range(factors + 1, state.factors)]
+        return state, total, gains
 
     def sweep(self, size: int) -> tuple[list[Particle], float]:
         """Finished particles of equal weight, and the log of an unbiased estimate of the evidence:
         the product of the mean weights of all rounds."""
-        run, particles, evidence, rounds = self.run, [self.newborn] * size, 0.0, 0
-        while not all(map(self.is_done, particles)):
-            moved = [self.extend(particle) for particle in particles]
-            chosen, log_mean = systematic([particle[2] for particle in moved], run.noise.uniform())
+        run, particles, evidence, paid, rounds = self.run, [self.newborn] * size, 0.0, 0.0, 0
+        while paid < inf:
+            moved = [self.extend(p) if self.is_due(p, paid) else p for p in particles]
+            weights, paid = weigh(particles, moved, paid)
+            chosen, log_mean = systematic(weights, run.noise.uniform())
             particles, evidence, rounds = (
                 [moved[i] for i in chosen],
                 evidence + log_mean,
                 rounds + 1,
             )
-            paths.report_progress(run, "SMC", rounds, None)
-        paths.report_progress(run, "SMC", rounds, rounds)
+            paths.report_progress(run, "SMC", rounds, None if paid < inf else rounds)
         return particles, evidence
 
     def extend_trace(self, trace: Trace | None) -> tuple[Trace | None, float]:

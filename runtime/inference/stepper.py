@@ -65,12 +65,13 @@ class Depth(Address):
 class State:
     """An execution that waits at a choice from `dist`, or, if that is None, has given `value`.
 
-    `score` sums the factors so far, and `factors` counts them.
+    `score` sums the factors so far, and `factors` counts them. For a particle, `totals` has the sum
+    as it stood after each of the last few factors but the latest.
     """
 
     __slots__ = (
         "address", "dist", "edits", "factors", "following", "k", "made", "options", "score",
-        "value", "world",
+        "totals", "value", "world",
     )  # fmt: skip
     k: Continuation
     address: Address
@@ -80,6 +81,7 @@ class State:
     value: Value
     score: Number
     factors: int
+    totals: list[Number]
     world: World
     edits: Edits | None
     made: Made

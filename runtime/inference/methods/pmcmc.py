@@ -1,12 +1,13 @@
 """Particle Gibbs: a Markov chain whose step is a sweep of SMC, in which one particle repeats an
 execution kept from the sweep before. Every sweep but the first gives `particles` samples."""
 
+from math import inf
 from typing import Any
 
 from pywebppl.runtime.distributions.tables import Marginal
 from pywebppl.runtime.inference import paths
 from pywebppl.runtime.inference.options import Option, Options, count
-from pywebppl.runtime.inference.particles import PARTICLES, Filter, Particle
+from pywebppl.runtime.inference.particles import PARTICLES, Filter, Particle, weigh
 from pywebppl.runtime.inference.resampling import independent
 from pywebppl.runtime.inference.samples import CALLBACKS, ONLY_MAP, Samples
 from pywebppl.runtime.inference.stepper import Model
@@ -20,23 +21,23 @@ OPTIONS = {
 }
 
 Lineage = tuple[Particle, Any]
-"""A particle, and its lineage a round earlier."""
+"""A particle, and its lineage before it last ran."""
 
 
 def _sweep(particles: Filter, size: int, kept: list[Particle]) -> list[Lineage]:
-    """`kept` has one more particle for each round, the last round first. It keeps the weights that
-    it had and survives whatever they are; the others draw their ancestors independently."""
-    uniform = particles.run.noise.uniform
-    lines: list[Lineage] = [(particles.newborn, None)] * size
-    held: list[Lineage] = lines[:1] if kept else []
-    while True:
-        if held:
-            held = [(kept.pop() if kept else particles.extend(held[0][0]), held[0])]
-        moved = [(particles.extend(line[0]), line) for line in lines] + held
-        chosen = independent([line[0][2] for line in moved], [uniform() for _ in range(size)])
-        lines = [moved[i] for i in chosen]
-        if not kept and all(particles.is_done(line[0]) for line in lines):
-            return lines
+    """`kept` has one more particle as it stood after each stretch, the last first. It survives
+    whatever its weights are; the others draw their ancestors independently."""
+    uniform, paid = particles.run.noise.uniform, 0.0
+    lines: list[Lineage] = [(particles.newborn, None)] * (size + bool(kept))
+    while paid < inf:
+        moved = lines[:]
+        for i, line in enumerate(lines):
+            if particles.is_due(line[0], paid):
+                moved[i] = particles.extend(line[0]) if i < size else kept.pop(), line
+        weights, paid = weigh([line[0] for line in lines], [line[0] for line in moved], paid)
+        chosen = independent(weights, [uniform() for _ in range(size)])
+        lines = [moved[i] for i in chosen] + moved[size:]
+    return lines[:size]
 
 
 def infer(run: Run, model: Model, options: Options) -> Marginal:
@@ -48,8 +49,7 @@ def infer(run: Run, model: Model, options: Options) -> Marginal:
             samples.add(particles.result(end), prior + end.score)
         line, kept = lines[0], []
         while line[1] is not None:
-            if not particles.is_done(line[1][0]):  # or it was only waiting for the others
-                kept.append(line[0])
+            kept.append(line[0])
             line = line[1]
         paths.report_progress(run, "PMCMC", sweep, options["sweeps"])
     return samples.marginal()

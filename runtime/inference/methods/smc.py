@@ -39,8 +39,8 @@ def _estimate_work(run: Run, model: Model, options: Options) -> float:
     saved, run.muted = (run.handler, run.world, run.muted), True
     try:
         pilot, first_work = Filter(run, model, options["importance"]), run.work
-        particle = pilot.extend(pilot.newborn)
-        while particle[0] and not pilot.is_done(particle) and run.work - first_work < MAX_PILOT:
+        particle = pilot.newborn
+        while particle[0] and pilot.is_due(particle, inf) and run.work - first_work < MAX_PILOT:
             particle = pilot.extend(particle)
     finally:
         run.handler, run.world, run.muted = saved

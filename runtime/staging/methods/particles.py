@@ -1,6 +1,6 @@
 """Staged SMC without rejuvenation: the particles are lanes, resampled between factors."""
 
-from functools import reduce
+from bisect import bisect_right
 from math import inf
 
 from pywebppl.runtime.distributions.tables import Marginal
@@ -10,6 +10,7 @@ from pywebppl.runtime.inference.paths import report_progress
 from pywebppl.runtime.inference.resampling import resample
 from pywebppl.runtime.numeric.primitives import Number, add_score, where
 from pywebppl.runtime.staging.graph.nodes import BATCH, Node
+from pywebppl.runtime.staging.methods.rounds import Part, branches, parts_of
 from pywebppl.runtime.staging.sampled import Sampled, without_guides
 from pywebppl.runtime.staging.tracing.draws import choose_by_drawing
 from pywebppl.runtime.staging.tracing.stage import Stage
@@ -18,21 +19,38 @@ from pywebppl.runtime.values.types import Value
 LARGEST_ARRAY = 1 << 25
 
 
+def _stretches(parts: list[Part]) -> list[list[Part]]:
+    """As on the general path, particles are resampled where a choice follows new factors."""
+    last = max([i for i, part in enumerate(parts) if part.is_factor], default=-1)
+    parts, tail = parts[: last + 1], parts[last + 1 :]
+    starts = sorted({0, *[part.met.most for part in parts if part.choice]})
+    stretches: list[list[Part]] = [[] for _ in starts]
+    for part in parts:
+        first, latest = [bisect_right(starts, count) - 1 for count in part.met]
+        if first != latest and (part.choice or part.is_factor):
+            raise Unstageable("choices decide how many factors come before a later choice")
+        if part.floats and latest < len(starts) - 1:
+            raise Unstageable("choices decide between which factors a memoised function runs")
+        stretches[latest].append(part)
+    return [*stretches, tail]
+
+
 def infer(staging: Stage, method: str, model: Value, options: Options, work: float) -> Marginal:
     choose = without_guides(choose_by_drawing, options)
+    # Rows that are summed count as one factor, which is fair only if every execution meets them.
+    staging.row_by_row = lambda guard: bool(branches(guard))
     sampled, run, count = Sampled(staging, model, choose, True), staging.run, options["particles"]
-    # As on the general path, particles are resampled where a choice follows new factors.
-    starts = sorted({0, *[choice.position for choice in sampled.choices]})
     weights: list[tuple[Number, Number, bool]] = []
     score: Number = 0.0
-    stretch = 0
-    for start, end in zip(starts, [*starts[1:], len(sampled.terms)], strict=True):
-        while stretch < len(sampled.choices) and sampled.choices[stretch].position <= start:
-            score = score + where(sampled.guards[stretch], sampled.choices[stretch].prior, 0.0)
-            stretch += 1
-        weight = reduce(add_score, sampled.terms[start:end], 0.0)
+    for stretch in _stretches(parts_of(sampled)):
+        weight: Number = 0.0
+        for part in stretch:
+            if part.choice:
+                score = score + where(part.guard.holds(), part.choice.prior, 0.0)
+            else:
+                weight = add_score(weight, sampled.terms[part.position])
         score = score + weight
-        weights.append((weight, score, any([start <= factor < end for factor in sampled.factors])))
+        weights.append((weight, score, any([part.is_factor for part in stretch])))
 
     # Only now, since an attempt that fails has no use for NumPy.
     from pywebppl.runtime.staging.graph.arrays import Arrays

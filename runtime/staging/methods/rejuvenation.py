@@ -4,7 +4,6 @@ One more leaf counts the rounds, and the model beyond that round's factor is swi
 it brings the next choices to life, which draws them.
 """
 
-from bisect import bisect_left
 from functools import reduce
 from math import inf
 
@@ -13,9 +12,10 @@ from pywebppl.runtime.errors import Unstageable, WebPPLError
 from pywebppl.runtime.inference.options import Options
 from pywebppl.runtime.inference.paths import report_progress
 from pywebppl.runtime.inference.resampling import systematic
-from pywebppl.runtime.numeric.primitives import add, add_score, both, number, where
+from pywebppl.runtime.numeric.primitives import Number, add, add_score, both, number, where
 from pywebppl.runtime.staging.kernels.chains import chain_type
 from pywebppl.runtime.staging.kernels.driver import LIVE, SCORE
+from pywebppl.runtime.staging.methods.rounds import parts_of
 from pywebppl.runtime.staging.sampled import Sampled, without_guides
 from pywebppl.runtime.staging.tracing.draws import Choice
 from pywebppl.runtime.staging.tracing.stage import Stage
@@ -24,27 +24,36 @@ from pywebppl.runtime.values.types import Value
 MOST_NUMBERS = 1 << 24
 
 
-def _in_rounds(staging: Stage, model: Value, options: Options) -> Sampled:
-    staging.row_by_row = True  # each observation gets its round
+def _in_rounds(staging: Stage, model: Value, options: Options) -> tuple[Sampled, int]:
+    """Also gives the most factors that an execution can meet."""
+    staging.row_by_row = lambda _: True  # each observation gets its round
     now = staging.graph.leaf()
     Choice(now, [now], [now], 0.0).movable = False
     choose = without_guides(chain_type(options["rejuvKernel"]).choose, options)
     sampled = Sampled(staging, model, choose, ordered=True)
-
-    def reached(position: int) -> Value:
-        return now > float(bisect_left(sampled.factors, position))
-
-    sampled.terms = [where(reached(i), term, 0.0) for i, term in enumerate(sampled.terms)]
-    pairs = zip(sampled.choices[1:], sampled.guards[1:], strict=True)
-    sampled.guards[1:] = [both(reached(choice.position), guard) for choice, guard in pairs]
-    return sampled
+    parts, guards, drawn_by = parts_of(sampled)[1:], sampled.guards[:1], 0
+    met: Number = 0.0
+    for part in parts:
+        least, most = part.met
+        if least < drawn_by:
+            raise Unstageable("a memoised value may be needed before the round that draws it")
+        reached = now > (float(least) if least == most else met)
+        if part.choice:
+            guards.append(both(reached, part.guard.holds()))
+            drawn_by = most if part.floats else drawn_by
+        else:
+            sampled.terms[part.position] = where(reached, sampled.terms[part.position], 0.0)
+        if part.is_factor:
+            met = met + number(part.guard.holds())
+    sampled.guards = guards
+    return sampled, max([part.met.most + part.is_factor for part in parts], default=0)
 
 
 def infer(staging: Stage, method: str, model: Value, options: Options, work: float) -> Marginal:
     run, kernel = staging.run, options["rejuvKernel"]
     count, steps = options["particles"], options["rejuvSteps"]
-    sampled = _in_rounds(staging, model, options)
-    rounds, evidence = len(sampled.factors) + 1, reduce(add_score, sampled.terms, 0.0)
+    sampled, factors = _in_rounds(staging, model, options)
+    rounds, evidence = factors + 1, reduce(add_score, sampled.terms, 0.0)
     alive = [number(guard) for guard in sampled.guards]
     watched = [evidence, evidence + sampled.prior(), *alive]
     chain = chain_type(kernel)(sampled, kernel, 0, 1, watched)

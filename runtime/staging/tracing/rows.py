@@ -58,7 +58,7 @@ def _one_by_one(function: Value, columns: Columns, call: Function) -> list[Value
 
 def _grouped(function: Value, columns: Columns, call: Function) -> list[Value]:
     count, staging = len(columns[0]), stage()
-    if staging.row_by_row and staging.scope.parent is None:
+    if staging.scope.parent is None and staging.row_by_row(staging.guard):
         return _one_by_one(function, columns, call)
     if count >= MIN_ROWS and all([vector_of(c) or is_concrete(c) for c in columns]):
         axis, undo = staging.graph.axis(count), staging.checkpoint()

@@ -34,13 +34,15 @@ class Guard:
     """The conditions under which the present code runs, as a chain back to the start of its scope.
 
     A link is a `test`, or the `rows` of a data axis. A chain starts at a scope, or at the `entry`
-    of a `mem`, which is live wherever any of its callers is.
+    of a `mem`, which is live wherever any of its callers is. The tests of one fork share `sides`,
+    the list of those among them that return.
     """
 
-    __slots__ = ("entry", "outside", "parent", "rows", "serial", "test")
+    __slots__ = ("entry", "outside", "parent", "rows", "serial", "sides", "test")
 
     def __init__(self, parent: "Guard | None" = None, test: Value = True, rows: int = 0) -> None:
         self.parent, self.test, self.rows = parent, test, rows
+        self.sides: list[Guard] | None = None
         self.serial = current().next_serial() if rows else 0  # a later `mem` is made in each row
         self.entry: Entry | None = parent.entry if parent else None
         self.outside: Guard | None = parent and parent.outside  # where a nested Infer was called
@@ -150,7 +152,8 @@ class Stage:
         self.first_serial = self.scope.first_serial
         self.store_reads = 0
         self.address: Any = None  # kept only for guides
-        self.row_by_row, self.identity_checks = False, run.identity_checks
+        self.identity_checks = run.identity_checks
+        self.row_by_row: Callable[[Guard], bool] = lambda _: False  # where rows must stay apart
         self.blurs_identity = False  # an array or object has been copied, or one stands for many
         self.depth = self.tabulating = 0
         self.plain_tests = 0
@@ -221,13 +224,16 @@ class Stage:
             raise Endless("a recursion goes on for as long as its choices say")
         prefer_groups(selector)
         guard, store, results, stores = self.guard, self.store, [], []
+        sides: list[Guard] = []
         self.depth += 1
         try:
             for action, test in zip(actions, tests, strict=True):
-                self.guard, self.store = Guard(guard, test), store
+                self.guard = side = Guard(guard, test)
+                self.store, side.sides = store, sides
                 self.last_fork = unchecked, len(self.scope.events), self.plain_tests
                 try:
                     results.append(action())
+                    sides.append(side)
                 except MODEL_ERRORS as error:
                     self.add(0.0 if type(error) is Impossible else nan)
                     results.append(DEAD)

@@ -1,0 +1,77 @@
+"""Particles are compared after the same number of factors, however their choices are spaced."""
+
+import numpy as np
+import pytest
+from helpers import Outcome
+from scipy import special, stats
+
+STEPS = np.arange(20)
+DATA = np.sin(STEPS)
+PRELUDE = """
+var ys = mapN(function(i) { return Math.sin(i) }, 20);
+var see = function(i, mu) { observe(Gaussian({mu: mu, sigma: 1}), ys[i]) };
+var walk = function(i, x) {
+  if (i < ys.length) { var next = gaussian(x, 0.3); see(i, next); walk(i + 1, next) }
+};
+var jitter = function(i) { if (i < ys.length) { see(i, gaussian(0, 0.5)); jitter(i + 1) } };
+var still = function() { mapIndexed(function(i) { see(i, 0.4) }, ys) };
+"""
+WALK = stats.multivariate_normal(cov=0.09 * (1 + np.minimum.outer(STEPS, STEPS)) + np.eye(20))
+EVIDENCE = {
+    "walk(0, 0)": WALK.logpdf(DATA),
+    "jitter(0)": stats.norm(0, 1.25**0.5).logpdf(DATA).sum(),
+    "still()": stats.norm(0.4, 1).logpdf(DATA).sum(),
+}
+PLAIN, REJUVENATED = "'SMC', particles: 3000", "'SMC', particles: 1000, rejuvSteps: 1"
+
+
+def answer(method, body, staging):
+    program = f"""{PRELUDE}
+    var d = Infer({{method: {method}}}, function() {{ var a = flip(); {body}; return a }});
+    [expectation(d), d.normalizationConstant]"""
+    outcome = Outcome(program, staging=staging, explain=True)
+    return *outcome.value, "SMC: staged" in outcome.notes
+
+
+@pytest.mark.parametrize(
+    "method, staging",
+    [
+        (PLAIN, False),
+        (PLAIN, True),
+        ("'SMC', particles: 1000, rejuvSteps: 2", True),
+        ("'asyncPF', particles: 3000, bufferSize: 1000", False),
+        ("'PMCMC', particles: 100, sweeps: 50", False),
+    ],
+)
+@pytest.mark.parametrize("first, second", [("walk(0, 0)", "jitter(0)"), ("still()", "walk(0, 0)")])
+def test_two_explanations_of_the_same_data(method, staging, first, second):
+    chance, evidence, was_staged = answer(method, f"a ? {first} : {second}", staging)
+    both = [EVIDENCE[first], EVIDENCE[second]]
+    assert was_staged == staging
+    assert chance == pytest.approx(special.softmax(both)[0], abs=0.08)
+    if "PMCMC" not in method:
+        assert evidence == pytest.approx(special.logsumexp(both, b=0.5), abs=0.15)
+
+
+@pytest.mark.parametrize("method", [PLAIN, REJUVENATED])
+@pytest.mark.parametrize(
+    "body",
+    [
+        "if (a) factor(-30); gaussian(0, 1); if (!a) factor(-30)",
+        "var pay = mem(function(k) { factor(-30) }); if (a) pay(0); gaussian(0, 1); pay(0)",
+        "if (a) { factor(-30); flip() }; if (!a) { flip(); factor(-30) }",
+    ],
+)
+def test_a_factor_that_all_meet_at_different_places(method, body):
+    chance, evidence, _ = answer(method, f"{body}; walk(0, 0)", True)
+    assert chance == pytest.approx(0.5, abs=0.15)
+    assert evidence == pytest.approx(EVIDENCE["walk(0, 0)"] - 30, abs=0.2)
+
+
+@pytest.mark.parametrize("method", [PLAIN, REJUVENATED])
+def test_a_memoised_value_is_there_for_whichever_side_needs_it_first(method):
+    body = """var mu = mem(function(k) { gaussian(0, 1) });
+      if (a) { jitter(18); see(1, mu(0)) } else { see(1, mu(0)); jitter(18) }"""
+    chance, evidence, _ = answer(method.replace("000", "0000"), body, True)
+    wanted = stats.norm(0, [2**0.5, 1.25**0.5, 1.25**0.5]).logpdf(DATA[[1, 18, 19]]).sum()
+    assert (chance, evidence) == pytest.approx((0.5, wanted), abs=0.025)
