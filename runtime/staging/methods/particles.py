@@ -23,14 +23,12 @@ def _stretches(parts: list[Part]) -> list[list[Part]]:
     """As on the general path, particles are resampled where a choice follows new factors."""
     last = max([i for i, part in enumerate(parts) if part.is_factor], default=-1)
     parts, tail = parts[: last + 1], parts[last + 1 :]
-    starts = sorted({0, *[part.met.most for part in parts if part.choice]})
+    starts = sorted({0, *[part.met.least for part in parts if part.choice]})
     stretches: list[list[Part]] = [[] for _ in starts]
     for part in parts:
         first, latest = [bisect_right(starts, count) - 1 for count in part.met]
         if first != latest and (part.choice or part.is_factor):
             raise Unstageable("choices decide how many factors come before a later choice")
-        if part.floats and latest < len(starts) - 1:
-            raise Unstageable("choices decide between which factors a memoised function runs")
         stretches[latest].append(part)
     return [*stretches, tail]
 
@@ -39,6 +37,7 @@ def infer(staging: Stage, method: str, model: Value, options: Options, work: flo
     choose = without_guides(choose_by_drawing, options)
     # Rows that are summed count as one factor, which is fair only if every execution meets them.
     staging.row_by_row = lambda guard: bool(branches(guard))
+    staging.scope.punctual = True  # a value drawn too early would lose its variety to resampling
     sampled, run, count = Sampled(staging, model, choose, True), staging.run, options["particles"]
     weights: list[tuple[Number, Number, bool]] = []
     score: Number = 0.0

@@ -35,12 +35,15 @@ def _in_rounds(staging: Stage, model: Value, options: Options) -> tuple[Sampled,
     met: Number = 0.0
     for part in parts:
         least, most = part.met
-        if least < drawn_by:
-            raise Unstageable("a memoised value may be needed before the round that draws it")
+        floats = part.guard.entry and part.guard.entry.time_varies()
+        if least < drawn_by or (floats and part.is_factor):
+            raise Unstageable("choices decide in which round a memoised function runs")
+        if least == most and not part.path:
+            met = float(least)
         reached = now > (float(least) if least == most else met)
         if part.choice:
             guards.append(both(reached, part.guard.holds()))
-            drawn_by = most if part.floats else drawn_by
+            drawn_by = most if floats else drawn_by
         else:
             sampled.terms[part.position] = where(reached, sampled.terms[part.position], 0.0)
         if part.is_factor:

@@ -58,16 +58,11 @@ class Guides:
             "mapData": self._map_data,
         }
         staging.notes["guides"], staging.address = self, staging.run.part(Address)
+        staging.scope.punctual = True  # the call that makes a choice gives it its address
 
     def _fetched(self, name: str) -> Tensor:
         guard, value = self.staging.guard, self.store.values[name]
-        first_call = guard.entry and guard.entry.callers[0]
-        unnamed_in_batch = self.in_batch and name.startswith("_")
-        if (
-            guard.outside
-            or unnamed_in_batch
-            or (first_call and (first_call.entry or first_call.local() is not True))
-        ):
+        if guard.outside or (self.in_batch and name.startswith("_")):
             raise Unstageable("a parameter's address depends on the choices")
         if guard.row_axes() or value.size > LARGEST_PARAMETER:
             raise Unstageable("a parameter is large, or is met in each row")

@@ -6,7 +6,7 @@ from itertools import chain, product
 from math import prod
 
 from pywebppl.runtime.errors import Unstageable
-from pywebppl.runtime.numeric.primitives import Number
+from pywebppl.runtime.numeric.primitives import Number, either
 from pywebppl.runtime.staging.graph.nodes import BATCH, Graph, Node, OverBudget, axes_of
 from pywebppl.runtime.staging.tracing.calls import call
 from pywebppl.runtime.staging.tracing.concrete import LITTLE_WORK, concretely
@@ -53,6 +53,10 @@ def _entry(function: Function, serial: int, *args: Value) -> Value:
     entry = scope.memo.get(name) or scope.memo.setdefault(name, Entry())
     scope.events.append((guard, entry))
     entry.callers.append(guard)
+    if owner is None and scope.punctual and guard.local() is not True:
+        entry.versions.append((False, DEAD))
+    if entry.versions:
+        return _next_version(entry, lambda: call(function, *args))
     if owner is None:
         inside, reads = Guard(), staging.store_reads
         inside.entry = entry
@@ -63,6 +67,19 @@ def _entry(function: Function, serial: int, *args: Value) -> Value:
         entry.store = staging.store if staging.store_reads != reads else None
     elif entry.value is DEAD or (entry.store is not None and entry.store is not staging.store):
         raise Unstageable("a memoised value depends on when it is first asked for")
+    return entry.value
+
+
+def _next_version(entry: Entry, make: Callable[[], Value]) -> Value:
+    staging, (known, value) = stage(), entry.versions[-1]
+    if len(entry.versions) < len(entry.callers):
+        raise Unstageable("a memoised function calls itself with the same arguments")
+    if set(staging.guard.links()).isdisjoint(entry.callers[:-1]):
+        if staging.guard.row_axes():
+            raise Unstageable("only the first row may run a memoised function")
+        entry.value = staging.branch(known, lambda: value, make)
+        known = either(known, staging.guard.local())
+    entry.versions.append((known, entry.value))
     return entry.value
 
 

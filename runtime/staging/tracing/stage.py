@@ -66,13 +66,24 @@ class Guard:
 
 
 class Entry:
-    """One result of a memoised function."""
+    """One result of a memoised function.
+
+    It is staged once for all its callers, unless it has `versions`: then each caller stages it for
+    the executions that lack it, and a version says which have it so far, and what it is in those.
+    """
 
     def __init__(self) -> None:
         self.value: Value = DEAD
         self.callers: list[Guard] = []
         self.store: Value = None  # the `globalStore` that it read, if any
+        self.versions: list[tuple[Number, Value]] = []
         self._live: Number = None
+
+    def forget_caller(self) -> None:
+        self.callers.pop()
+        if self.versions:
+            del self.versions[len(self.callers) + 1 :]
+            self.value = self.versions[-1][1]
 
     def time_varies(self) -> bool:
         """Whether its first live call may be a later one than that at which it was staged."""
@@ -104,6 +115,7 @@ class Scope:
         self._ended = False
         self.rules_out = True  # whether a factor of -inf ends an execution
         self.ordered = True  # whether the order of its choices can be seen
+        self.punctual = False  # whether it matters at which call `mem` makes its choices
         self.first_serial = current().next_serial()  # tells each `mem` made before it
 
     def resolved(self) -> list[Number]:
@@ -302,7 +314,7 @@ class Stage:
         def undo() -> None:
             for _, item in scope.events[events:]:
                 if type(item) is Entry:
-                    item.callers.pop()
+                    item.forget_caller()
             del scope.terms[terms:], scope.events[events:]
             del scope.factors[bisect_left(scope.factors, terms) :]
             while len(scope.memo) > entries:

@@ -75,3 +75,23 @@ def test_a_memoised_value_is_there_for_whichever_side_needs_it_first(method):
     chance, evidence, _ = answer(method.replace("000", "0000"), body, True)
     wanted = stats.norm(0, [2**0.5, 1.25**0.5, 1.25**0.5]).logpdf(DATA[[1, 18, 19]]).sum()
     assert (chance, evidence) == pytest.approx((0.5, wanted), abs=0.025)
+
+
+def test_an_optional_factor_in_each_step_is_staged():
+    body = """map(function(i) { if (flip(a ? 0.3 : 0.2)) { factor(-1) }; see(i, gaussian(0, 0.5)) },
+      _.range(20))"""
+    chance, evidence, was_staged = answer(PLAIN, body, True)
+    both = [20 * np.log(1 - p + p / np.e) + EVIDENCE["jitter(0)"] for p in (0.3, 0.2)]
+    assert was_staged and chance == pytest.approx(special.softmax(both)[0], abs=0.05)
+    assert evidence == pytest.approx(special.logsumexp(both, b=0.5), abs=0.15)
+
+
+def test_a_memoised_value_is_drawn_when_it_is_first_needed():
+    program = """Infer({method: 'SMC', particles: 2000}, function() {
+      var late = mem(function(k) { gaussian(0, 1) });
+      if (flip(0.001)) { late(0) };
+      repeat(40, function() { condition(flip(0.2)) });
+      return late(0)
+    }).support().length"""
+    outcome = Outcome(program, explain=True)
+    assert "SMC: staged" in outcome.notes and outcome.value > 1900
