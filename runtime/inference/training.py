@@ -87,9 +87,7 @@ def _estimators(run: Run, model: Model, options: Options) -> tuple[Estimate, Any
 
 def is_plain(options: Options) -> bool:
     """Whether a step does nothing but apply a rule that is known beforehand."""
-    extras = [
-        options[name] for name in ("weightDecay", "clip", "onStep", "showGradNorm", "verbose")
-    ]
+    extras = [options[name] for name in ("weightDecay", "clip", "onStep")]
     return not any(extras) and not callable(options["optMethod"].options["stepSize"])
 
 
@@ -132,6 +130,7 @@ def train(run: Run, model: Model, options: Options) -> None:
     estimate, staged = _estimators(run, model, options) if steps else (None, None)
     progress = Progress()
     sums, live, history = progress.sums, progress.live, progress.history
+    between_notes = (options["verbose"] or options["showGradNorm"]) and max(1, steps // 20)
     while (step := len(history)) < steps:
         assert estimate
         objective, gradients = estimate()
@@ -141,7 +140,7 @@ def train(run: Run, model: Model, options: Options) -> None:
         rule = options["optMethod"].rule(float(step))
         for name, slopes in gradients.items():
             values[name], sums[name] = ascend(rule, values[name], slopes, sums.get(name))
-        if (options["verbose"] or options["showGradNorm"]) and not step % max(1, steps // 20):
+        if between_notes and not step % between_notes:
             norm = f", gradient of length {to_string(length)}" * options["showGradNorm"]
             run.note(f"step {step}: objective {to_string(history[-1])}{norm}")
         if on_step := options["onStep"]:
@@ -149,8 +148,8 @@ def train(run: Run, model: Model, options: Options) -> None:
             world = run.world
             if truthy(stop):
                 break
-        if staged and not step and is_plain(options):
-            staged.climb(progress, steps)
+        if staged and not step % (stretch := between_notes or steps) and is_plain(options):
+            staged.climb(progress, min(steps, step + stretch), steps)
         if not step & 63:
             paths.report_progress(run, "optimize", step, steps)
     paths.report_progress(run, "optimize", steps, steps)

@@ -31,22 +31,26 @@ OPTIONS = {
     "onlyMAP": ONLY_MAP,
     "callbacks": CALLBACKS,
 }
-MAX_PILOT = 100_000
+MAX_PILOT, MOST_DEATHS = 100_000, 50
 
 
 def _estimate_work(run: Run, model: Model, options: Options) -> float:
-    """From one execution, which nobody sees."""
+    """From one execution, which nobody sees. Like a particle, it gets past a condition that it
+    fails, if some other tries do."""
     saved, run.muted = (run.handler, run.world, run.muted), True
     try:
-        pilot, first_work = Filter(run, model, options["importance"]), run.work
-        particle = pilot.newborn
-        while particle[0] and pilot.is_due(particle, inf) and run.work - first_work < MAX_PILOT:
-            particle = pilot.extend(particle)
+        pilot = Filter(run, model, options["importance"])
+        particle, work, deaths = pilot.newborn, 0, 0
+        pilot.room = 0  # a remembered step would count as no work
+        while pilot.is_due(particle, inf) and work < MAX_PILOT and deaths < MOST_DEATHS:
+            before, longer = run.work, pilot.extend(particle)
+            deaths = 0 if longer[0] else deaths + 1
+            work += (run.work - before) * (deaths in (0, MOST_DEATHS))
+            particle = longer if longer[0] else particle
     finally:
         run.handler, run.world, run.muted = saved
     moves = options["rejuvSteps"] * (1 + 4 * options["rejuvKernel"].options.get("steps", 0))
-    work = (run.work - first_work) * (1 + moves * (1 + pilot.factors / 2))
-    return float(work * options["particles"])
+    return float(work * (1 + moves * (1 + pilot.factors / 2)) * options["particles"])
 
 
 def _traces(particles: Filter, options: Options) -> tuple[list[Trace], float]:

@@ -93,8 +93,8 @@ class Trainer:
         met = [span for span in self.spans if m[span[3]]]
         return m[self.means], {name: list(m[at + low : at + high]) for name, low, high, _ in met}
 
-    def climb(self, progress: Progress, steps: int) -> None:
-        """Takes all the remaining steps, unless it comes to one that is not finite."""
+    def climb(self, progress: Progress, until: int, steps: int) -> None:
+        """Goes on until that many of the steps are taken, or to one that is not finite."""
         machine, m, history = self.machine, self.machine.m, progress.history
         self._load()
         for name, low, high, _ in self.spans:
@@ -103,9 +103,9 @@ class Trainer:
         stride = int(max(1, min(steps, machine.slice / self.cost)))
         objectives = machine.floats([0.0]) * stride
         climb, last = machine.bound(ascent.climb, self.job, objectives), len(history)
-        while (first := len(history)) == last < steps:
+        while (first := len(history)) == last < until:
             report_progress(self.run, "optimize", first, steps)
-            last = min(steps, first + stride)
+            last = min(until, first + stride)
             history += objectives[: climb(first, last) - first]
         for name, low, high, _ in self.spans:
             *sums, met, sloped = [list(m[self._state(low, high, i)]) for i in range(ascent.STATE)]

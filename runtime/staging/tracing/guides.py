@@ -1,8 +1,8 @@
 """Guides and their parameters, under staging. Parameters are found by the general path's own
 code."""
 
-from collections.abc import Callable
-from functools import reduce
+from collections.abc import Callable, Iterable
+from functools import partial, reduce
 from typing import Any
 
 from pywebppl.runtime.calls import Calls
@@ -10,7 +10,7 @@ from pywebppl.runtime.errors import Unstageable
 from pywebppl.runtime.inference.guides import GUIDE_SITE, guide_for
 from pywebppl.runtime.inference.parameters import Parameters
 from pywebppl.runtime.inference.stepper import Address
-from pywebppl.runtime.numeric.primitives import Number, either, floor
+from pywebppl.runtime.numeric.primitives import Number, either, equal, floor, number
 from pywebppl.runtime.registry import lookup
 from pywebppl.runtime.staging.tracing.calls import apply_planned, at, call
 from pywebppl.runtime.staging.tracing.picks import Pick, settled
@@ -21,6 +21,7 @@ from pywebppl.runtime.values.tensor import Tensor
 from pywebppl.runtime.values.types import Value
 
 LARGEST_PARAMETER, LARGEST_BATCH = 5000, 256
+MOST_MASKED = 50  # rows for each one drawn
 
 
 class _Watched(dict[str, Tensor]):
@@ -129,21 +130,45 @@ class Guides:
         return results
 
     def _batch(self, plan: Calls, size: int) -> None:
-        """Some rows at random, which count as all. A parameter there must go by its name."""
+        """Some rows at random, which count as all."""
         scope, graph = self.staging.scope, self.staging.graph
         if not 0 < size <= LARGEST_BATCH or size > plan.count or scope.parent:
             raise Unstageable("a batch of data is large")
-        first, entries, self.in_batch = len(scope.terms), len(scope.memo), self.in_batch + 1
-        marks = [(len(scope.events), 0)]
-        for _ in range(size):
-            row = graph.index(floor(graph.noise("uniform") * float(plan.count)), plan.count)
-            call(plan.function, *[settled((row,), list(column)) for column in plan.columns])
-            marks.append((len(scope.events), len(scope.terms)))
-        self._mark_rows(marks)
-        self.in_batch -= 1
-        if len(scope.memo) != entries:
-            raise Unstageable("mem is used in a batch of data")
-        scope.terms[first:] = [(g, x * (plan.count / size), y) for g, x, y in scope.terms[first:]]
+        drawn = [floor(graph.noise("uniform") * float(plan.count)) for _ in range(size)]
+        weight, known, entries = plan.count / size, len(self.rows), len(scope.memo)
+
+        def drawn_row(row: Number) -> Number:
+            index = graph.index(row, plan.count)
+            at(0, call, plan.function, *[settled((index,), list(c)) for c in plan.columns])
+            return weight
+
+        def own_row(i: int) -> Number:
+            times = sum([number(equal(row, float(i))) for row in drawn], 0.0)
+            row = partial(at, i, call, plan.function, *[column[i] for column in plan.columns])
+            self.staging.branch(times > 0.0, row, lambda: None)
+            return weight * times
+
+        def weighted(stage_row: Callable[[Any], Number], rows: Iterable[Any]) -> None:
+            del self.rows[known:]
+            marks = [(len(scope.events), len(scope.terms))]
+            for row in rows:
+                scale, first = stage_row(row), marks[-1][1]
+                scope.terms[first:] = [(g, x * scale, y) for g, x, y in scope.terms[first:]]
+                marks.append((len(scope.events), len(scope.terms)))
+            if len(scope.memo) != entries:
+                raise Unstageable("mem is used in a batch of data")
+            self._mark_rows(marks)
+
+        def as_drawn() -> None:
+            self.in_batch += 1
+            try:
+                weighted(drawn_row, drawn)
+            finally:
+                self.in_batch -= 1
+
+        # Where each row has parameters of its own, all are staged, and those not drawn are masked.
+        ways = [lambda: weighted(own_row, range(plan.count))] * (weight <= MOST_MASKED)
+        self.staging.first_that_works(as_drawn, *ways)
 
     def _mark_rows(self, marks: list[tuple[int, int]]) -> None:
         for (start, _), (stop, end) in zip(marks, marks[1:], strict=False):

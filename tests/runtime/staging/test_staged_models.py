@@ -425,3 +425,40 @@ def test_a_memoised_function_made_in_each_row_is_that_rows_own():
     });
     expectation(d, function(n) { return (n - 8) * (n - 8) })"""
     assert staged(program) == pytest.approx(4, abs=0.4)
+
+
+@pytest.mark.parametrize("verbose", ["false", "true"])
+def test_rows_of_a_batch_have_guides_of_their_own(verbose):
+    program = """
+    var model = function() {
+      var seen = mapData({data: [-2, 0, 1, 3, 2, -1], batchSize: 2}, function(y) {
+        var z = gaussian(0, 1), coin = flip();
+        observe(Gaussian({mu: z, sigma: 1}), y);
+        factor(coin ? y / 2 : 0);
+        return [z, coin];
+      });
+      return seen;
+    };
+    Optimize(model, {steps: 3e4, optMethod: {adam: {stepSize: 0.003}}, verbose: %s});
+    var d = Infer({method: 'forward', guide: true, samples: 4000}, model);
+    mapN(function(j) { mapN(function(i) { expectation(d, rows => rows[i][j]) }, 6) }, 2)"""
+    outcome, y = Outcome(program % verbose, explain=True), np.array([-2, 0, 1, 3, 2, -1])
+    assert "Optimize: staged" in outcome.notes
+    assert outcome.notes.count("objective") == (20 if verbose == "true" else 0)
+    assert outcome.value[0] == pytest.approx(y / 2, abs=0.15)
+    assert outcome.value[1] == pytest.approx(1 / (1 + np.exp(-y / 2)), abs=0.08)
+
+
+def test_a_guide_inside_mem_belongs_to_the_call_that_draws():
+    program = """
+    var model = function() {
+      var mu = mem(function(k) { gaussian(0, 1) });
+      var early = sample(Bernoulli({p: 0.5}), {guide() { Bernoulli({p: 0.5}) }});
+      if (early) { observe(Gaussian({mu: mu(0), sigma: 1}), 3) }
+      observe(Gaussian({mu: mu(0), sigma: 1}), -2);
+      return [early, mu(0)];
+    };
+    var optMethod = {adam: {stepSize: 0.003}};
+    var d = Infer({method: 'optimize', steps: 1e4, samples: 2e4, optMethod: optMethod}, model);
+    map(function(early) { 2 * expectation(d, x => x[0] == early ? x[1] : 0) }, [true, false])"""
+    assert staged(program) == pytest.approx([1 / 3, -1], abs=0.1)
