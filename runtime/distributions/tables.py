@@ -302,6 +302,10 @@ class SampleBasedMarginal(Marginal):
             return self
         return SampleBasedMarginal(untaped(self.values()), self.counts, untaped(self.scores))
 
+    def draw(self, noise: Noise) -> Value:
+        """An agent that reasons by rejection takes one sample, and at once draws it."""
+        return self.values()[0] if self.size == 1 else super().draw(noise)
+
     def draws(self) -> list[Value]:
         return self._repeated(self.values())
 

@@ -45,17 +45,23 @@ def run_guide(run: Run, function: Value, address: Address) -> Value:
         run.handler = handler
 
 
+def has_guide(options: Options | None, automatic: bool) -> bool:
+    """Whether a choice names a guide, or a default one is `automatic` and allowed."""
+    if not options:
+        return automatic
+    return options.get("guide") is not None or automatic and not truthy(options.get("noAutoGuide"))
+
+
 def guide_for(
     run: Run, dist: Distribution, options: Options | None, address: Address, automatic: bool = True
 ) -> Distribution | None:
-    """The guide that a choice names, or else a default one if that is `automatic` and allowed."""
+    if not has_guide(options, automatic):
+        return None
     if options and options.get("guide") is not None:
         guide = run_guide(run, options["guide"], address)
         if not isinstance(guide, Distribution):
             raise WebPPLError(f"a guide must return a distribution, not {describe(guide)}")
         return guide
-    if not automatic or (options and truthy(options.get("noAutoGuide"))):
-        return None
     store: Parameters = run.part(Parameters)
     prefix = f"{store.name_at(address)}$mf${dist.name}$"
 

@@ -46,7 +46,7 @@ class Filter(Tracer):
         self.guided, self.automatic = importance != "ignoreGuide", importance == "autoGuide"
         self.newborn: Particle = self.origin, 0.0, 0.0
         self.growing: list[Choice] = []
-        self.boundary = 0
+        self.boundary, self.met_guide = 0, False
         self.totals: dict[int, Number] = {}  # the score after each factor of the latest stretch
 
     def mark_boundary(self) -> None:
@@ -60,7 +60,7 @@ class Filter(Tracer):
             state, guide = self.visit(state, guides.guide_for, *asked)
         if guide is None:
             return (state, *dist.draw_outcome(self.run.noise)), 0.0
-        value = guide.draw(self.run.noise)
+        value, self.met_guide = guide.draw(self.run.noise), True
         prior = dist.score(value)
         return (state, value, prior), prior - guide.density(value)
 

@@ -66,6 +66,7 @@ class Samples:
             originals.copies.append(snapshot(value))
 
     def marginal(self, *finish_args: Value) -> SampleBasedMarginal:
-        self.tell("finish", *finish_args)
+        if self.callbacks:
+            self.tell("finish", *finish_args)
         scores = None if self.scores[0] is None else self.scores
         return SampleBasedMarginal(self.values, self.counts, scores, self.originals)

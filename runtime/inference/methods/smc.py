@@ -8,6 +8,7 @@ from pywebppl.runtime.distributions.tables import Marginal
 from pywebppl.runtime.inference import evidence, paths
 from pywebppl.runtime.inference.kernels import read_kernel
 from pywebppl.runtime.inference.options import Option, Options, count, flag, one_of
+from pywebppl.runtime.inference.parameters import Parameters
 from pywebppl.runtime.inference.particles import PARTICLES, Filter
 from pywebppl.runtime.inference.resampling import systematic
 from pywebppl.runtime.inference.samples import CALLBACKS, ONLY_MAP, Samples
@@ -34,10 +35,12 @@ OPTIONS = {
 MAX_PILOT, MOST_DEATHS = 100_000, 50
 
 
-def _estimate_work(run: Run, model: Model, options: Options) -> float:
-    """From one execution, which nobody sees. Like a particle, it gets past a condition that it
-    fails, if some other tries do."""
+def _pilot(run: Run, model: Model, options: Options) -> tuple[float, bool]:
+    """The work ahead and whether it has guides, from one execution that nobody sees. Like a
+    particle, that gets past a condition that it fails, if some other tries do."""
     saved, run.muted = (run.handler, run.world, run.muted), True
+    store: Parameters = run.part(Parameters)
+    listing, store.listing, store.defaults, store.unnamed = store.listing, True, [], []
     try:
         pilot = Filter(run, model, options["importance"])
         particle, work, deaths = pilot.newborn, 0, 0
@@ -49,8 +52,9 @@ def _estimate_work(run: Run, model: Model, options: Options) -> float:
             particle = longer if longer[0] else particle
     finally:
         run.handler, run.world, run.muted = saved
+        store.listing = listing
     moves = options["rejuvSteps"] * (1 + 4 * options["rejuvKernel"].options.get("steps", 0))
-    return float(work * (1 + moves * (1 + pilot.factors / 2)) * options["particles"])
+    return work * (1 + moves * (1 + pilot.factors / 2)) * options["particles"], pilot.met_guide
 
 
 def _traces(particles: Filter, options: Options) -> tuple[list[Trace], float]:
@@ -87,8 +91,9 @@ def _traces(particles: Filter, options: Options) -> tuple[list[Trace], float]:
 
 def infer(run: Run, model: Model, options: Options) -> Marginal:
     if run.staging and options["particles"] > 1 and not options["saveTraces"]:
-        work = _estimate_work(run, model, options)
-        if staged := paths.try_staged(run, "SMC", model, options, run.world, work):
+        work, guided = _pilot(run, model, options)
+        given = {**options, "guided": guided}
+        if staged := paths.try_staged(run, "SMC", model, given, run.world, work):
             return staged  # type: ignore[no-any-return]
     samples, particles = Samples(run, options), Filter(run, model, options["importance"])
     saved = []

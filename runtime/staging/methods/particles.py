@@ -1,6 +1,8 @@
 """Staged SMC without rejuvenation: the particles are lanes, resampled between factors."""
 
 from bisect import bisect_right
+from functools import partial
+from itertools import groupby
 from math import inf
 
 from pywebppl.runtime.distributions.tables import Marginal
@@ -9,10 +11,11 @@ from pywebppl.runtime.inference.options import Options
 from pywebppl.runtime.inference.paths import report_progress
 from pywebppl.runtime.inference.resampling import resample
 from pywebppl.runtime.numeric.primitives import Number, add_score, where
-from pywebppl.runtime.staging.graph.nodes import BATCH, Node
-from pywebppl.runtime.staging.methods.rounds import Part, branches, parts_of
+from pywebppl.runtime.staging.graph.nodes import BATCH, Node, as_node
+from pywebppl.runtime.staging.methods.rounds import MOST_SKIPPED, Part, branches, parts_of
 from pywebppl.runtime.staging.sampled import Sampled, without_guides
-from pywebppl.runtime.staging.tracing.draws import choose_by_drawing
+from pywebppl.runtime.staging.tracing.draws import choose_by_drawing, draw, each_family
+from pywebppl.runtime.staging.tracing.scores import score as score_of
 from pywebppl.runtime.staging.tracing.stage import Stage
 from pywebppl.runtime.values.types import Value
 
@@ -20,25 +23,55 @@ LARGEST_ARRAY = 1 << 25
 
 
 def _stretches(parts: list[Part]) -> list[list[Part]]:
-    """As on the general path, particles are resampled where a choice follows new factors."""
+    """As on the general path, particles are resampled where a choice follows new factors, but not
+    at a count that some executions reach before a given factor and others after it."""
     last = max([i for i, part in enumerate(parts) if part.is_factor], default=-1)
     parts, tail = parts[: last + 1], parts[last + 1 :]
-    starts = sorted({0, *[part.met.least for part in parts if part.choice]})
+    uneven = {part.met for part in parts if part.is_factor}
+    blurred = {count + 1 for least, most in uneven for count in range(least, most)}
+    wanted = sorted({0, *[part.met.least for part in parts if part.choice]})
+    starts: list[int] = []
+    for is_blurred, counts in groupby(wanted, blurred.__contains__):
+        if not is_blurred:
+            starts += counts
+        elif len(list(counts)) > MOST_SKIPPED:
+            raise Unstageable("choices decide how many factors come before a later choice")
     stretches: list[list[Part]] = [[] for _ in starts]
     for part in parts:
-        first, latest = [bisect_right(starts, count) - 1 for count in part.met]
-        if first != latest and (part.choice or part.is_factor):
-            raise Unstageable("choices decide how many factors come before a later choice")
-        stretches[latest].append(part)
+        stretches[bisect_right(starts, part.met.most) - 1].append(part)
     return [*stretches, tail]
 
 
+def _with_guides(staging: Stage, model: Value, automatic: bool) -> Sampled:
+    from pywebppl.runtime.inference.guides import has_guide
+    from pywebppl.runtime.staging.tracing.guides import Guides
+
+    guides = Guides(staging, lambda tensor: tensor, False)
+
+    def corrected(dist: Value, guide: Value) -> Value:
+        choice = draw(guide)
+        staging.add(as_node(score_of(dist, choice.value)) - choice.prior)
+        return choice.value
+
+    def choose(dist: Value, given: Value) -> Value:
+        if not has_guide(given, automatic):
+            return choose_by_drawing(dist, given)
+        return each_family(guides.guide(dist, given), partial(corrected, dist))
+
+    sampled = Sampled(staging, model, choose, True)
+    guides.finish()
+    return sampled
+
+
 def infer(staging: Stage, method: str, model: Value, options: Options, work: float) -> Marginal:
-    choose = without_guides(choose_by_drawing, options)
     # Rows that are summed count as one factor, which is fair only if every execution meets them.
     staging.row_by_row = lambda guard: bool(branches(guard))
     staging.scope.punctual = True  # a value drawn too early would lose its variety to resampling
-    sampled, run, count = Sampled(staging, model, choose, True), staging.run, options["particles"]
+    run, count, guided = staging.run, options["particles"], options.get("guided")
+    if guided:
+        sampled = _with_guides(staging, model, options["importance"] == "autoGuide")
+    else:
+        sampled = Sampled(staging, model, without_guides(choose_by_drawing, options), True)
     weights: list[tuple[Number, Number, bool]] = []
     score: Number = 0.0
     for stretch in _stretches(parts_of(sampled)):
@@ -49,7 +82,7 @@ def infer(staging: Stage, method: str, model: Value, options: Options, work: flo
             else:
                 weight = add_score(weight, sampled.terms[part.position])
         score = score + weight
-        weights.append((weight, score, any([part.is_factor for part in stretch])))
+        weights.append((weight, score, guided or any([part.is_factor for part in stretch])))
 
     # Only now, since an attempt that fails has no use for NumPy.
     from pywebppl.runtime.staging.graph.arrays import Arrays

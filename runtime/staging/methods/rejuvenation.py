@@ -38,7 +38,7 @@ def _in_rounds(staging: Stage, model: Value, options: Options) -> tuple[Sampled,
         floats = part.guard.entry and part.guard.entry.time_varies()
         if least < drawn_by or (floats and part.is_factor):
             raise Unstageable("choices decide in which round a memoised function runs")
-        if least == most and not part.path:
+        if part.is_level:
             met = float(least)
         reached = now > (float(least) if least == most else met)
         if part.choice:

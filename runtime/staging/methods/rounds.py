@@ -3,8 +3,8 @@
 Particles may be compared only after the same number of factors. Staging lists one side of a branch
 after the other, so resampling in that order would make the first side alone pay for the evidence.
 
-A factor that every execution meets brings the counts level again, as long as none can have skipped
-so much that it might make that up later.
+A statement in which every execution meets a factor brings the counts level again, as long as none
+can have skipped so much that it might make that up later.
 """
 
 from collections.abc import Iterable
@@ -33,6 +33,7 @@ class Part:
         self.guard, self.position, self.choice, self.is_factor = guard, position, choice, is_factor
         self.path = branches(guard)
         self.met = Met(0, 0)
+        self.is_level = False  # `met` is exact, also for executions that take another side
 
 
 def branches(guard: Guard) -> list[Guard]:
@@ -41,25 +42,24 @@ def branches(guard: Guard) -> list[Guard]:
     return before + [link for link in guard.links() if link.sides is not None][::-1]
 
 
-def _count(parts: Iterable[Part], depth: int, met: Met, last_optional: int) -> Met:
-    """Sets `met` in parts whose paths agree up to `depth`, and gives it for their end.
+def _statements(parts: Iterable[Part], depth: int) -> list[list[Part]]:
+    """Of parts whose paths agree up to `depth`: each one that ends there, or all of one fork."""
+    groups = groupby(parts, lambda p: id(p.path[depth].sides if len(p.path) > depth else p))
+    return [list(group) for _, group in groups]
 
-    `last_optional` is the position of the last factor that some executions skip.
-    """
-    for fork, group in groupby(parts, lambda p: len(p.path) > depth and id(p.path[depth].sides)):
-        inside = list(group)
-        if fork:
-            sides = groupby(inside, lambda part: part.path[depth])
-            ends = {side: _count(within, depth + 1, met, last_optional) for side, within in sides}
-            joined = [ends.get(side, met) for side in inside[0].path[depth].sides or ()] or [met]
-            met = Met(min([end.least for end in joined]), max([end.most for end in joined]))
-            continue
-        for part in inside:
-            may_level = met.most - met.least <= MOST_SKIPPED or part.position > last_optional
-            if part.is_factor and not depth and may_level:
-                met = Met(met.most, met.most)
-            part.met, met = met, Met(met.least + part.is_factor, met.most + part.is_factor)
-    return met
+
+def _count(statement: list[Part], depth: int, met: Met) -> Met:
+    """Sets `met` in its parts, and gives it for its end."""
+    if len((first := statement[0]).path) == depth:
+        first.met = met
+        return Met(met.least + first.is_factor, met.most + first.is_factor)
+    ends = {}
+    for side, parts in groupby(statement, lambda part: part.path[depth]):
+        ends[side] = met
+        for inner in _statements(parts, depth + 1):
+            ends[side] = _count(inner, depth + 1, ends[side])
+    joined = [ends.get(side, met) for side in first.path[depth].sides or ()] or [met]
+    return Met(min([end.least for end in joined]), max([end.most for end in joined]))
 
 
 def parts_of(sampled: Sampled) -> list[Part]:
@@ -70,6 +70,12 @@ def parts_of(sampled: Sampled) -> list[Part]:
         if i in factors or type(term) is Node or term != 0.0:
             parts.append(Part(guards[i], i, None, i in factors))
     parts.sort(key=lambda part: part.position)
-    optional = [part.position for part in parts if part.is_factor and part.path]
-    _count(parts, 0, Met(0, 0), max(optional, default=-1))
+    statements, met = _statements(parts, 0), Met(0, 0)
+    own = [_count(statement, 0, met) for statement in statements]
+    last_uneven = max([i for i, (least, most) in enumerate(own) if least < most], default=-1)
+    for i, statement in enumerate(statements):
+        if own[i].least and (met.most - met.least <= MOST_SKIPPED or i > last_uneven):
+            met = Met(met.most, met.most)
+        statement[0].is_level = met.least == met.most
+        met = _count(statement, 0, met)
     return parts

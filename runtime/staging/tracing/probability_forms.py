@@ -50,6 +50,8 @@ def sample(dist: Value, options: Value = None) -> Value:
     if has_symbolic_values(dist):
         dist = staging.first_that_works(partial(with_plain_values, dist), lambda: dist)
     if has_symbolic_values(dist):
+        if options and options.get("guide") is not None and "guides" in staging.notes:
+            raise Unstageable("a guide is given for a choice among values that depend on choices")
         positions = list(map(float, range(len(dist.vs))))
         position = sample(construct(Categorical, [dist.weights, positions]))
         staging.scope.events.append((staging.guard, unknown_order))

@@ -95,3 +95,37 @@ def test_a_memoised_value_is_drawn_when_it_is_first_needed():
     }).support().length"""
     outcome = Outcome(program, explain=True)
     assert "SMC: staged" in outcome.notes and outcome.value > 1900
+
+
+@pytest.mark.parametrize("importance", ["default", "autoGuide", "ignoreGuide"])
+def test_staged_particles_correct_for_their_guides(importance):
+    program = f"""{PRELUDE}
+    var go = function(i, x) {{
+      if (i == ys.length) {{ return x }}
+      var guide = function() {{ Gaussian({{mu: 0.8 * x + 0.2 * ys[i], sigma: 0.35}}) }};
+      var next = sample(Gaussian({{mu: x, sigma: 0.3}}), {{guide: guide}});
+      see(i, next);
+      return go(i + 1, next)
+    }};
+    var d = Infer({{method: 'SMC', particles: 5000, importance: '{importance}'}}, function() {{
+      go(0, 0);
+      return flip(0.2) + 10 * sample(Bernoulli({{p: 0.3}}), {{guide() {{ Bernoulli({{p: 0.7}}) }}}})
+    }});
+    [expectation(d, x => x % 10), expectation(d, x => x > 9), d.normalizationConstant]"""
+    outcome = Outcome(program, explain=True)
+    assert "SMC: staged" in outcome.notes
+    assert outcome.value[:2] == pytest.approx([0.2, 0.3], abs=0.03)
+    assert outcome.value[2] == pytest.approx(EVIDENCE["walk(0, 0)"], abs=0.12)
+
+
+@pytest.mark.parametrize("method", [PLAIN, "'SMC', particles: 1000, rejuvSteps: 2"])
+def test_steps_that_all_branch_are_staged(method):
+    body = """mapN(function(i) {
+      if (flip()) { see(i, gaussian(0, 0.5)) } else { if (flip(0.3)) { factor(-1) }; see(i, 0.4) };
+      if (a && flip(0.1)) { factor(-1) } }, 20)"""
+    chance, evidence, was_staged = answer(method, body, True)
+    jitter, still = stats.norm(0, 1.25**0.5).pdf(DATA), stats.norm(0.4, 1).pdf(DATA)
+    shared = np.log(0.5 * jitter + 0.5 * (0.7 + 0.3 / np.e) * still).sum()
+    both = [shared + 20 * np.log(0.9 + 0.1 / np.e), shared]
+    assert was_staged and chance == pytest.approx(special.softmax(both)[0], abs=0.07)
+    assert evidence == pytest.approx(special.logsumexp(both, b=0.5), abs=0.15)

@@ -462,3 +462,15 @@ def test_a_guide_inside_mem_belongs_to_the_call_that_draws():
     var d = Infer({method: 'optimize', steps: 1e4, samples: 2e4, optMethod: optMethod}, model);
     map(function(early) { 2 * expectation(d, x => x[0] == early ? x[1] : 0) }, [true, false])"""
     assert staged(program) == pytest.approx([1 / 3, -1], abs=0.1)
+
+
+def test_the_guide_of_a_choice_among_random_values_is_trained():
+    program = """
+    Optimize(function() {
+      var vs = [gaussian(5, 0.1), 0];
+      var p = function() { Math.sigmoid(param({name: 'odds', sigma: 0})) };
+      var guide = function() { Categorical({vs: vs, ps: [p(), 1 - p()]}) };
+      factor(sample(Categorical({vs: vs}), {guide: guide}) > 1 ? 0 : -2);
+    }, {steps: 1500, optMethod: {adam: {stepSize: 0.02}}});
+    T.get(getParams().odds, 0)"""
+    assert Outcome(program).value == pytest.approx(2, abs=0.3)
