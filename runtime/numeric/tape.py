@@ -43,10 +43,10 @@ class Taped(Symbolic):
             return result
         if isinstance(result, Symbolic):  # a graph cannot carry a tape: staging gives up here
             result.concrete()
-        links = []
+        links, is_sum = [], primitive.name in ("add", "sub")  # whose slopes are plain numbers
         for arg, partial in zip(args, primitive.partials, strict=True):
             if type(arg) is Taped and partial is not None:
-                if type(result) is float:
+                if type(result) is float or (is_sum and type(arg.value) is not float):
                     links.append((arg, partial(result, *values)))
                 else:
                     links.append((arg, _entrywise(partial, arg.value, result, values)))

@@ -9,12 +9,14 @@ from pywebppl.runtime.distributions.tables import Originals, SampleBasedMarginal
 from pywebppl.runtime.errors import Unstageable
 from pywebppl.runtime.inference import evidence
 from pywebppl.runtime.inference.options import Options
+from pywebppl.runtime.inference.query import QUERY
 from pywebppl.runtime.inference.stepper import Rejected
 from pywebppl.runtime.numeric.primitives import Number, add, add_score, where
 from pywebppl.runtime.run import Handler, Run
 from pywebppl.runtime.staging.graph.nodes import Node
 from pywebppl.runtime.staging.tracing.calls import call
 from pywebppl.runtime.staging.tracing.draws import Choice, choose_by_drawing
+from pywebppl.runtime.staging.tracing.operators import QUERY_FIELD, operate
 from pywebppl.runtime.staging.tracing.stage import Stage
 from pywebppl.runtime.staging.tracing.structure import leaves, realise
 from pywebppl.runtime.values.keys import snapshot
@@ -39,6 +41,10 @@ class Sampled:
         scope = staging.scope
         scope.choose, scope.ordered = choose, ordered
         self.value = call(model)
+        if self.value is QUERY:
+            self.value = operate("join_objects", staging.store.get(QUERY_FIELD))
+        elif QUERY_FIELD in staging.store:
+            raise Unstageable("the model adds to query, but may return something else")
         staging.finish_tracing()
         self.results = leaves(self.value)
         self.terms, self.factors = scope.resolved(), scope.factors

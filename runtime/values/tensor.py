@@ -12,6 +12,7 @@ from pywebppl.runtime.errors import WebPPLError
 from pywebppl.runtime.numeric.primitives import Formula, Number
 from pywebppl.runtime.numeric.tape import Taped, add_up, recorded, value_of
 from pywebppl.runtime.registry import lookup
+from pywebppl.runtime.run import current
 from pywebppl.runtime.values.convert import to_string
 from pywebppl.runtime.values.inspect import inspect
 from pywebppl.runtime.values.keys import key
@@ -20,6 +21,7 @@ from pywebppl.runtime.values.types import Host, Value
 LARGE = 128
 """The number of entries past which arrays repay the conversion."""
 
+OPERATIONS_PER_STEP, STEPS_ON_ARRAYS = 10, 3  # in `Run.work`; NumPy's time is mostly overhead
 _FITS_ARRAY = frozenset({float, Taped})
 
 
@@ -148,6 +150,12 @@ def _unpacked(array: Taped) -> list[Number]:
     ]
 
 
+def count_work(operations: int) -> None:
+    """Tells the run, which otherwise would take a network for a model too small to stage."""
+    if run := current(None):
+        run.work += min(operations // OPERATIONS_PER_STEP, STEPS_ON_ARRAYS)
+
+
 def wants_arrays(work: int, *operands: Tensor | Number) -> bool:
     """Whether to do `work` steps of arithmetic on these tensors and numbers with NumPy."""
     if work <= LARGE:
@@ -188,6 +196,7 @@ def entrywise(formula: Formula, *operands: Tensor | Number) -> Tensor:
                     "The matrix product is T.dot.",
                 )
             listed = listed and x.is_listed
+    count_work(first.size)
     if (not listed or first.size > LARGE) and wants_arrays(first.size, *operands):
         import numpy
 

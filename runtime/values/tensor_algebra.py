@@ -26,7 +26,14 @@ from pywebppl.runtime.numeric.primitives import (
     where,
 )
 from pywebppl.runtime.numeric.tape import Pullback, add_up, recorded, value_of
-from pywebppl.runtime.values.tensor import Tensor, entrywise, shape_text, total, wants_arrays
+from pywebppl.runtime.values.tensor import (
+    Tensor,
+    count_work,
+    entrywise,
+    shape_text,
+    total,
+    wants_arrays,
+)
 
 Rows = list[list[Number]]
 Array = Any
@@ -132,6 +139,7 @@ def dot(a: Tensor, b: Tensor) -> Tensor:
             f"but got dims {shape_text(a)} and {shape_text(b)}",
             "For two vectors, write T.dot(T.transpose(a), b)." if inner == width == 1 else None,
         )
+    count_work(height * inner * width)
     if not wants_arrays(height * inner * width, a, b):
         columns = [b.entries[j::width] for j in range(width)]
         products = [add_up([*map(mul, row, column)]) for row in rows_of(a) for column in columns]

@@ -15,7 +15,7 @@ from pywebppl.runtime.numeric.primitives import both, not_
 from pywebppl.runtime.registry import METHODS, Traits, lookup
 from pywebppl.runtime.staging.graph.nodes import Node, OverBudget
 from pywebppl.runtime.staging.tracing.concrete import LITTLE_WORK, concretely
-from pywebppl.runtime.staging.tracing.operators import truth
+from pywebppl.runtime.staging.tracing.operators import operate, truth
 from pywebppl.runtime.staging.tracing.picks import (
     NUMERIC_TABLE,
     Deferred,
@@ -110,6 +110,15 @@ def at(site: int, action: Function, *args: Value) -> Value:
         return action(*args)
     finally:
         staging.address = address
+
+
+def call_once(function: Value, given: Value, count: int) -> Value:
+    """For a branch whose sides all end in one call. `given` is its site, then `count` arguments."""
+    args = [operate("index", given, i + 1.0) for i in range(count)]
+    if stage().address is None:
+        return call(function, *args)
+    site = operate("index", given, 0.0)
+    return stage().cases(lambda own: at(int(own), call, function, *args), [finite(site)])
 
 
 def _call_compiled(function: FunctionType, *args: Value) -> Value:

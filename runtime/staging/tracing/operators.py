@@ -49,6 +49,7 @@ _ON_BOOLEANS: dict[str, Function] = {
     "bit_xor": lambda *pair: not_(equal(*pair)),
 }
 _NEGATED = {"ne": "eq", "strict_ne": "strict_eq"}
+QUERY_FIELD = "\0query"
 SPECIAL: dict[str, Function] = {}
 """Operators that take their arguments as they come, symbolic or not."""
 
@@ -175,10 +176,18 @@ def _store_set(key: Value, value: Value) -> Value:
     return value
 
 
+def add_to_query(name: Value, value: Value) -> None:
+    """The table is kept in the store, whose branches are merged."""
+    staging = stage()
+    if staging.scope.parent or type(name) is not str:
+        raise Unstageable("query.add is used in exact inference, or with a name that may vary")
+    _store_set(QUERY_FIELD, operate("join_objects", _store().get(QUERY_FIELD), {name: value}))
+
+
 def _store_all() -> Value:
     if "the store's keys vary" in stage().notes:
         raise Unstageable("which fields globalStore has depends on a choice")
-    return _store().copy()
+    return {name: value for name, value in _store().items() if name != QUERY_FIELD}
 
 
 SPECIAL.update(

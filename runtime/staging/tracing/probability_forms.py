@@ -24,7 +24,7 @@ from pywebppl.runtime.staging.tracing.calls import (
 from pywebppl.runtime.staging.tracing.concrete import concretely
 from pywebppl.runtime.staging.tracing.memo import call_cached, call_memoised
 from pywebppl.runtime.staging.tracing.nested import Nested, infer_exactly, unknown_order
-from pywebppl.runtime.staging.tracing.operators import operate, truth
+from pywebppl.runtime.staging.tracing.operators import add_to_query, operate, truth
 from pywebppl.runtime.staging.tracing.picks import Impossible, Pick, mapped, number_kind
 from pywebppl.runtime.staging.tracing.scores import (
     construct,
@@ -118,6 +118,11 @@ def _condition(native: Function, test: Value = None, *_: Value) -> None:
 
 def _holds(test: Value) -> Value:
     return truth(test) if type(test) is Node else probability.holds(test)
+
+
+@form("query.add")
+def _query_add(_: Function, name: Value = None, value: Value = None, *__: Value) -> None:
+    add_to_query(name, value)
 
 
 @form("sampleWithFactor")

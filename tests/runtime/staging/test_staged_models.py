@@ -474,3 +474,52 @@ def test_the_guide_of_a_choice_among_random_values_is_trained():
     }, {steps: 1500, optMethod: {adam: {stepSize: 0.02}}});
     T.get(getParams().odds, 0)"""
     assert Outcome(program).value == pytest.approx(2, abs=0.3)
+
+
+def test_a_long_recursion_in_both_sides_of_a_branch():
+    program = """
+    var go = function(t, x) {
+      if (t == 60) { return x }
+      return x < 0 ? go(t + 1, gaussian(1, 1)) : go(t + 1, gaussian(-0.5, 1));
+    };
+    expectation(Infer({method: 'forward', samples: 20000}, function() { go(0, 0) < 0 }))"""
+    stay, fall = stats.norm.cdf(-1), stats.norm.cdf(0.5)
+    assert staged(program) == pytest.approx(fall / (1 - stay + fall), abs=0.015)
+
+
+def test_each_side_of_a_recursion_keeps_its_own_guide():
+    program = """
+    var go = function(t, a, y) {
+      if (t == 1) { var z = gaussian(0, 1); observe(Gaussian({mu: z, sigma: 1}), y); return [a, z] }
+      return a ? go(t + 1, a, 2) : go(t + 1, a, -4);
+    };
+    var optMethod = {adam: {stepSize: 0.003}};
+    var d = Infer({method: 'optimize', steps: 1e4, samples: 2e4, optMethod: optMethod}, function() {
+      go(0, sample(Bernoulli({p: 0.5}), {guide() { Bernoulli({p: 0.5}) }}), 0) });
+    map(function(a) { 2 * expectation(d, x => x[0] == a ? x[1] : 0) }, [true, false])"""
+    assert staged(program) == pytest.approx([1, -2], abs=0.12)
+
+
+@pytest.mark.parametrize("method", ["'MCMC', samples: 4e4", "'SMC', particles: 2e4"])
+def test_a_model_that_returns_query(method):
+    program = f"""
+    var d = Infer({{method: {method}}}, function() {{
+      var mu = gaussian(0, 1);
+      query.add('mu', mu);
+      observe(Gaussian({{mu: mu, sigma: 1}}), 1);
+      if (mu > 0.5) {{ query.add('high', true) }}
+      return query;
+    }});
+    [expectation(d, q => q.mu), expectation(d, q => _.keys(q).join() == 'mu,high')]"""
+    assert staged(program) == pytest.approx([0.5, 0.5], abs=0.03)
+
+
+def test_a_small_network_is_staged():
+    program = """
+    var xs = mapN(function(i) { Vector(mapN(function(j) { Math.sin(i * j + i + 1) }, 12)) }, 12);
+    Optimize(function() {
+      var w = param({name: 'w', dims: [12, 12]});
+      map(function(x) { factor(-T.sumreduce(T.pow(T.sub(T.dot(w, x), T.mul(x, 3)), 2))) }, xs);
+    }, {steps: 900, optMethod: {adam: {stepSize: 0.03}}});
+    T.toScalars(T.div(T.dot(getParams().w, xs[0]), xs[0]))"""
+    assert staged(program) == pytest.approx([3] * 12, abs=0.1)
