@@ -1,4 +1,4 @@
-"""Branches that all recurse are staged as one call, with the answer of the general path."""
+"""Branches that recurse on several sides are staged as one call, and exactly."""
 
 from contextlib import nullcontext, suppress
 from random import Random
@@ -17,6 +17,8 @@ def recursive_program(seed):
     choose = Random(seed).choice
 
     def body(depth):
+        if not depth and not choose(range(5)):
+            return f"return {choose(['x', 's', '[x, s]'])}"
         if not depth:
             return f"return go(n - 1, {choose(NUMBERS)}, {choose(TEXTS)}, {choose(ARRAYS)})"
         sides = [f"{{ {choose(STEPS)} {body(choose(range(depth)))} }}" for _ in range(2)]

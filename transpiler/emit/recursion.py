@@ -1,4 +1,4 @@
-"""Finds the branches whose every side ends by calling the function around them again.
+"""Finds the branches in which several sides end by calling the function around them again.
 
 Staging runs all sides, so `c ? go(x, n - 1) : go(y, n - 1)` would double its work at each level. It
 need only choose the arguments by `c`, and make one call.
@@ -20,29 +20,35 @@ def _ends(expr: Expr) -> list[Expr]:
     return ends
 
 
-def shared_call(branch: If, source: Source) -> Call | None:
-    """One of the calls, if all move some argument on alike. That is most likely what ends the
-    recursion, which it could not do if it depended on the branch."""
-    ends = _ends(branch)
-    calls = [end for end in ends if type(end) is Call]
-    callees = {call.callee.variable if type(call.callee) is Var else None for call in calls}
-    if len(calls) < len(ends) or len(callees) > 1 or len({len(call.args) for call in calls}) > 1:
-        return None
-    function = (callee := callees.pop()) and callee.value
-    if type(function) is not Lambda or not function.span[0] <= branch.span[0] < function.span[1]:
-        return None
-    for i, parameter in enumerate(function.params[: len(calls[0].args)]):
-        texts = {"".join(source.text[slice(*call.args[i].span)].split()) for call in calls}
-        if len(texts) == 1 and texts != {parameter.name}:
-            return calls[0]
+def _enclosing_callee(call: Call) -> Lambda | None:
+    function = call.callee.variable.value if type(call.callee) is Var else None
+    if type(function) is Lambda and function.span[0] <= call.span[0] < function.span[1]:
+        return function
     return None
 
 
-def arguments_of(expr: Expr) -> Expr:
-    """The same branch, but with each call replaced by an array of its site and its arguments."""
+def shared_calls(branch: If, source: Source) -> list[Call]:
+    """The calls, if all move some argument on alike. That is most likely what ends the recursion,
+    which it could not do if it depended on the branch."""
+    calls = [end for end in _ends(branch) if type(end) is Call and _enclosing_callee(end)]
+    kinds = {(_enclosing_callee(call), len(call.args)) for call in calls}
+    if len(calls) < 2 or len(kinds) > 1:
+        return []
+    function, count = kinds.pop()
+    assert function
+    for i, parameter in enumerate(function.params[:count]):
+        texts = {"".join(source.text[slice(*call.args[i].span)].split()) for call in calls}
+        if len(texts) == 1 and texts != {parameter.name}:
+            return calls
+    return []
+
+
+def postponed(expr: Expr, calls: list[Call]) -> Expr:
+    """The same branch, ending in arrays: a call's site and arguments, or else 0 and the result."""
     if type(expr) is Let:
-        return Let(expr.span, expr.bindings, arguments_of(expr.body))
+        return Let(expr.span, expr.bindings, postponed(expr.body, calls))
     if type(expr) is If:
-        return If(expr.span, expr.test, arguments_of(expr.then), arguments_of(expr.otherwise))
-    assert type(expr) is Call
-    return Op(expr.span, "array", Const(expr.span, float(expr.span[1])), *expr.args)
+        sides = postponed(expr.then, calls), postponed(expr.otherwise, calls)
+        return If(expr.span, expr.test, *sides)
+    site, parts = (expr.span[1], expr.args) if type(expr) is Call and expr in calls else (0, [expr])
+    return Op(expr.span, "array", Const(expr.span, float(site)), *parts)

@@ -9,7 +9,7 @@ from pywebppl.transpiler.core import Call, Expr, If, Let, Logic, Method, Op
 from pywebppl.transpiler.emit.direct import Direct
 from pywebppl.transpiler.emit.nodes import Nodes
 from pywebppl.transpiler.emit.operators import literal
-from pywebppl.transpiler.emit.recursion import arguments_of, shared_call
+from pywebppl.transpiler.emit.recursion import postponed, shared_calls
 
 
 def _staged(nodes: Nodes, operation: str, *args: ast.expr) -> ast.expr:
@@ -37,9 +37,10 @@ class Staged(Direct):
         return _staged(nodes, "at", ast.Constant(call.span[1], **nodes.at), function, *values)
 
     def conditional(self, nodes: Nodes, expr: If) -> ast.expr:
-        if call := shared_call(expr, self.module.source):
-            given, count = self.value(arguments_of(expr)), ast.Constant(len(call.args), **nodes.at)
-            return _staged(nodes, "call_once", self.value(call.callee), given, count)
+        if calls := shared_calls(expr, self.module.source):
+            given, count = self.value(postponed(expr, calls)), len(calls[0].args)
+            function = self.value(calls[0].callee)
+            return _staged(nodes, "call_once", function, given, ast.Constant(count, **nodes.at))
         test = self.keep(expr, self.value(expr.test), self.out)
         return _staged(nodes, "branch", test, self.thunk(expr.then), self.thunk(expr.otherwise))
 

@@ -95,7 +95,14 @@ def iteratee(f: Value) -> Function:
     """A function as it is; else the identity, a pattern, `[path, pattern]` or a path."""
     if callable(f):
         return f  # type: ignore[no-any-return]
-    if is_nothing(f := plain(f)):
+    given = None if is_nothing(f := plain(f)) else f
+    function = _standing_for(given)
+    vars(function)["shorthand"] = given  # for staging
+    return function
+
+
+def _standing_for(f: Value) -> Function:
+    if f is None:
         return lambda x=None, *_: x
     if type(f) is dict:
         return lambda x=None, *_: is_match(x, f)

@@ -15,8 +15,9 @@ from pywebppl.runtime.numeric.primitives import both, not_
 from pywebppl.runtime.registry import METHODS, Traits, lookup
 from pywebppl.runtime.staging.graph.nodes import Node, OverBudget
 from pywebppl.runtime.staging.tracing.concrete import LITTLE_WORK, concretely
-from pywebppl.runtime.staging.tracing.operators import operate, truth
+from pywebppl.runtime.staging.tracing.operators import truth
 from pywebppl.runtime.staging.tracing.picks import (
+    DEAD,
     NUMERIC_TABLE,
     Deferred,
     Pick,
@@ -113,12 +114,21 @@ def at(site: int, action: Function, *args: Value) -> Value:
 
 
 def call_once(function: Value, given: Value, count: int) -> Value:
-    """For a branch whose sides all end in one call. `given` is its site, then `count` arguments."""
-    args = [operate("index", given, i + 1.0) for i in range(count)]
-    if stage().address is None:
-        return call(function, *args)
-    site = operate("index", given, 0.0)
-    return stage().cases(lambda own: at(int(own), call, function, *args), [finite(site)])
+    """Ends a branch whose sides have each left either 0 and a result, or the site of a call and its
+    `count` arguments."""
+    staging, (given,) = stage(), forced([given])
+
+    def part(i: int, of_call: bool) -> Value:
+        return mapped(lambda row: row[i] if bool(row[0]) is of_call else DEAD, [given])
+
+    def again() -> Value:
+        args = [part(i + 1, True) for i in range(count)]
+        if staging.address is None:
+            return call(function, *args)
+        return staging.cases(lambda site: at(int(site), call, function, *args), [part(0, True)])
+
+    calls = mapped(lambda row: bool(row[0]), [given])
+    return staging.branch(calls, again, lambda: part(1, False))
 
 
 def _call_compiled(function: FunctionType, *args: Value) -> Value:
@@ -303,6 +313,10 @@ def follow(plan: Plan, moves: bool) -> Value:
         results = call_on_rows(plan)
     else:
         results = [at(i, call, plan.function) for i in range(plan.count)]
+    return finished(plan, results, moves)
+
+
+def finished(plan: Calls, results: list[Value], moves: bool) -> Value:
     finish = plan.finish
     if finish is None or is_concrete(results):
         return results if finish is None else finish(results)

@@ -24,7 +24,8 @@ from pywebppl.runtime.staging.tracing.calls import (
     split,
 )
 from pywebppl.runtime.staging.tracing.mask_forms import masked
-from pywebppl.runtime.staging.tracing.operators import SPECIAL, branch, operate, truth
+from pywebppl.runtime.staging.tracing.masks import has_many_tests
+from pywebppl.runtime.staging.tracing.operators import SPECIAL, either_value, operate, truth
 from pywebppl.runtime.staging.tracing.picks import Deferred, Pick, forced, mapped, number_kind
 from pywebppl.runtime.staging.tracing.rows import vector_of
 from pywebppl.runtime.staging.tracing.scores import same, same_value
@@ -34,7 +35,6 @@ from pywebppl.runtime.values.state import on_fresh
 from pywebppl.runtime.values.types import Value
 
 Function = Callable[..., Value]
-FEW_TESTS = 4  # what a filter keeps is listed case by case up to here
 
 
 def _are_plain(args: tuple[Value, ...]) -> bool:
@@ -65,14 +65,16 @@ def _comparison(native: Function, a: Value = None, b: Value = None, *_: Value) -
     return operate(vars(native)["traits"].name, a, b)
 
 
-@form("filter", "_.filter", ".filter")
+@form("filter", "_.filter", ".filter", "_.reject")
 def _filter(native: Function, *args: Value) -> Value:
     if Pick in map(type, args) or Node in map(type, args):
         return apply_planned(native, *args)
     plan: Calls = vars(native)["plan"](*args)
     tests = list(map(truth, call_on_rows(plan)))
+    if vars(native)["traits"].name == "_.reject":
+        tests = list(map(not_, tests))
     array = masked(list(zip(plan.columns[0], tests, strict=True)))
-    return forced([array])[0] if sum([type(t) is not bool for t in tests]) <= FEW_TESTS else array
+    return array if has_many_tests(array) else forced([array])[0]
 
 
 @form("maxWith", "minWith")
@@ -83,14 +85,10 @@ def _best(native: Function, *args: Value) -> Value:
         item = score = -inf if largest else inf
         for x, own in zip(plan.columns[0], call_on_rows(plan), strict=True):
             better = operate("gt" if largest else "lt", own, score)
-            item, score = _either(better, x, item), _either(better, own, score)
+            item, score = either_value(better, x, item), either_value(better, own, score)
         return [item, score]
 
     return stage().cases(best, list(args))
-
-
-def _either(test: Value, then: Value, otherwise: Value) -> Value:
-    return branch(test, lambda: then, lambda: otherwise)
 
 
 @form(".concat", "append")

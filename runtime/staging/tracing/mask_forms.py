@@ -9,7 +9,7 @@ from pywebppl.runtime.registry import lookup
 from pywebppl.runtime.staging.tracing.calls import MASKED_FORMS, call
 from pywebppl.runtime.staging.tracing.masks import mask_of, with_mask
 from pywebppl.runtime.staging.tracing.operators import branch, operate, truth
-from pywebppl.runtime.staging.tracing.picks import Mask, mapped
+from pywebppl.runtime.staging.tracing.picks import Mask, mapped, number_kind
 from pywebppl.runtime.staging.tracing.scores import same_value
 from pywebppl.runtime.staging.tracing.structure import SCALARS, expand, is_concrete
 from pywebppl.runtime.values.keys import identity
@@ -40,6 +40,16 @@ def _folded(pairs: Mask, total: Value, step: Callable[[Value, Value], Value]) ->
     for item, test in reversed(pairs):
         total = branch(test, partial(step, item, total), lambda: total)  # noqa: B023
     return total
+
+
+def _sum(xs: Value) -> Value:
+    return _folded(xs.mask, 0.0, partial(operate, "add"))
+
+
+def _mean(xs: Value) -> Value:
+    if not all([number_kind(item) for item, _ in xs.mask]):
+        return NotImplemented
+    return operate("div", _sum(xs), operate("length", xs))
 
 
 def _search(until: bool, function: Value, xs: Value) -> Value:
@@ -94,8 +104,11 @@ MASKED_FORMS.update(
         ("reduce", 3, 2): lambda f, start, xs: _folded(xs.mask, start, partial(call, f)),
         ("any", 2, 1): partial(_search, True),
         ("all", 2, 1): partial(_search, False),
-        ("sum", 1, 0): lambda xs: _folded(xs.mask, 0.0, partial(operate, "add")),
+        ("sum", 1, 0): _sum,
         ("product", 1, 0): lambda xs: _folded(xs.mask, 1.0, partial(operate, "mul")),
+        ("listMean", 1, 0): _mean,
+        ("_.size", 1, 0): partial(operate, "length"),
+        ("_.isEmpty", 1, 0): lambda xs: not_(reduce(either, [test for _, test in xs.mask])),
         ("cons", 2, 1): lambda item, xs: _joined([item], xs),
         ("snoc", 2, 0): lambda xs, item: _joined(xs, [item]),
         ("_.intersection", 2, 1): _shared,
@@ -103,6 +116,8 @@ MASKED_FORMS.update(
 )
 for _name in "_.includes", "includes":
     MASKED_FORMS[_name, 2, 0] = _includes
+for _name in "first", "_.first", "_.head":
+    MASKED_FORMS[_name, 1, 0] = lambda xs: operate("index", xs, 0.0)
 for _name in "append", "concat":
     MASKED_FORMS[_name, 2, 0] = MASKED_FORMS[_name, 2, 1] = _joined
 for _name in "_.intersection", "_.difference", "_.without":

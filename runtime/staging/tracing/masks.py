@@ -10,6 +10,13 @@ from pywebppl.runtime.library.lists import kept
 from pywebppl.runtime.staging.tracing.picks import Deferred, Mask, Pick, select
 from pywebppl.runtime.values.types import Value
 
+FEW_TESTS = 4  # an array's cases are cheaper than its mask up to here
+
+
+def has_many_tests(value: Value) -> bool:
+    mask = value.mask if type(value) is Deferred else None
+    return sum([type(test) is not bool for _, test in mask or ()]) > FEW_TESTS
+
 
 def mask_of(value: Value) -> Mask | None:
     if type(value) is list:

@@ -8,10 +8,12 @@ from pywebppl.runtime.errors import Unstageable
 from pywebppl.runtime.numeric import primitives
 from pywebppl.runtime.numeric.primitives import Number, equal, not_
 from pywebppl.runtime.staging.graph.nodes import Node, OverBudget, as_node
+from pywebppl.runtime.staging.tracing.masks import has_many_tests
 from pywebppl.runtime.staging.tracing.picks import (
     DEAD,
     NUMERIC_TABLE,
     Deferred,
+    Mask,
     Pick,
     finite,
     forced,
@@ -70,6 +72,10 @@ def branch(test: Value, then: Function, otherwise: Function) -> Value:
     return staging.branch(test, then, otherwise)
 
 
+def either_value(test: Value, then: Value, otherwise: Value) -> Value:
+    return branch(test, lambda: then, lambda: otherwise)
+
+
 def operate(name: str, *args: Value) -> Value:
     if name in SPECIAL:
         return SPECIAL[name](*args)
@@ -77,6 +83,9 @@ def operate(name: str, *args: Value) -> Value:
     if Deferred in kinds:
         if name == "length" and args[0].mask:
             return reduce(partial(operate, "add"), [test for _, test in args[0].mask], 0.0)
+        if name == "index" and type(args[1]) is not Deferred and number_kind(args[1]) is float:
+            if has_many_tests(args[0]):
+                return _element(args[0].mask, args[1])
         if name == "add" and str in kinds:
             return Deferred(lambda: operate(name, *forced(args)), recipe=(args, plain))
         return operate(name, *forced(args))
@@ -94,6 +103,14 @@ def operate(name: str, *args: Value) -> Value:
         raise
     except Unstageable:  # it looked inside a container that holds something symbolic
         return mapped(plain, list(map(expand, args)))
+
+
+def _element(mask: Mask, position: Value) -> Value:
+    found, count = None, 0.0
+    for item, test in mask:
+        is_it = primitives.both(as_node(test), equal(count, as_node(position)))
+        found, count = either_value(is_it, item, found), count + primitives.number(as_node(test))
+    return found
 
 
 def _largest_table(name: str, args: tuple[Value, ...]) -> int:

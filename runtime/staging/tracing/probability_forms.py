@@ -14,6 +14,7 @@ from pywebppl.runtime.numeric.primitives import PRIMITIVES, scale, where
 from pywebppl.runtime.staging.graph.nodes import Node, as_node
 from pywebppl.runtime.staging.tracing.calls import (
     FORM_FINDERS,
+    MASKED_FORMS,
     apply_native,
     apply_planned,
     at,
@@ -22,10 +23,11 @@ from pywebppl.runtime.staging.tracing.calls import (
     split,
 )
 from pywebppl.runtime.staging.tracing.concrete import concretely
+from pywebppl.runtime.staging.tracing.masks import has_many_tests
 from pywebppl.runtime.staging.tracing.memo import call_cached, call_memoised
 from pywebppl.runtime.staging.tracing.nested import Nested, infer_exactly, unknown_order
 from pywebppl.runtime.staging.tracing.operators import add_to_query, operate, truth
-from pywebppl.runtime.staging.tracing.picks import Impossible, Pick, mapped, number_kind
+from pywebppl.runtime.staging.tracing.picks import Impossible, Pick, finite, mapped, number_kind
 from pywebppl.runtime.staging.tracing.scores import (
     construct,
     has_symbolic_values,
@@ -84,10 +86,18 @@ def _flip(_: Function, p: Value = 0.5, *__: Value) -> Value:
 
 @form("uniformDraw")
 def _uniform_draw(_: Function, xs: Value = None, *__: Value) -> Value:
-    items = mapped(probability.drawn_from, [xs])
-    count = operate("length", items)
+    return _draw_from(mapped(probability.drawn_from, [xs]))
+
+
+def _draw_from(items: Value) -> Value:
+    count = finite(operate("length", items))
     draw = lambda: operate("index", items, sample(construct(RandomInteger, [count])))  # noqa: E731
     return stage().branch(operate("gt", count, 0.0), draw, lambda: None)
+
+
+MASKED_FORMS["uniformDraw", 1, 0] = lambda xs: (
+    _draw_from(xs) if has_many_tests(xs) else NotImplemented
+)
 
 
 @form("factor")
