@@ -34,3 +34,10 @@ class Outcome:
 
 def evaluate(program, **settings):
     return Outcome(program, **settings).value
+
+
+def staged(program, seed=1):
+    """The value of a program whose last inference must be staged under default settings."""
+    outcome = Outcome(program, seed, explain=True)
+    assert outcome.notes.endswith(": staged"), outcome.notes
+    return outcome.value
