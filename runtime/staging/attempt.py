@@ -15,7 +15,7 @@ from pywebppl.runtime.staging import operations  # noqa: F401  (it declares the 
 from pywebppl.runtime.staging.graph.nodes import OverBudget
 from pywebppl.runtime.staging.sampled import Verdict
 from pywebppl.runtime.staging.tracing.concrete import Trap
-from pywebppl.runtime.staging.tracing.stage import STAGE, Stage
+from pywebppl.runtime.staging.tracing.stage import ENDLESS, MAX_UNCHECKED, STAGE, Stage
 
 METHODS = {
     "enumerate": "enumeration",
@@ -33,6 +33,10 @@ METHODS = {
 LEAST_BUDGET, LEAST_TO_ENUMERATE, MOST_BUDGET = 10_000, 2500, 2_000_000
 SHARE, CHAIN_SHARE = 0.15, 0.03
 
+# How deep a recursion is followed. If any execution goes deeper, all its draws are thrown away, so
+# the samples that are kept lack only a tail that was too rare to turn up among them.
+CUTS = MAX_UNCHECKED, 4 * MAX_UNCHECKED
+
 
 def attempt(run: Run, method: str, model: Any, options: Options, world: World, work: float) -> Any:
     """The method's result, or None. `work` is what the general path would have to do."""
@@ -46,18 +50,22 @@ def attempt(run: Run, method: str, model: Any, options: Options, world: World, w
     if run.taping:
         reason = "gradients are being taken"
     elif budget >= enough and work + run.work >= 6 * paths.wasted:
-        staging = Stage(run, world, budget)
-        try:
-            result = _staged(staging, method, model, options, work)
-        except Verdict as verdict:
-            _deliver(run, verdict)
-            reason = _MAY_FAIL
-        except Exception as error:
-            reason = _reason(error)
-            growth = inf
-            if type(error) is OverBudget:
-                growth = 8 if staging.graph.earned else 2  # its tables did not pay their way
-                paths.wasted += budget + staging.graph.earned - staging.graph.budget
+        for cut_at in (0,) if method in ("enumerate", "ELBO") else CUTS:
+            staging, growth = Stage(run, world, budget, cut_at), None
+            try:
+                result = _staged(staging, method, model, options, work)
+            except Verdict as verdict:
+                _deliver(run, verdict)
+                reason = _MAY_FAIL
+            except Exception as error:
+                reason, growth = _reason(error), inf
+                if type(error) is OverBudget:
+                    growth = 8 if staging.graph.earned else 2  # its tables did not pay their way
+                    paths.wasted += budget + staging.graph.earned - staging.graph.budget
+            if result is not None or not (staging.was_cut and reason.endswith(_MAY_FAIL)):
+                break
+            reason, growth = ENDLESS, inf
+        if growth:
             paths.failures[name] = growth * budget, reason
     if run.explain:
         paths.outcomes[model] = f"general path ({reason})" if result is None else "staged"

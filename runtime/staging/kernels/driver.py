@@ -10,7 +10,9 @@ It keeps to the plain numeric Python that `native` compiles. `m` is the state be
 | 2 | its terms: each the places of a guard and a score, and `FACTOR`, `FIXED` or `MOVABLE` |
 | 3 | the place of its own prior, if the proposal cancels that |
 | 4 | the place of the proposal's log(q(old | new) / q(new | old)) |
-| 5 | the place of its value, if that is one number, else 0 |
+| 5 | the place of its value, if that is one number from the prior, else 0 |
+
+Such a value is drawn by the first step, which is run apart: if it is unchanged, no other is needed.
 
 The acceptance ratio is that of `inference.kernels.mh`. A choice whose guard was false has no value
 worth keeping, so it is drawn afresh whenever its guard may change.
@@ -60,11 +62,14 @@ def move(
 ) -> int:
     """One proposal at a site. If its guard is `ZERO`, the site stands for a whole new execution."""
     whole = p[site] == 0
-    run_steps(code, p, m, old, noise, p[site + 1])
     value = p[site + 5]
+    if value > 0:
+        draw = p[p[site + 1] + 1]
+        code[p[draw]](m, p, draw + 3, noise)
+        if m[value] == old[value]:
+            return REJECTED
+    run_steps(code, p, m, old, noise, p[site + 1])
     outcome = ACCEPTED
-    if value > 0 and m[value] == old[value]:
-        outcome = REJECTED
     ratio = 0.0
     score = 0.0
     live = 0.0 if whole else tally[LIVE]

@@ -1,6 +1,7 @@
 """Splits a graph into blocks by what each node depends on, so that a change redoes little."""
 
 from collections.abc import Iterable, Sequence
+from itertools import chain
 
 from pywebppl.runtime.numeric.primitives import Number
 from pywebppl.runtime.staging.graph.nodes import Graph, Node, ancestors, bits
@@ -130,8 +131,7 @@ class Program:
     def listed(self, rows: Sequence[Sequence[int]]) -> int:
         start = len(self.integers)
         self.integers.append(len(rows))
-        for row in rows:
-            self.integers += row
+        self.integers += chain.from_iterable(rows)
         return start
 
     def steps(self, blocks: Iterable[int]) -> int:

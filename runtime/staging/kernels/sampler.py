@@ -1,5 +1,9 @@
 """Lays a staged model out as the sites and lists that `driver` works on."""
 
+from bisect import bisect_left
+from collections.abc import Iterable
+from operator import itemgetter
+
 from pywebppl.runtime.inference.kernels.mh import restart_interval
 from pywebppl.runtime.numeric.primitives import Number
 from pywebppl.runtime.staging.graph.nodes import Node, bits
@@ -10,6 +14,10 @@ from pywebppl.runtime.staging.sampled import Sampled
 from pywebppl.runtime.staging.tracing.draws import Choice
 
 STEP_OVERHEAD = 70  # in operations, like `Program.costs`
+
+
+def _reached(by_site: list[list[int]], sites: Iterable[int]) -> list[int]:
+    return sorted(set().union(*map(by_site.__getitem__, sites)))
 
 
 class Sampler:
@@ -27,6 +35,9 @@ class Sampler:
         self.program = program = Program(model.graph, sites, [*roots, *model.witnesses()], private)
         self.place = program.memory.place
         self.blocks_of = program.by_site(len(choices))
+        self.plain_steps = [(block, ZERO) for _, block in program.blocks]
+        latest_sites = [mask.bit_length() - 2 for mask, _ in program.blocks]
+        self.first_block = [bisect_left(latest_sites, site) for site in range(len(choices))]
         self.terms, self.terms_of = self._terms()
         self.draws = [self._assigning(choice.leaves, choice.draws) for choice in choices]
         self.guarded_by: list[list[int]] = [[] for _ in choices]
@@ -53,7 +64,7 @@ class Sampler:
         return sum(self.costs) / max(1, len(self.costs)) + STEP_OVERHEAD
 
     def _cost(self, steps: list[tuple[int, int]], terms: list[tuple[int, int, int]]) -> int:
-        return sum([self.program.costs[block] for block, _ in steps]) + 12 * len(terms)
+        return sum(map(self.program.costs.__getitem__, map(itemgetter(0), steps))) + 12 * len(terms)
 
     def _assigning(self, leaves: list[Node], values: list[Number]) -> int:
         return self.program.task(list(zip(map(self.place, leaves), values, strict=True)))
@@ -80,11 +91,11 @@ class Sampler:
         self, blocks: list[int], draws: dict[int, tuple[int, int]]
     ) -> list[tuple[int, int]]:
         """Puts each site's draw after the blocks that need only earlier sites, and before the
-        rest."""
-        known = self.program.blocks
-        keyed = [(known[i][0].bit_length(), i, (known[i][1], ZERO)) for i in blocks]
-        keyed += [(site + 2, -1, step) for site, step in draws.items()]
-        return [step for _, _, step in sorted(keyed)]
+        rest. `blocks` are positions in the program's, ascending."""
+        steps = list(map(self.plain_steps.__getitem__, blocks))
+        for site in sorted(draws, reverse=True):
+            steps.insert(bisect_left(blocks, self.first_block[site]), draws[site])
+        return steps
 
     def site(self, site: int) -> list[int]:
         model, program = self.model, self.program
@@ -95,21 +106,20 @@ class Sampler:
                 if other not in draws:
                     draws[other] = self.draws[other], self.place(model.guards[other])
                     pending.append(other)
-        before, after, own, correction = [], [], self.place(choice.prior), ZERO
+        before, after, own, correction, value = [], [], self.place(choice.prior), ZERO, 0
         if choice.drift:
             previous, proposal, ratio = choice.drift
             before = [(self._assigning(previous, list(choice.leaves)), ZERO)]
             draws[site] = self._assigning(choice.leaves, proposal), ZERO
             own, correction = ZERO, program.memory.reserve(1)
             after = [(program.task([(correction, ratio)]), ZERO)]
-        blocks = {block for changed in draws for block in self.blocks_of[changed]}
-        steps = before + self._in_order(list(blocks), draws) + after
-        terms = [
-            self.terms[i] for i in sorted({i for changed in draws for i in self.terms_of[changed]})
-        ]
-        model.graph.spend((len(steps) + len(terms)) / 8)
+        blocks = _reached(self.blocks_of, draws)
+        terms = list(map(self.terms.__getitem__, _reached(self.terms_of, draws)))
+        if len(choice.leaves) == 1 and not choice.drift:  # `driver.move` runs this step itself
+            before, value = [(draws.pop(site)[0], ONE)], self.place(choice.leaves[0])
+        steps = before + self._in_order(blocks, draws) + after
+        model.graph.spend((len(steps) + len(terms)) / 25)
         if self.movable[site]:
             self.costs.append(self._cost(steps, terms))
-        value = self.place(choice.leaves[0]) if len(choice.leaves) == 1 else 0
         guard = self.place(model.guards[site])
         return [guard, program.listed(steps), program.listed(terms), own, correction, value]

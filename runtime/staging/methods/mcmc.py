@@ -12,6 +12,8 @@ from pywebppl.runtime.staging.sampled import Sampled, tries_allowed
 from pywebppl.runtime.staging.tracing.stage import Stage
 from pywebppl.runtime.values.types import Value
 
+LAYOUT_SHARE = 0.02  # of the work, added to the budget: a model that has been traced seldom fails
+
 
 def _find_start(chain: Chain, options: Options) -> None:
     cost = chain.sampler.whole_cost
@@ -31,6 +33,7 @@ def infer(staging: Stage, method: str, model: Value, options: Options, work: flo
     run, kernel, steps = staging.run, options["kernel"], step_count(options)
     kind = chain_type(kernel)
     sampled = Sampled(staging, model, kind.choose)
+    staging.graph.budget += LAYOUT_SHARE * work
     chain = kind(sampled, kernel, options["burn"], options["lag"] + 1, [])
     # Far more work than its steps account for means that a first state is hard to find.
     searching = work > steps * chain.sampler.whole_cost and kind is Chain

@@ -27,7 +27,8 @@ from pywebppl.runtime.staging.tracing.picks import (
 from pywebppl.runtime.values.types import Value
 
 MAX_FORK_DEPTH, MAX_CASES = 150, 2000
-MAX_UNCHECKED = 24  # nested forks that each follow a new choice, with no plain test to end them
+ENDLESS = "a recursion goes on for as long as its choices say"
+MAX_UNCHECKED = 32  # nested forks that each follow a new choice, with no plain test to end them
 
 
 class Guard:
@@ -157,8 +158,12 @@ _NOTHING = (Guard(), 0.0, 0.0)
 
 
 class Stage:
-    def __init__(self, run: Run, world: World, budget: float) -> None:
+    """With `cut_at`, a recursion that only its choices end is followed that deep, and an execution
+    that goes deeper counts as an error, which the general path will not confirm."""
+
+    def __init__(self, run: Run, world: World, budget: float, cut_at: int = 0) -> None:
         self.run, self.graph = run, Graph(budget, self.fail)
+        self.cut_at, self.was_cut, self.just_cut = cut_at, False, False
         self.scope, self.guard = Scope(None, None), Guard()
         self.world, self.store, self.barrier = world, world.store, run.barrier
         self.first_serial = self.scope.first_serial
@@ -227,13 +232,23 @@ class Stage:
             raise WebPPLError("it fails in every case") from None
         return value, scope.total()
 
+    def _check_depth(self, unchecked: int) -> None:
+        may_cut = self.cut_at and self.scope.choose and not self.scope.parent
+        limit = self.cut_at if may_cut else MAX_UNCHECKED
+        if unchecked > limit and may_cut and not self.just_cut:
+            self.was_cut = self.just_cut = True
+            raise WebPPLError("too deep")
+        # A second cut so soon means that it branches, as a grammar does, and has too many ends.
+        if unchecked > limit or self.depth > MAX_FORK_DEPTH:
+            raise Endless(ENDLESS)
+        self.just_cut &= unchecked > limit / 2
+
     def fork(self, selector: Pick, actions: list[Callable[[], Value]], tests: list[Value]) -> Value:
         """Runs each action under its test, then merges their results and stores by `selector`."""
         outer = unchecked, events, plain_tests = self.last_fork
         unchecked = unchecked + (len(self.scope.events) > events)
         unchecked *= plain_tests == self.plain_tests
-        if self.depth > MAX_FORK_DEPTH or unchecked > MAX_UNCHECKED:
-            raise Endless("a recursion goes on for as long as its choices say")
+        self._check_depth(unchecked)
         prefer_groups(selector)
         guard, store, results, stores = self.guard, self.store, [], []
         sides: list[Guard] = []
