@@ -13,14 +13,16 @@ from pywebppl.runtime.inference.query import QUERY
 from pywebppl.runtime.inference.stepper import Rejected
 from pywebppl.runtime.numeric.primitives import Number, add, add_score, where
 from pywebppl.runtime.run import Handler, Run
-from pywebppl.runtime.staging.graph.nodes import Node
+from pywebppl.runtime.staging.graph.nodes import Endless, Node, ancestors
 from pywebppl.runtime.staging.tracing.calls import call
 from pywebppl.runtime.staging.tracing.draws import Choice, choose_by_drawing
 from pywebppl.runtime.staging.tracing.operators import QUERY_FIELD, operate
-from pywebppl.runtime.staging.tracing.stage import Stage
+from pywebppl.runtime.staging.tracing.stage import ENDLESS, Stage
 from pywebppl.runtime.staging.tracing.structure import leaves, realise
 from pywebppl.runtime.values.keys import snapshot
 from pywebppl.runtime.values.types import Value
+
+CHEAP_ENTRIES = 100  # of arrays, in well under the time of one step of the general path
 
 
 class Verdict(Exception):
@@ -60,6 +62,14 @@ class Sampled:
     def prior(self) -> Number:
         pairs = zip(self.guards, self.choices, strict=True)
         return reduce(add, [where(guard, choice.prior, 0.0) for guard, choice in pairs], 0.0)
+
+    def check_cut(self, work: float) -> None:
+        """Arrays follow every execution as deep as the cut, where the general path stops early.
+        `work` is that path's for one execution."""
+        if self.staging.was_cut:
+            nodes = ancestors([*self.terms, *self.results, *self.definitions().values()])
+            if self.graph.cost(nodes) > CHEAP_ENTRIES * (work + 1):  # starting one is a step too
+                raise Endless(ENDLESS)
 
     def witnesses(self) -> list[Number]:
         """The nodes whose values let `verdict` run an execution again."""

@@ -103,7 +103,8 @@ class Rejection(Handler):
             if piloting and (work := run.work - first_work) > paths.PILOT:
                 left = work * (wanted - accepted) / max(accepted, 0.5)
                 piloting = left < paths.threshold(run)
-                if staged := paths.try_staged(run, "rejection", model, options, world, left):
+                given = {**options, "workPerTry": work / tries}
+                if staged := paths.try_staged(run, "rejection", model, given, world, left):
                     return staged  # type: ignore[no-any-return]
             if not accepted and tries >= limit:
                 raise evidence.never_satisfied(run, model, world, tries)

@@ -69,6 +69,7 @@ def _in_batches(model: Sampled, failed: Number, roots: list[Number], wanted: int
 def infer(staging: Stage, method: str, model: Value, options: Options, work: float) -> Marginal:
     run, wanted, guided = staging.run, options["samples"], options["guide"]
     sampled = _traced(staging, model, guided)
+    sampled.check_cut(work / wanted)
     failed = reduce(either, [not_(term < inf) for term in sampled.terms], False)
     roots = [0.0 if guided else reduce(add, sampled.terms, 0.0), sampled.prior(), *sampled.results]
     nodes = ancestors([failed, *roots, *sampled.definitions().values()])

@@ -20,7 +20,9 @@ def _raise(error: Exception) -> NoReturn:
 
 
 def infer(staging: Stage, method: str, model: Value, options: Options, work: float) -> Marginal:
-    return _accepted(Sampled(staging, model), options)
+    sampled = Sampled(staging, model)
+    sampled.check_cut(options.get("workPerTry", work))
+    return _accepted(sampled, options)
 
 
 def _accepted(model: Sampled, options: Options) -> Marginal:
