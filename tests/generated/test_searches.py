@@ -18,6 +18,7 @@ RESULTS = [
     "_.sumBy(_.map(rows, r => ({n: r.k || 0})), 'n')", "(_.maxBy(rows, 'k') || {}).i",
     "(_.minBy(rows, r => r.k * r.i) || {}).i", "_.size(some)", "_.isEmpty(some)", "some[1]",
     "_.first(some)", "some[K[0]]", "listMean(some)", "uniformDraw(some)",
+    "_.uniq([randomInteger(7), K[0], 2, K[1], K[2], K[3]]).length",
 ]  # fmt: skip
 
 

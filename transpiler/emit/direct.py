@@ -37,6 +37,24 @@ def _field_values(call: Call) -> list[Expr] | None:
     return given.args[1::2] if names == call.traits.fields else None
 
 
+def _is_library(expr: Expr, *names: str) -> bool:
+    return type(expr) is Global and expr.name in names
+
+
+def _only_makes_text(expr: Expr) -> bool:
+    if type(expr) is Call and _is_library(expr.callee, "JSON.stringify") and len(expr.args) == 1:
+        return _only_makes_text(expr.args[0])
+    if type(expr) is Op and expr.name == "add":
+        return all(map(_only_makes_text, expr.args))
+    return type(expr) in (Const, Var)
+
+
+def _has_idle_message(call: Call) -> bool:
+    """Whether it is an assertion whose message need not be made unless it fails."""
+    is_assertion = _is_library(call.callee, "assert.ok", "assert") and len(call.args) == 2
+    return is_assertion and _only_makes_text(call.args[1])
+
+
 class Module:
     """What all emitters of one source share.
 
@@ -185,6 +203,11 @@ class Direct:
             constructs = nodes.attribute(self.value(call.callee), "constructs")
             return nodes.call(constructs, *self.values(given))
         values = self.values(call.children())
+        if type(call) is Call and not self.module.companion and _has_idle_message(call):
+            name = self.module.temporary()
+            holds = nodes.compare(nodes.named(name, values[1]), ast.Is(), nodes.const(True))
+            failing = nodes.call(values[0], nodes.name(name), values[2])
+            return nodes.choose(holds, nodes.const(None), failing)
         if isinstance(call, Method):
             if self.module.companion:
                 return nodes.call("invoke", *values)

@@ -92,10 +92,15 @@ def _remove(unwanted: Value, items: Value) -> Value:
 
 @_on_scalars("_.uniq")
 def _distinct(items: Value) -> Value:
+    items = list(map(finite, items))
+    cases = [item.options() if type(item) is Pick else [item] for item in items]
+    if max(map(len, cases)) > len(items):  # fewer pairs than values
+        repeats = [[as_node(same_value(x, y)) for y in items[:i]] for i, x in enumerate(items)]
+        firsts = [not_(reduce(either, tests, False)) for tests in repeats]
+        return masked(list(zip(items, firsts, strict=True)))
     seen: dict[Value, Value] = {}
     pairs = []
-    for item in map(finite, items):
-        options = item.options() if type(item) is Pick else [item]
+    for item, options in zip(items, cases, strict=True):
         hits = {key(option): as_node(same_value(item, option)) for option in options}
         fresh = [both(hit, not_(seen.get(name, False))) for name, hit in hits.items()]
         pairs.append((item, reduce(either, fresh)))

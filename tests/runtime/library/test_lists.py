@@ -177,3 +177,12 @@ def test_format_strings():
 def test_errors_go_to_standard_error():
     outcome = Outcome("console.error('a', 1); console.dir([[[[1]]]], {depth: null})")
     assert (outcome.notes, outcome.printed) == ("a 1", "[\n  [ [ [ 1 ] ] ]\n]\n")
+
+
+@pytest.mark.parametrize("test", ["1 > 2", "0", "flip(0)"])
+def test_an_assertion_makes_its_message_when_it_fails(test):
+    check = f"var s = {{a: [1]}}; assert.ok({test}, 'state: ' + JSON.stringify(s))"
+    for program in check, f"Enumerate(function() {{ flip(); {check} }})":
+        with pytest.raises(WebPPLError, match=r'state: \{"a":\[1\]\}'):
+            evaluate(program)
+    assert evaluate(check.replace(test, "'true enough'", 1)) is None
