@@ -18,7 +18,7 @@ class Parameters:
     """`run.part(Parameters)`.
 
     values: the present set; `sets` has every set, by its id.
-    defaults, unnamed: the names that the latest execution of a `Walk` asked for, in order, for its
+    defaults, unnamed: the names that the latest `Walk` or pilot of SMC asked for, in order, for its
     default guides and for its calls of `param` without a name. They grow while `listing` is set.
     """
 
@@ -34,6 +34,11 @@ class Parameters:
 
     def select(self, set_id: str) -> None:
         self.id, self.values = set_id, self.sets.setdefault(set_id, {})
+
+    def start_listing(self) -> bool:
+        """Gives `listing` as it was, for the caller to restore."""
+        before, self.listing, self.defaults, self.unnamed = self.listing, True, [], []
+        return before
 
     def name_at(self, address: Address) -> str:
         name = self.addresses.get(address)

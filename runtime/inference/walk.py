@@ -40,7 +40,7 @@ class Walk(Handler):
         run = self.run
         run.handler, run.world, self.at, self.hidden = self, self.world, self.root, 0
         store, self.made = self.store, None
-        listing, store.listing, store.defaults, store.unnamed = store.listing, True, [], []
+        listing = store.start_listing()
         try:
             paused = bounce(cps(self.model)(finish, self.root))
             while paused.dist is not None:

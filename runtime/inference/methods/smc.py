@@ -40,7 +40,7 @@ def _pilot(run: Run, model: Model, options: Options) -> tuple[float, bool]:
     particle, that gets past a condition that it fails, if some other tries do."""
     saved, run.muted = (run.handler, run.world, run.muted), True
     store: Parameters = run.part(Parameters)
-    listing, store.listing, store.defaults, store.unnamed = store.listing, True, [], []
+    listing = store.start_listing()
     try:
         pilot = Filter(run, model, options["importance"])
         particle, work, deaths = pilot.newborn, 0, 0

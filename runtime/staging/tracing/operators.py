@@ -83,9 +83,8 @@ def operate(name: str, *args: Value) -> Value:
     if Deferred in kinds:
         if name == "length" and args[0].mask:
             return reduce(partial(operate, "add"), [test for _, test in args[0].mask], 0.0)
-        if name == "index" and type(args[1]) is not Deferred and number_kind(args[1]) is float:
-            if has_many_tests(args[0]):
-                return _element(args[0].mask, args[1])
+        if name == "index" and number_kind(args[1]) is float and has_many_tests(args[0]):
+            return _element(args[0].mask, args[1])
         if name == "add" and str in kinds:
             return Deferred(lambda: operate(name, *forced(args)), recipe=(args, plain))
         return operate(name, *forced(args))
