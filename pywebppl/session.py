@@ -40,6 +40,8 @@ class _Staged:
 class _Tentative(Run):
     """A run during a call that may have to start again, and so must leave no effect."""
 
+    __slots__ = ()
+
     def effect(self, what: str, portable: bool = False, is_replayable: bool = False) -> None:
         if not self.barrier:
             raise NeedsWorker

@@ -108,6 +108,10 @@ class Ledger:
     outcomes: by model, the path that it took, until `--explain` has told it.
     """
 
+    __slots__ = (
+        "compiled", "failures", "has_numpy", "interpreted", "outcomes", "paused", "spared",
+        "wasted",
+    )  # fmt: skip
     raises_bugs = False  # the tests set it; for users, a bug in a fast path costs only time
 
     def __init__(self) -> None:

@@ -132,6 +132,7 @@ class Markov:
     moves: how many steps of its walks have changed the state.
     """
 
+    __slots__ = ()
     stride, moves = 64, 0
 
     def step(self, n: int) -> bool:
@@ -186,6 +187,7 @@ class Chain(Markov):
     execution is proposed now and then, since single changes may not reach every possible one.
     """
 
+    __slots__ = ()
     needs: Needs
     tries: Tries
     backend: "Backend"  # once there is a `density`

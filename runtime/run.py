@@ -187,7 +187,19 @@ class Run:
     before_effect, compared: while equations are written for a recursion, who is told of effects;
         and then or in a recording, the objects that are compared by identity.
     muted: set while a prefix is replayed, whose effects have already happened.
+    successor: the run that this one has been merged into, if it has.
     """
+
+    __slots__ = (
+        "_derived_size", "_parts", "_said", "_sources", "barrier", "before_effect", "cached",
+        "chains", "compared", "compile", "depth", "derivations", "derived", "draws_so_far",
+        "effects", "explain", "fresh", "function_keys", "handler", "identity_checks",
+        "keeps_states", "kernel", "may_mutate", "mutations", "muted", "next_review", "noise",
+        "oldest_read", "output", "package_call", "prints_graphs", "recording", "recursions",
+        "refills", "serial", "staging", "successor", "taped_calls", "taping", "unscanned", "work",
+        "world",
+    )  # fmt: skip
+    successor: "Run"
 
     def __init__(self, seed: int | None = None, output: Output | None = None) -> None:
         self.noise = Noise(seed)
@@ -231,6 +243,10 @@ class Run:
         except KeyError:
             found = self._parts[make] = make()
         return found
+
+    def merge_into(self, successor: "Run") -> None:
+        """From now on, whoever holds this run reads and changes the other's state."""
+        self.successor, self.__class__ = successor, _Merged
 
     def apart(self, action: Callable[..., Result], *args: Value) -> Result:
         """Runs an inference, as `action(run, *args)`. The caller's handler, store and `mem`
@@ -364,6 +380,16 @@ class Run:
     def warn(self, message: str, position: Position | None = None) -> None:
         self.note(message, "warning", position)
 
+
+def _forwarded(name: str) -> property:
+    return property(
+        lambda run: getattr(run.successor, name),
+        lambda run, value: setattr(run.successor, name, value),
+    )
+
+
+_STATE = {name: _forwarded(name) for name in Run.__slots__ if name != "successor"}
+_Merged: type[Run] = type("_Merged", (Run,), {"__slots__": (), **_STATE})
 
 ACTIVE: ContextVar[Run] = ContextVar("run")
 current = ACTIVE.get

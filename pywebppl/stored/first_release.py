@@ -13,7 +13,7 @@ from typing import Any, ClassVar
 from pywebppl import stored
 from pywebppl.distribution import Distribution
 from pywebppl.runtime.distributions.base import DECLARED
-from pywebppl.runtime.distributions.tables import in_support_order
+from pywebppl.runtime.distributions.tables import support_order
 from pywebppl.runtime.registry import lookup
 from pywebppl.session import Session
 from pywebppl.stored.byte_code import CodeNames, code_names
@@ -182,7 +182,7 @@ def _object(old: _Old) -> Record:
                 details={"extras": old["extras"], "chains": old["chains"] or 1},
             )
         case "Marginal":
-            rows = in_support_order(old["_entries"]).values()
+            rows = [old["_entries"][key] for key in support_order(old["_entries"])]
             return Record(
                 "exact",
                 values=_as_recorded([value for value, _ in rows], old["originals"]),

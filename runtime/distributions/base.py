@@ -1,7 +1,6 @@
 """What every distribution shares. Checks, sampler, docs and tests follow from a declaration."""
 
 from collections.abc import Hashable, Sequence
-from functools import partial
 from math import inf
 from typing import Any, ClassVar, NamedTuple
 
@@ -18,6 +17,7 @@ from pywebppl.runtime.values.types import Host, Value
 class Domain:
     """What a parameter may be. This one allows anything."""
 
+    __slots__ = ()
     description = "any value"
     quick_test = "True"  # Python on `{0}` and `domain` that is true of the usual good values
     is_array = False  # the distribution then keeps a copy, which the program cannot change
@@ -32,6 +32,8 @@ class Domain:
 
 
 class Interval(Domain):
+    __slots__ = ("description", "ends", "high", "low", "quick_test", "whole")
+
     def __init__(
         self,
         description: str,
@@ -83,9 +85,10 @@ class Distribution(Host):
 
     Each becomes an attribute. Write `draw`, `density` and `prepare` over `numeric.primitives` and
     the methods of `Noise`, with no `if` on a parameter's value: they then serve plain numbers,
-    gradients and staging alike.
+    gradients and staging alike. Unless it is `reparameterised`, `draw` takes them `unrecorded`.
     """
 
+    __slots__ = ()
     parameters: ClassVar[Sequence[Parameter]] = ()
     gives: type | None = float  # the type of its values; None for any
     finite: bool = False  # `support` lists its values
@@ -94,6 +97,7 @@ class Distribution(Host):
     on_simplex: bool = False  # its values sum to 1, so no entry can move alone
     has_sampler: ClassVar[bool] = True  # programs get a lower-case function that draws from it
     extras: dict[str, Value] | None = None  # such as `normalizationConstant`
+    _outcomes: list[tuple[Value, Number]] | None  # a class that keeps them has this slot
 
     def __init_subclass__(cls) -> None:
         if "parameters" in vars(cls):
@@ -111,9 +115,11 @@ class Distribution(Host):
         for i, (name, domain, _, optional) in enumerate(cls.parameters):
             test = domain.quick_test.format(name).replace("domain.", f"domain{i}.")
             usual, namespace[f"domain{i}"] = f"{name} is None or " * optional + test, domain
-            lines.append(f" if not ({usual}): self.check({i}, [{', '.join(names)}])")
+            lines.append(f" if not ({usual}): self.check({i}, {name})")
             copied = f"{name}[:] if type({name}) is list else " if domain.is_array else ""
             lines.append(f" self.{name} = {copied}{name}")
+        if hasattr(cls, "_outcomes"):
+            lines.append(" self._outcomes = None")
         lines.append(" pass" if cls.prepare is Distribution.prepare else " self.prepare()")
         exec("\n".join(lines), namespace)
         cls.__init__ = namespace["__init__"]  # type: ignore[method-assign]
@@ -136,17 +142,15 @@ class Distribution(Host):
                 )
         return cls(*map(given.get, names))
 
-    def check(self, position: int, args: list[Value]) -> None:
+    def check(self, position: int, value: Value) -> None:
         """Looks closely at a parameter that failed its domain's quick test."""
-        (name, domain, _, _), value = self.parameters[position], args[position]
+        name, domain, _, _ = self.parameters[position]
         if not require(domain.holds(value)):
             raise WebPPLError(
                 f"{self.name}'s parameter `{name}` must be {domain.description}, "
                 f"but it is {describe(value)}",
                 domain.hint(value),
             )
-        if self.gives and not self.reparameterised and has_gradient(value):
-            vars(self)["draw"] = partial(_draw_detached, type(self), args)
 
     @property
     def has_gradient(self) -> bool:
@@ -262,10 +266,6 @@ class Distribution(Host):
 
 
 _FIRST_USE = Distribution.__init__
-
-
-def _draw_detached(kind: type[Distribution], args: list[Value], noise: Noise) -> Value:
-    return kind(*unrecorded(args)).draw(noise)
 
 
 def refuse_old_score(extra: tuple[Value, ...]) -> None:

@@ -13,6 +13,7 @@ from pywebppl.runtime.distributions.base import (
 )
 from pywebppl.runtime.numeric.noise import Noise
 from pywebppl.runtime.numeric.primitives import Number, floor, is_whole, log, where
+from pywebppl.runtime.numeric.recorded import unrecorded
 from pywebppl.runtime.values.convert import to_integer
 from pywebppl.runtime.values.types import Value
 
@@ -23,13 +24,14 @@ FEW_VALUES = 100  # more outcomes are too many to keep in an object that sampler
 class Bernoulli(Distribution):
     """`true` with probability `p`, else `false`."""
 
+    __slots__ = ("_outcomes", "p")
     parameters = (Parameter("p", PROBABILITY, "probability of true"),)
     gives, finite = bool, True
     p: Number
-    _outcomes: list[tuple[Value, Number]] | None = None
 
     def draw(self, noise: Noise) -> Value:
-        return noise.uniform() < self.p
+        p = self.p
+        return noise.uniform() < (p if type(p) is float else unrecorded(p))
 
     def draw_outcome(self, noise: Noise) -> tuple[Value, Number]:
         return (self._outcomes or self.outcomes())[0 if noise.uniform() < self.p else 1]
@@ -49,13 +51,14 @@ class Bernoulli(Distribution):
 class RandomInteger(Distribution):
     """Each of 0, 1, ..., `n` - 1 with the same probability."""
 
+    __slots__ = ("_outcomes", "n")
     parameters = (Parameter("n", POSITIVE_COUNT, "number of values"),)
     finite = True
     n: Number
-    _outcomes: list[tuple[Value, Number]] | None = None
 
     def draw(self, noise: Noise) -> Value:
-        point = noise.uniform() * self.n
+        n = self.n
+        point = noise.uniform() * (n if type(n) is float else unrecorded(n))
         return point // 1.0 if type(point) is float else floor(point)
 
     def draw_outcome(self, noise: Noise) -> tuple[Value, Number]:
@@ -82,6 +85,7 @@ class RandomInteger(Distribution):
 class Gaussian(Distribution):
     """The normal distribution."""
 
+    __slots__ = ("mu", "sigma")
     parameters = (Parameter("mu", REAL, "mean"), Parameter("sigma", POSITIVE, "standard deviation"))
     continuous = reparameterised = True
     mu: Number

@@ -21,6 +21,7 @@ from pywebppl.runtime.numeric.primitives import (
     tan,
     where,
 )
+from pywebppl.runtime.numeric.recorded import unrecorded
 from pywebppl.runtime.values.inspect import describe
 from pywebppl.runtime.values.types import Value
 
@@ -77,6 +78,7 @@ def _out_of_order(owner: "Uniform | LogitNormal") -> WebPPLError:
 class Uniform(Distribution):
     """Every number from `a` to `b` with the same density. If they are equal, always `a`."""
 
+    __slots__ = ("a", "b")
     parameters = (LOWER, UPPER)
     continuous = reparameterised = True
     a: Number
@@ -100,6 +102,7 @@ class Uniform(Distribution):
 class Beta(Distribution):
     """A number between 0 and 1, with mean `a / (a + b)`: the usual prior on a probability."""
 
+    __slots__ = ("a", "b")
     parameters = (
         Parameter("a", POSITIVE, "shape, which pulls towards 1"),
         Parameter("b", POSITIVE, "shape, which pulls towards 0"),
@@ -109,7 +112,7 @@ class Beta(Distribution):
     b: Number
 
     def draw(self, noise: Noise) -> Value:
-        odds = -(noise.log_gamma(self.b) - noise.log_gamma(self.a))
+        odds = -(noise.log_gamma(unrecorded(self.b)) - noise.log_gamma(unrecorded(self.a)))
         return fraction(where(odds > -700.0, sigmoid(odds), exp(odds)))  # `sigmoid` reaches 0 early
 
     def density(self, value: Value) -> Number:
@@ -125,6 +128,7 @@ class Beta(Distribution):
 
 
 class Positive(Distribution):
+    __slots__ = ()
     continuous = True
 
     def bounds(self) -> tuple[Number, Number]:
@@ -134,6 +138,7 @@ class Positive(Distribution):
 class Gamma(Positive):
     """A positive number with mean `shape * scale`."""
 
+    __slots__ = ("scale", "shape")
     parameters = (
         Parameter("shape", POSITIVE, "shape: the larger, the less skewed"),
         Parameter("scale", POSITIVE, "scale, which is 1 / rate"),
@@ -142,7 +147,7 @@ class Gamma(Positive):
     scale: Number
 
     def draw(self, noise: Noise) -> Value:
-        return positive(exp(noise.log_gamma(self.shape) + log(self.scale)))
+        return positive(exp(noise.log_gamma(unrecorded(self.shape)) + log(unrecorded(self.scale))))
 
     def density(self, value: Value) -> Number:
         shape, scale = self.shape, self.scale
@@ -154,6 +159,7 @@ class Gamma(Positive):
 class Exponential(Positive):
     """The wait for an event that happens at the constant rate `a`."""
 
+    __slots__ = ("a",)
     parameters = (Parameter("a", POSITIVE, "rate, which is 1 / mean"),)
     reparameterised = True
     a: Number
@@ -168,6 +174,7 @@ class Exponential(Positive):
 class LogNormal(Positive):
     """A positive number whose logarithm is Gaussian."""
 
+    __slots__ = ("mu", "sigma")
     parameters = (INNER_MU, INNER_SIGMA)
     reparameterised = True
     mu: Number
@@ -184,6 +191,7 @@ class LogNormal(Positive):
 class IspNormal(Positive):
     """`log(1 + exp(x))` for a Gaussian `x`: the default guide for a positive number."""
 
+    __slots__ = ("mu", "sigma")
     parameters = (INNER_MU, INNER_SIGMA)
     reparameterised = True
     mu: Number
@@ -201,6 +209,7 @@ class IspNormal(Positive):
 class LogitNormal(Distribution):
     """A Gaussian draw squeezed by the logistic function into the interval from `a` to `b`."""
 
+    __slots__ = ("a", "b", "mu", "sigma")
     parameters = (INNER_MU, INNER_SIGMA, LOWER, UPPER)
     continuous = reparameterised = True
     mu: Number
@@ -235,6 +244,7 @@ def _step(x: Number) -> Number:
 class Cauchy(Distribution):
     """A bell with tails so heavy that it has no mean."""
 
+    __slots__ = ("location", "scale")
     parameters = (LOCATION, SCALE)
     continuous = reparameterised = True
     location: Number
@@ -251,6 +261,7 @@ class Cauchy(Distribution):
 class Laplace(Distribution):
     """A density that falls off exponentially on both sides of `location`."""
 
+    __slots__ = ("location", "scale")
     parameters = (LOCATION, SCALE)
     continuous = reparameterised = True
     location: Number
@@ -266,6 +277,7 @@ class Laplace(Distribution):
 class StudentT(Distribution):
     """A bell whose tails are Cauchy's at `df` = 1 and approach a Gaussian's as `df` grows."""
 
+    __slots__ = ("df", "location", "scale")
     parameters = (Parameter("df", POSITIVE, "degrees of freedom"), LOCATION, SCALE)
     continuous = True
     df: Number
@@ -273,9 +285,10 @@ class StudentT(Distribution):
     scale: Number
 
     def draw(self, noise: Noise) -> Value:
-        half = 0.5 * self.df
+        half = 0.5 * unrecorded(self.df)
+        location, scale = unrecorded(self.location), unrecorded(self.scale)
         spread = exp(0.5 * (log(half) - noise.log_gamma(half)))
-        return self.location + self.scale * where(spread < 1e150, spread, 1e150) * noise.normal()
+        return location + scale * where(spread < 1e150, spread, 1e150) * noise.normal()
 
     def density(self, value: Value) -> Number:
         df, z = self.df, (value - self.location) / self.scale
@@ -286,6 +299,7 @@ class StudentT(Distribution):
 class ImproperUniform(Distribution):
     """A flat prior that gives every value the score 0. Only its guide can be drawn from."""
 
+    __slots__ = ()
     parameters = ()
     gives, continuous, has_sampler = None, True, False
 

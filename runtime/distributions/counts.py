@@ -27,6 +27,7 @@ from pywebppl.runtime.numeric.primitives import (
     scale,
     where,
 )
+from pywebppl.runtime.numeric.recorded import unrecorded
 from pywebppl.runtime.run import current
 from pywebppl.runtime.values.convert import to_integer
 from pywebppl.runtime.values.inspect import describe
@@ -36,6 +37,7 @@ from pywebppl.runtime.values.types import Value
 class Discrete(Distribution):
     """A position in `ps`, counting from 0, in proportion to the weight there."""
 
+    __slots__ = ("ps", "total", "weights")
     parameters = (Parameter("ps", WEIGHTS, "weights, which need not sum to 1"),)
     finite = True
     ps: Value
@@ -45,7 +47,9 @@ class Discrete(Distribution):
         self.total = total_weight(self, self.weights)
 
     def draw(self, noise: Noise) -> Value:
-        return noise.index(self.weights, self.total)
+        if type(self.total) is float:
+            return noise.index(self.weights, self.total)
+        return noise.index(unrecorded(self.weights), unrecorded(self.total))
 
     def density(self, value: Value) -> Number:
         inside = (value >= 0.0) & (value < float(len(self.weights))) & is_whole(value)
@@ -61,6 +65,7 @@ class Discrete(Distribution):
 class Binomial(Distribution):
     """The number of successes in `n` independent trials."""
 
+    __slots__ = ("n", "p")
     parameters = (
         Parameter("p", PROBABILITY, "probability that a trial succeeds"),
         Parameter("n", POSITIVE_COUNT, "number of trials"),
@@ -70,7 +75,7 @@ class Binomial(Distribution):
     n: Number
 
     def draw(self, noise: Noise) -> Value:
-        return noise.binomial(self.n, self.p)
+        return noise.binomial(unrecorded(self.n), unrecorded(self.p))
 
     def density(self, value: Value) -> Number:
         failures = self.n - value
@@ -85,11 +90,12 @@ class Binomial(Distribution):
 class Poisson(Distribution):
     """The number of independent events in a period in which `mu` are expected."""
 
+    __slots__ = ("mu",)
     parameters = (Parameter("mu", POSITIVE, "mean"),)
     mu: Number
 
     def draw(self, noise: Noise) -> Value:
-        return noise.poisson(self.mu)
+        return noise.poisson(unrecorded(self.mu))
 
     def density(self, value: Value) -> Number:
         score = value * log(self.mu) - self.mu - lgamma(value + 1.0)
@@ -106,6 +112,7 @@ class Poisson(Distribution):
 class Multinomial(Distribution):
     """An array of how often each position came up in `n` draws from `Discrete({ps})`."""
 
+    __slots__ = ("n", "ps", "weights")
     parameters = (
         Parameter("ps", WEIGHTS, "probabilities, which sum to 1"),
         Parameter("n", POSITIVE_COUNT, "number of draws"),
@@ -125,9 +132,9 @@ class Multinomial(Distribution):
 
     def draw(self, noise: Noise) -> Value:
         """Each count is binomial, given the earlier ones."""
-        remaining = list(accumulate(reversed(self.weights)))
-        counts, left = [], self.n
-        for p in self.weights[:-1]:
+        counts, weights, left = [], unrecorded(self.weights), unrecorded(self.n)
+        remaining = list(accumulate(reversed(weights)))
+        for p in weights[:-1]:
             counts.append(noise.binomial(left, where(p > 0.0, div(p, remaining.pop()), 0.0)))
             left = left - counts[-1]
         return [*counts, left]

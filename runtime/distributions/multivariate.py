@@ -38,6 +38,7 @@ from pywebppl.runtime.numeric.primitives import (
     require,
     where,
 )
+from pywebppl.runtime.numeric.recorded import unrecorded
 from pywebppl.runtime.values import tensor_algebra as algebra
 from pywebppl.runtime.values.convert import to_integer
 from pywebppl.runtime.values.tensor import (
@@ -119,6 +120,7 @@ def gaussian_draws(noise: Noise, dims: tuple[int, ...], mu: Value, sigma: Value)
 class OverTensors(Distribution):
     """`prepare` sets `shape`, and `density_of` then meets only tensors of that shape."""
 
+    __slots__ = ("shape",)
     gives = Tensor
     continuous = True
     shape: tuple[int, ...]
@@ -140,6 +142,7 @@ class OverTensors(Distribution):
 
 
 class OverSimplex(OverTensors):
+    __slots__ = ()
     on_simplex = True
 
     def density_inside(self, logs: Tensor) -> Number:
@@ -158,6 +161,7 @@ class OverSimplex(OverTensors):
 class Dirichlet(OverSimplex):
     """A vector of probabilities that sum to 1, with a mean in proportion to `alpha`."""
 
+    __slots__ = ("alpha",)
     parameters = (
         Parameter("alpha", POSITIVE_VECTOR, "concentrations: the larger, the nearer the mean"),
     )
@@ -167,7 +171,7 @@ class Dirichlet(OverSimplex):
         self.shape = self.alpha.dims
 
     def draw(self, noise: Noise) -> Value:
-        logs = [noise.log_gamma(alpha) for alpha in self.alpha.entries]
+        logs = [noise.log_gamma(alpha) for alpha in unrecorded(self.alpha).entries]
         top = algebra.largest(vector(logs))
         weights = [exp(x - top) for x in logs]
         whole = sum(weights[1:], weights[0])
@@ -324,7 +328,7 @@ class MultivariateBernoulli(OverTensors):
 
     def draw(self, noise: Noise) -> Value:
         uniforms = _draws(noise, self.shape, lambda noise: noise.uniform(), "random")
-        return entrywise(lambda u, p: number(u < p), uniforms, self.ps)
+        return entrywise(lambda u, p: number(u < p), uniforms, unrecorded(self.ps))
 
     def density_of(self, value: Tensor) -> Number:
         def score(x: Number, p: Number) -> Number:

@@ -10,7 +10,7 @@ from pywebppl.runtime.distributions.tables import (
     Entries,
     Marginal,
     copied,
-    in_support_order,
+    support_order,
     tally,
 )
 from pywebppl.runtime.errors import Unstageable
@@ -35,11 +35,12 @@ class RecordedMarginal(Marginal):
     name = "Marginal"
 
     def __init__(self, paths: list[tuple[Value, Number]], sources: list[Distribution]) -> None:
+        super().__init__(None)
         self.paths, self.sources = paths, sources
         groups: dict[Hashable, list[Value]] = {}
         for value, score in paths:
             groups.setdefault(recorded_key(value), [value, []])[1].append(score)
-        groups = in_support_order(groups)
+        groups = {k: groups[k] for k in support_order(groups)}
         weights = [log_sum_exp(scores) for _, scores in groups.values()]
         self.total = total = log_sum_exp(weights)
         self.values = [value for value, _ in groups.values()]
@@ -87,9 +88,10 @@ class RecordedMarginal(Marginal):
 
     def replica(self, made: list[Value]) -> Marginal:
         other = RecordedMarginal.__new__(RecordedMarginal)
-        if not made:
-            other.__dict__ = self.__dict__
-            return other
-        vars(other).update(vars(self), values=copied(self.values[:], made))
-        other._entries = other._rows = other._outcomes = None
+        Marginal.__init__(other, None)
+        other.extras = self.extras
+        if made:
+            vars(other).update(vars(self), values=copied(self.values[:], made))
+        else:
+            other.__dict__, other.views = self.__dict__, self.views
         return other

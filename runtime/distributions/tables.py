@@ -2,8 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Hashable, Iterable, Sequence
-from functools import cached_property
-from itertools import accumulate, chain, repeat
+from itertools import chain, repeat
 from math import inf, nan
 from typing import TYPE_CHECKING, cast
 
@@ -41,14 +40,17 @@ def is_listed_first(value_key: Hashable) -> bool:
     return type(value_key) is float and 0.0 <= value_key < 2**32 - 1 and value_key.is_integer()
 
 
-def in_support_order(entries: Entries) -> Entries:
+def support_order(entries: Entries) -> list[Hashable]:
+    """The keys, in the order that WebPPL lists their values."""
     first: list[Value] = []
-    for k in entries:
-        if type(k) is float and is_listed_first(k):
-            first.append(k)
-    if not first or len(entries) == 1:
-        return entries
-    return {**dict.fromkeys(sorted(first), []), **entries}
+    rest = []
+    for value_key in entries:
+        if type(value_key) is float and is_listed_first(value_key):
+            first.append(value_key)
+        else:
+            rest.append(value_key)
+    first.sort()
+    return first + rest
 
 
 def tally(values: Iterable[Value], weights: Iterable[Number], total: Number = 1.0) -> Entries:
@@ -80,6 +82,8 @@ class Originals:
     The list holds the very objects that were recorded for as long as they are unchanged.
     """
 
+    __slots__ = ("copies", "run", "seen")
+
     def __init__(self) -> None:
         self.run = current()
         self.seen = self.run.mutations
@@ -94,30 +98,56 @@ class Originals:
         return values
 
 
+class Views:
+    """The forms of one table, each worked out when it is first asked for. Replicas share them."""
+
+    __slots__ = ("cumulative", "entries", "has_gradient", "key", "outcomes", "rows")
+
+    def __init__(self, entries: Entries | None) -> None:
+        self.entries = entries
+        self.rows: tuple[list[Value], list[Number]] | None = None
+        self.outcomes: list[tuple[Value, Number]] | None = None
+        self.cumulative: list[float] | None = None
+        self.has_gradient: bool | None = None
+        self.key: Hashable = None
+
+
+def running_sums(weights: list[Number]) -> list[float]:
+    sums, total = [], 0.0
+    for weight in weights:
+        total += weight if type(weight) is float else plain(weight)
+        sums.append(total)
+    return sums
+
+
 class Table(Distribution):
+    """A finite distribution that lists its values and their probabilities."""
+
+    __slots__ = ("originals", "views")
     gives, finite = None, True
-    _entries: Entries | None = None
-    _rows: tuple[list[Value], list[Number]] | None = None
-    _outcomes: list[tuple[Value, Number]] | None = None
-    originals: Originals | None = None
+    views: Views
+    originals: Originals | None
 
     def tabulate(self) -> Entries:
         raise NotImplementedError
 
     def entries(self) -> Entries:
-        if self._entries is None:
-            self._entries = self.tabulate()
-        return self._entries
+        views = self.views
+        if views.entries is None:
+            views.entries = self.tabulate()
+        return views.entries
 
     def rows(self) -> tuple[list[Value], list[Number]]:
         """The support and its probabilities."""
-        if self._rows is None:
-            values, probabilities = [], []
-            for value, probability in in_support_order(self._entries or self.entries()).values():
-                values.append(value)
-                probabilities.append(probability)
-            self._rows = values, probabilities
-        return self._rows
+        views = self.views
+        if views.rows is None:
+            values, probabilities, entries = [], [], self.entries()
+            for value_key in support_order(entries):
+                entry = entries[value_key]
+                values.append(entry[0])
+                probabilities.append(entry[1])
+            views.rows = values, probabilities
+        return views.rows
 
     def weighted(self) -> tuple[list[Value], list[Number]]:
         """Like `rows`, but a value may be listed more than once."""
@@ -135,21 +165,25 @@ class Table(Distribution):
         return self.rows()[0]
 
     def outcomes(self) -> list[tuple[Value, Number]]:
-        if self._outcomes is None or self.originals:
+        views = self.views
+        if views.outcomes is None or self.originals:
             values, probabilities = self.rows()
-            self._outcomes = [(value, log(probabilities[i])) for i, value in enumerate(values)]
-        return self._outcomes
-
-    @cached_property
-    def _cumulative(self) -> list[float]:
-        return list(accumulate(map(plain, self.weighted()[1])))
+            views.outcomes = [(values[i], log(probabilities[i])) for i in range(len(values))]
+        return views.outcomes
 
     def draw(self, noise: Noise) -> Value:
-        cumulative = self._cumulative
-        return self.weighted()[0][bisect_right(cumulative, noise.uniform() * cumulative[-1])]
+        values, weights = self.weighted()
+        return values[self.draw_position(noise, weights)]
+
+    def draw_position(self, noise: Noise, weights: list[Number]) -> int:
+        """The weights must be the same each time."""
+        sums = self.views.cumulative
+        if sums is None:
+            sums = self.views.cumulative = running_sums(weights)
+        return bisect_right(sums, noise.uniform() * sums[-1])
 
     def density(self, value: Value) -> Number:
-        entries = self._entries or self.entries()
+        entries = self.views.entries or self.entries()
         if type(value) is Recorded and value.recorder and len(entries) <= MOST_LOOKED_UP:
             if key(nan) not in entries:  # which no number equals
                 numbers = {k: entry[1] for k, entry in entries.items() if type(k) is float}
@@ -161,6 +195,7 @@ class Table(Distribution):
 
 
 class Weights(Domain):
+    __slots__ = ()
     description = "an array or vector of numbers that are not negative"
     quick_test = "domain.is_usual({0})"
     is_array = True
@@ -184,6 +219,7 @@ class Weights(Domain):
 
 
 class Items(Domain):
+    __slots__ = ()
     description, quick_test = "an array", "type({0}) is list"
     is_array = True
 
@@ -208,6 +244,7 @@ def total_weight(owner: Distribution, weights: list[Number]) -> Number:
 class Delta(Distribution):
     """Always `v`."""
 
+    __slots__ = ("v",)
     parameters = (Parameter("v", ANYTHING, "the one value"),)
     gives, finite, reparameterised = None, True, True
     v: Value
@@ -225,6 +262,7 @@ class Delta(Distribution):
 class Categorical(Table):
     """An element of `vs`, in proportion to its weight in `ps`, or uniformly without `ps`."""
 
+    __slots__ = ("ps", "total", "vs", "weights")
     parameters = (
         Parameter("ps", WEIGHTS, "weights, which need not sum to 1", optional=True),
         Parameter("vs", ITEMS, "values"),
@@ -233,6 +271,7 @@ class Categorical(Table):
     vs: list[Value]
 
     def prepare(self) -> None:
+        self.views, self.originals = Views(None), None
         if self.ps is None:
             self.ps = [1.0] * len(self.vs)
         self.weights = weights_in(self.ps)
@@ -248,14 +287,8 @@ class Categorical(Table):
 
     def draw(self, noise: Noise) -> Value:
         if len(self.vs) > 16:
-            return self.vs[bisect_right(self._cumulative, noise.uniform() * self._cumulative[-1])]
+            return self.vs[self.draw_position(noise, self.weights)]
         return self.vs[int(noise.index(self.weights, self.total))]
-
-    @cached_property
-    def _cumulative(self) -> list[float]:
-        return list(
-            accumulate(self.weights if type(self.total) is float else map(plain, self.weights))
-        )
 
     def weighted(self) -> tuple[list[Value], list[Number]]:
         return (
@@ -281,21 +314,29 @@ class Categorical(Table):
 
 
 class Marginal(Table):
-    """The result of exact inference."""
+    """The result of exact inference.
 
-    evidence: tuple[float, float] | None = None  # its logarithm and standard error, if estimated
-    _borrowed: list[Value] | None = None  # arrays and objects to copy before they are handed out
+    evidence: its logarithm and standard error, if that is estimated.
+    _borrowed: arrays and objects to copy before they are handed out.
+    """
 
-    def __init__(self, entries: Entries, copies: dict[Hashable, Value] | None = None) -> None:
+    __slots__ = ("_borrowed", "evidence", "extras")
+
+    def __init__(
+        self, entries: Entries | None, copies: dict[Hashable, Value] | None = None
+    ) -> None:
         """`copies` has a snapshot of each value, if the program may mutate them."""
-        self._entries = entries
-        if copies:
+        self.views = Views(entries)
+        self.originals = self.extras = None
+        self.evidence: tuple[float, float] | None = None
+        self._borrowed: list[Value] | None = None
+        if entries and copies:
             self.originals = Originals()
             self.originals.seen = -1
-            self.originals.copies = [copies.get(k) for k in in_support_order(entries)]
+            self.originals.copies = [copies.get(k) for k in support_order(entries)]
 
     def rows(self) -> tuple[list[Value], list[Number]]:
-        rows = self._rows or super().rows()
+        rows = self.views.rows or Table.rows(self)
         if self._borrowed:
             copied(rows[0], self._borrowed)
             self._borrowed = None
@@ -305,20 +346,23 @@ class Marginal(Table):
 
     def replica(self, made: list[Value]) -> "Marginal":
         """What running its model again would give, if that makes these arrays and objects anew."""
-        other = Marginal.__new__(Marginal)
+        other = Marginal(self.views.entries)
+        other.extras, other.evidence = self.extras, self.evidence
         if not made:
-            other.__dict__ = self.__dict__
+            other.views, other.originals = self.views, self.originals
             return other
-        other._entries, other._borrowed, other.extras = self._entries, made, self.extras
-        other.evidence = self.evidence
+        other._borrowed = made
         if self.originals:
             other.originals = Originals()
             other.originals.copies = self.originals.copies
         return other
 
-    @cached_property
+    @property
     def has_gradient(self) -> bool:
-        return any(map(has_gradient, self.weighted()))
+        views = self.views
+        if views.has_gradient is None:
+            views.has_gradient = has_gradient(self.weighted())
+        return views.has_gradient
 
     def detached(self) -> Distribution:
         return Marginal(tally(*map(unrecorded, self.rows()))) if self.has_gradient else self
@@ -336,19 +380,24 @@ class Marginal(Table):
         lines = [f"    {label(value)} : {to_string(probability)}" for value, probability in rows]
         return "\n".join(["Marginal:", *lines])
 
-    @cached_property
-    def _key(self) -> Hashable:
-        return frozenset([(k, plain(entry[1])) for k, entry in self.entries().items()])
-
     def key(self) -> Hashable:
-        return b"Marginal", self._key
+        views = self.views
+        if views.key is None:
+            pairs = [(k, plain(entry[1])) for k, entry in self.entries().items()]
+            views.key = b"Marginal", frozenset(pairs)
+        return views.key
 
 
 class SampleBasedMarginal(Marginal):
-    """The result of a sampling method: its draws in order, with repeats stored once and counted."""
+    """The result of a sampling method: its draws in order, with repeats stored once and counted.
 
-    chains = 1  # how many chains of equal length the draws are, end to end
-    fit: "Fit | None" = None
+    chains: how many chains of equal length the draws are, end to end.
+    """
+
+    __slots__ = (
+        "_has_packed", "_originals", "_samples", "_shares", "_values", "chains", "counts", "fit",
+        "scores", "size",
+    )  # fmt: skip
 
     def __init__(
         self,
@@ -358,9 +407,13 @@ class SampleBasedMarginal(Marginal):
         originals: Originals | None = None,
         has_packed: bool = False,
     ) -> None:
+        Marginal.__init__(self, None)
         self._values, self.counts, self.scores = values, counts or [1] * len(values), scores
         self._originals, self._has_packed = originals, has_packed
-        self.size = sum(self.counts)
+        self.size, self.chains = sum(self.counts), 1
+        self.fit: Fit | None = None
+        self._shares: list[float] | None = None
+        self._samples: list[Value] | None = None
 
     def values(self) -> list[Value]:
         if self._has_packed:
@@ -374,7 +427,7 @@ class SampleBasedMarginal(Marginal):
         return Unpacking(self._values) if self._has_packed else self.values()
 
     def weighted_in_passing(self) -> tuple[Sequence[Value], list[Number]]:
-        return self.passing_values(), self._shares
+        return self.passing_values(), self.shares()
 
     def _repeated(self, items: Iterable[Value]) -> list[Value]:
         return list(chain.from_iterable(map(repeat, items, self.counts)))
@@ -386,7 +439,7 @@ class SampleBasedMarginal(Marginal):
 
     def draw(self, noise: Noise) -> Value:
         """An agent that reasons by rejection takes one sample, and at once draws it."""
-        return self.values()[0] if self.size == 1 else super().draw(noise)
+        return self.values()[0] if self.size == 1 else Table.draw(self, noise)
 
     def draws(self) -> list[Value]:
         return self._repeated(self.values())
@@ -396,22 +449,25 @@ class SampleBasedMarginal(Marginal):
 
     def rows(self) -> tuple[list[Value], list[Number]]:
         if self._originals and self._originals.seen != self._originals.run.mutations:
-            self._entries = self._rows = self._outcomes = None
+            self.views.entries = self.views.rows = self.views.outcomes = None
         return super().rows()
 
-    @cached_property
-    def _shares(self) -> list[float]:
-        return [count / self.size for count in self.counts]
+    def shares(self) -> list[float]:
+        if self._shares is None:
+            self._shares = [count / self.size for count in self.counts]
+        return self._shares
 
     def weighted(self) -> tuple[list[Value], list[Number]]:
-        return self.values(), self._shares
+        return self.values(), self.shares()
 
-    @cached_property
+    @property
     def samples(self) -> list[Value]:
-        if self.scores is None:
-            return self._repeated({"value": value} for value in self.values())
-        pairs = zip(self.values(), self.scores, strict=True)
-        return self._repeated({"value": value, "score": score} for value, score in pairs)
+        if self._samples is None:
+            rows = [{"value": value} for value in self.values()]
+            for row, score in zip(rows, self.scores or (), strict=False):
+                row["score"] = score
+            self._samples = self._repeated(rows)
+        return self._samples
 
     def params(self) -> dict[str, Value]:
         return {"samples": self.samples, "numSamples": float(self.size)}

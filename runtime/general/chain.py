@@ -20,9 +20,15 @@ class TraceChain(Chain):
     interval: the steps between two whole new executions; 0 for never.
     """
 
+    __slots__ = (
+        "backend", "builder", "fixed", "interval", "is_warming_up", "moves", "needs", "trace",
+        "trace_density", "tries",
+    )  # fmt: skip
+
     def __init__(self, builder: TraceBuilder, needs: Needs, trace: Trace | None = None) -> None:
         self.builder, self.needs, self.tries = builder, needs, general_tries()
-        self.fixed = self.interval = 0
+        self.fixed = self.interval = self.moves = 0
+        self.is_warming_up = False
         self.trace_density: TraceDensity | None = None
         if trace is not None:
             self.start_from(trace)

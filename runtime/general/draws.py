@@ -24,8 +24,9 @@ class Prior(Handler):
     prior, weight: the log probability of the latest execution's choices, and its factors.
     """
 
-    prior: Number = 0.0
-    weight: Number = 0.0
+    __slots__ = ("prior", "weight")
+    prior: Number
+    weight: Number
 
     def execute(self) -> Value:
         raise NotImplementedError
@@ -43,6 +44,8 @@ class Prior(Handler):
 
 class Forward(Prior):
     """Runs a model with each choice drawn from its own distribution."""
+
+    __slots__ = ("made", "model", "warned", "world")
 
     def __init__(self, run: Run, model: Model) -> None:
         super().__init__(run, run.handler)
@@ -93,6 +96,11 @@ class Rejection(Handler):
     incremental: an execution stops as soon as its factors are below `needed`.
     interleaved: some execution has made a choice after a factor.
     """
+
+    __slots__ = (
+        "bound", "factored", "incremental", "interleaved", "made", "model", "needed", "score",
+        "tries", "world",
+    )  # fmt: skip
 
     def __init__(self, run: Run, model: Model, bound: float, incremental: bool) -> None:
         super().__init__(run, run.handler)

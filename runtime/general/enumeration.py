@@ -9,7 +9,7 @@ from pywebppl.runtime.addresses import Depth
 from pywebppl.runtime.distributions.base import Distribution
 from pywebppl.runtime.distributions.tables import Entries, Marginal
 from pywebppl.runtime.errors import Position, WebPPLError
-from pywebppl.runtime.general.stepper import Extinct, Model, Rejected, State, Stepper
+from pywebppl.runtime.general.stepper import Extinct, Model, State, Stepper
 from pywebppl.runtime.numeric.primitives import Number, exp, log_add, require
 from pywebppl.runtime.numeric.recorded import Recorded, has_gradient
 from pywebppl.runtime.options import Options
@@ -36,11 +36,14 @@ class NotEnumerable(WebPPLError):
 
 
 class _Oldest(deque[Branch]):
+    __slots__ = ()
     pop = deque.popleft
 
 
 class _Likeliest(list[Branch]):
     """A binary heap. Ties fall as in WebPPL, since they decide what `maxExecutions` keeps."""
+
+    __slots__ = ()
 
     def append(self, branch: Branch) -> None:
         at = len(self)
@@ -64,15 +67,6 @@ class _Likeliest(list[Branch]):
 _QUEUES: dict[str, Any] = {"depthFirst": list, "breadthFirst": _Oldest, "likelyFirst": _Likeliest}
 
 
-def _is_dead(score: Number) -> bool:
-    return bool(score <= -inf)
-
-
-def _is_dead_for_now(score: Number) -> bool:
-    """Leaves no guard on a path that is possible. `RecordedMarginal` says why that is safe."""
-    return score.is_impossible() if type(score) is Recorded else _is_dead(score)
-
-
 class Enumeration(Stepper):
     """A search of the tree of executions, which adds up the weight of each result.
 
@@ -81,6 +75,7 @@ class Enumeration(Stepper):
     done: the share of the tree that is behind it, were the tree balanced.
     """
 
+    __slots__ = ("done", "executions", "is_lenient", "is_plain", "limit", "queue")
     is_exhaustive = True
     weighs_ahead = True
 
@@ -92,18 +87,12 @@ class Enumeration(Stepper):
         self.is_plain = self.limit == inf and strategy == "depthFirst"
         self.done, self.executions = 0.0, 0
         self.is_lenient = self.is_plain and run.recording is not None
-        self.is_dead = _is_dead_for_now if self.is_lenient else _is_dead
-        if run.taping:
-            vars(self)["factor"] = self._recorded_factor
 
-    def _recorded_factor(self, score: Number) -> None:
-        if self.answers:
-            return
-        if self.is_dead(score):
-            raise Rejected
-        self.score += score
-        self.factors += 1
-        self.run.work += 1
+    def is_dead(self, score: Number) -> bool:
+        """Leaves no guard on a path that is possible. `RecordedMarginal` says why that is safe."""
+        if self.is_lenient and type(score) is Recorded:
+            return score.is_impossible()
+        return Stepper.is_dead(self, score)
 
     def meet_infinite(self, dist: Distribution) -> None:
         raise NotEnumerable(

@@ -40,6 +40,8 @@ class Stored(NamedTuple):
 class Memory:
     """The stored results of one run, and how many more each model's code may store."""
 
+    __slots__ = ("credit", "mutations", "results")
+
     def __init__(self) -> None:
         self.results: dict[Hashable, Stored] = {}
         self.credit: dict[int, int] = {}
@@ -67,9 +69,7 @@ def fingerprint(value: Value, held: list[Value], depth: int = 0, nested: bool = 
             return 0, *[fingerprint(item, held, depth, True) for item in value]
         if kind is dict and len(value) <= SMALL:
             return 1, *value, *[fingerprint(item, held, depth, True) for item in value.values()]
-    return 2, id(
-        vars(value) if isinstance(value, Marginal) else value
-    )  # which `Marginal.replica` may share
+    return 2, id(value.views if isinstance(value, Marginal) else value)  # replicas share those
 
 
 def _shows_any(values: list[Value], held: list[Value]) -> bool:

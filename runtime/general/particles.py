@@ -40,6 +40,10 @@ class ParticleFilter(TraceBuilder):
     """A particle's weight, since it was last resampled, is the product of its new factors and,
     for each new choice drawn from a guide q instead of its prior p, of p(value) / q(value)."""
 
+    __slots__ = (
+        "at", "automatic", "boundary", "growing", "guided", "met_guide", "newborn", "totals",
+    )  # fmt: skip
+
     def __init__(self, run: Run, model: Model, importance: str = "ignoreGuide") -> None:
         super().__init__(run, model, run.part(Address))
         self.at = self.origin.address

@@ -13,6 +13,8 @@ from pywebppl.runtime.numeric.primitives import Number
 class Paused:
     """A `Population` of paused executions. `paid` counts the factors that have been weighed."""
 
+    __slots__ = ("builder", "paid", "particles")
+
     def __init__(self, builder: ParticleFilter, size: int) -> None:
         self.builder, self.particles, self.paid = builder, [builder.newborn] * size, 0.0
 
@@ -39,6 +41,10 @@ class Traces:
     may_search: a lone particle that is moved is just a Markov chain, and may look for its start.
     has_searched: it did, so its weights say nothing of the evidence.
     """
+
+    __slots__ = (
+        "builder", "chain", "fixed", "has_searched", "is_guided", "may_search", "round", "traces",
+    )  # fmt: skip
 
     def __init__(self, builder: ParticleFilter, size: int, needs: Needs, is_moved: bool) -> None:
         self.builder, self.chain = builder, TraceChain(builder, needs)

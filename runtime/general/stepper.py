@@ -92,6 +92,11 @@ class Stepper(Handler):
     answers: during a replay, the values for the choices that are made in direct style.
     """
 
+    __slots__ = (
+        "answers", "factor_limit", "factors", "made", "model", "origin", "score", "trail",
+        "was_muted",
+    )  # fmt: skip
+
     def __init__(self, run: Run, model: Model, root: Address | None = None) -> None:
         self.run, self.parent = run, run.handler
         self.score: Number = 0.0
@@ -217,13 +222,16 @@ class Stepper(Handler):
     def factor(self, score: Number) -> None:
         if self.answers:
             return  # counted when the execution first came this way
-        if score <= IMPOSSIBLE:
+        if score <= IMPOSSIBLE if type(score) is float else self.is_dead(score):
             raise Rejected
         self.score += score
         self.factors += 1
         self.run.work += 1
         if self.factors == self.factor_limit:
             raise Stopped
+
+    def is_dead(self, score: Number) -> bool:
+        return bool(score <= IMPOSSIBLE)
 
     def before_mutation(self, target: Value) -> Value:
         if self.trail is None:

@@ -64,9 +64,11 @@ class SavedTrace(Host):
 class _Search(Handler):
     """Looks for a possible execution in direct style, which is several times quicker."""
 
+    __slots__ = ("builder", "factors", "values")
+
     def __init__(self, builder: "TraceBuilder") -> None:
         super().__init__(builder.run, builder.parent)
-        self.builder = builder
+        self.builder, self.factors = builder, 0
         self.values: list[Value] = []
 
     def sample(self, dist: Distribution, options: Options | None) -> Value:
@@ -115,6 +117,9 @@ class TraceBuilder(Stepper):
     proposal: the choices of the MH proposal under way, if there is one.
     """
 
+    __slots__ = (
+        "met_impossible", "power", "proposal", "repeats", "reshaped", "room", "tried", "was_muted",
+    )  # fmt: skip
     allows_impossible = True  # or else a factor of -inf is an error
 
     def __init__(self, run: Run, model: Model, root: Address | None = None) -> None:

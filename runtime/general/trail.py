@@ -5,9 +5,12 @@ of the objects changed so far, and resuming puts those back. Objects made outsid
 """
 
 from collections.abc import Hashable
+from gc import get_referents
 from types import CellType, CodeType, FunctionType
 from typing import Any
 
+from pywebppl.runtime.distributions.base import Distribution
+from pywebppl.runtime.distributions.tables import Views
 from pywebppl.runtime.errors import PROGRAM
 from pywebppl.runtime.run import World, current
 from pywebppl.runtime.values.types import Host, Value
@@ -33,8 +36,11 @@ def _fill(target: Value, contents: Value) -> None:
 class CacheTable(dict[Hashable, Value]):
     """Searched only once. After that, whoever adds a value lists it in `Run.unscanned`."""
 
-    watched = False
-    mutations = 0  # `Run.mutations` when it got its first entry
+    __slots__ = ("mutations", "watched")
+
+    def __init__(self) -> None:
+        self.watched = False
+        self.mutations = 0  # `Run.mutations` when it got its first entry
 
 
 def _names_in(code: CodeType) -> set[str]:
@@ -65,6 +71,8 @@ def _reach(
                 roots += map(names.get, _names_in(item.__code__)) if by_name else [names]
         elif kind is CellType and item != CellType():
             roots.append(item.cell_contents)
+        elif isinstance(item, (Distribution, Views)):
+            roots += get_referents(item)
         elif isinstance(item, Host):
             roots += getattr(item, "__dict__", {}).values()
 
@@ -94,6 +102,8 @@ class Trail:
 
     outside: by identity, the objects made before the inference, which all executions share.
     """
+
+    __slots__ = ("cached", "changed", "edits", "grown", "outside")
 
     def __init__(self, model: Value, world: World) -> None:
         run = current()

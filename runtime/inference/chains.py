@@ -205,6 +205,8 @@ class _ChainRun(Run):
     """The run of one job. It gives up before anything that the rest of the program would have to
     see, or has set up."""
 
+    __slots__ = ("job", "shared", "transcript")
+
     def __init__(self, job: Job, on_progress: Callable[[float], None] | None = None) -> None:
         self.job, self.transcript = job, Transcript(on_progress)
         super().__init__(job.seed, self.transcript)
@@ -218,7 +220,8 @@ class _ChainRun(Run):
     def complete(self) -> Reply:
         ACTIVE.set(self)
         (inference, settings, self.world), self.shared = unpack(self.job.packed)
-        vars(self).update(settings)
+        for name, value in settings.items():
+            setattr(self, name, value)
         self.handler, self.compile = _Outside(self), _no_evaluation
         self.part(Ledger).has_numpy = True  # in whichever process, so that each takes the same path
         return self._reply(inference.chain(self.job.number))
@@ -246,6 +249,8 @@ class _ChainRun(Run):
 
 class _Outside(Handler):
     """Hears of changes to the objects that no execution owns."""
+
+    __slots__ = ()
 
     def before_mutation(self, target: Value) -> Value:
         raise Unportable("the model changes an object made outside it")

@@ -153,7 +153,7 @@ class Shelf:
             run.may_mutate |= earlier.may_mutate
             run.world.memo.update(earlier.world.memo)
             # A function made by `mem` or `cache` holds on to its run, which must now be this one.
-            earlier.__dict__ = run.__dict__
+            earlier.merge_into(run)
 
 
 @native("editor.put", "wpEditor.put")

@@ -51,10 +51,10 @@ def test_no_attribute_of_a_result_is_left_out(name):
     """A new one goes into `stored.records.DETAILS`."""
     dist = made(CASES[name])
     copy = copied(dist)._value
-    for attribute, value in vars(dist._value).items():
-        if attribute == "fit":
+    for attribute, value in dist._value.__reduce_ex__(2)[2][1].items():  # its slots
+        if attribute == "fit" and value:
             assert [c.fields() for c in copy.fit.chains] == [c.fields() for c in value.chains]
-        elif not attribute.startswith("_"):
+        elif not attribute.startswith("_") and attribute != "views":
             assert repr(getattr(copy, attribute)) == repr(value), attribute
 
 

@@ -22,6 +22,7 @@ _UNLIMITED = {"maxExecutions": inf, "strategy": None}
 
 
 class _BoundedEnumeration(Search):
+    __slots__ = ()
     can_sample = True
 
     def check_growth(self, share: float, depth: int) -> None:

@@ -37,12 +37,13 @@ class Search(Enumeration):
     """An enumeration that hands itself over: to staging once the work ahead would repay that, and
     to the equations of its recursion once it is known to have no end."""
 
+    __slots__ = ("_handover", "first_work", "next_attempt")
     can_sample = False  # whoever started it has another method to fall back on
-    _handover: "Handover | None" = None
 
     def __init__(self, run: Run, model: Model, options: Options) -> None:
         Enumeration.__init__(self, run, model, options)
         self.first_work, self.next_attempt = run.work, costs.PILOT
+        self._handover: Handover | None = None
 
     def review(self) -> None:
         work = self.run.work - self.first_work

@@ -47,6 +47,10 @@ FEWEST_TO_JUDGE = 100  # steps, before a chain that has not moved counts as stuc
 class Sampling:
     """One run of the method: its steps, their thinning, and what it says of them."""
 
+    __slots__ = (
+        "kernel", "model", "options", "run", "samples", "steps", "thinning", "wanted", "world",
+    )  # fmt: skip
+
     def __init__(self, run: Run, model: Model, options: Options) -> None:
         self.run, self.model, self.options, self.world = run, model, options, run.world
         self.kernel: Kernel = options["kernel"]

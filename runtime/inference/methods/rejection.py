@@ -30,6 +30,8 @@ OPTIONS = {
 class Sampling:
     """One run of the method. It gives up if fewer than `least_rate` of the tries are accepted."""
 
+    __slots__ = ("general", "least_rate", "model", "options", "run", "samples")
+
     def __init__(self, run: Run, model: Model, options: Options, least_rate: float = 0.0) -> None:
         self.run, self.model, self.options, self.least_rate = run, model, options, least_rate
         self.general = Rejection(run, model, options["maxScore"], options["incremental"])

@@ -39,6 +39,11 @@ class Samples:
     on_draw: is called after each draw that comes alone, while the executor is still at it.
     """
 
+    __slots__ = (
+        "callbacks", "counts", "counts_repeats", "has_packed", "on_draw", "only_map", "options",
+        "originals", "run", "scores", "values",
+    )  # fmt: skip
+
     def __init__(self, run: Run, options: Options) -> None:
         self.run, self.options = run, options
         self.only_map: bool = options.get("onlyMAP", False)

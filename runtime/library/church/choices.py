@@ -37,6 +37,8 @@ _FAIR = Bernoulli(0.5)
 class InOrder(Distribution):
     """Enumeration follows the last outcome first, and Church's tables start with the first."""
 
+    __slots__ = ()
+
     def support(self) -> list[Value]:
         return super().support()[::-1]
 
@@ -45,11 +47,11 @@ class InOrder(Distribution):
 
 
 class Position(InOrder, RandomInteger):
-    pass
+    __slots__ = ()
 
 
 class WeightedPosition(InOrder, Discrete):
-    pass
+    __slots__ = ()
 
 
 def _named(name: str, kind: Make) -> Make:

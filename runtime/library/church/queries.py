@@ -100,9 +100,12 @@ def in_order(dist: Value) -> Value:
 
 
 class _Backwards(Marginal):
+    __slots__ = ()
+
     def __init__(self, dist: Marginal) -> None:
         values, probabilities = dist.rows()
-        self._entries, self._rows = dist.entries(), (values[::-1], probabilities[::-1])
+        Marginal.__init__(self, dist.entries())
+        self.views.rows = values[::-1], probabilities[::-1]
 
 
 @builtin("draw from", samples=True, parametric=True)

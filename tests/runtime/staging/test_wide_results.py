@@ -22,7 +22,7 @@ def test_packed_draws_are_the_same_draws(monkeypatch):
 def test_a_draw_of_200_numbers_takes_under_4000_bytes(monkeypatch):
     monkeypatch.setattr(samples, "MANY_DRAWS", 0)
     fit = staged(FIT + "expectation(fit, function(v) { return v.x7 }); fit")
-    held, seen, pending = 0, set(), [vars(fit)["_values"]]
+    held, seen, pending = 0, set(), [fit._values]
     while pending:
         if id(item := pending.pop()) not in seen:
             seen.add(id(item))
