@@ -103,7 +103,8 @@ class Thinning(NamedTuple):
     period: int
 
     def is_draw(self, n: int) -> bool:
-        return n > self.burn and not (n - self.burn) % self.period
+        burn, period = self
+        return n > burn and not (n - burn) % period
 
 
 EVERY_STEP, NO_STEP = Thinning(0, 1), Thinning(2**62, 1)
@@ -132,8 +133,11 @@ class Markov:
     moves: how many steps of its walks have changed the state.
     """
 
-    __slots__ = ()
-    stride, moves = 64, 0
+    __slots__ = ("moves",)
+    stride = 64
+
+    def __init__(self) -> None:
+        self.moves = 0
 
     def step(self, n: int) -> bool:
         """Takes step n. Gives whether that changed the state."""
@@ -159,16 +163,17 @@ class Markov:
 
     def walk(self, first: int, last: int, thinning: Thinning, sink: Sink) -> None:
         """Takes the steps after `first`, up to `last`, and adds those that are draws."""
-        step, is_draw, is_added = self.step, thinning.is_draw, False
+        is_added = False
         for n in range(first + 1, last + 1):
-            if step(n):
+            if self.step(n):
                 self.moves += 1
                 is_added = False
-            if is_draw(n):
+            if thinning.is_draw(n):
                 if is_added:
                     sink.repeat()
                 else:
-                    sink.add(*self.current())
+                    value, score = self.current()
+                    sink.add(value, score)
                     is_added = sink.counts_repeats
 
 
@@ -187,11 +192,14 @@ class Chain(Markov):
     execution is proposed now and then, since single changes may not reach every possible one.
     """
 
-    __slots__ = ()
+    __slots__ = ("is_warming_up",)
     needs: Needs
     tries: Tries
     backend: "Backend"  # once there is a `density`
-    is_warming_up = False  # its draws are thrown away, so a density need not be exact
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.is_warming_up = False  # its draws are thrown away, so a density may be inexact
 
     def search(self, most: float) -> int:
         """Tries a batch of executions for a first state. Gives 0 if it has one, else how many."""

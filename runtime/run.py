@@ -238,9 +238,8 @@ class Run:
 
     def part(self, make: Callable[[], Part]) -> Part:
         """This run's one instance of a feature's state, made on first use."""
-        try:
-            found: Part = self._parts[make]
-        except KeyError:
+        found: Part | None = self._parts.get(make)
+        if found is None:
             found = self._parts[make] = make()
         return found
 
@@ -248,14 +247,16 @@ class Run:
         """From now on, whoever holds this run reads and changes the other's state."""
         self.successor, self.__class__ = successor, _Merged
 
-    def apart(self, action: Callable[..., Result], *args: Value) -> Result:
-        """Runs an inference, as `action(run, *args)`. The caller's handler, store and `mem`
-        entries are as before afterwards."""
+    def apart(
+        self, action: Callable[..., Result], model: Value = None, options: Value = None
+    ) -> Result:
+        """Runs an inference, as `action(run, model, options)`. The caller's handler, store and
+        `mem` entries are as before afterwards."""
         handler, world = self.handler, self.world
         world.frozen = True
         self.depth += 1
         try:
-            return action(self, *args)
+            return action(self, model, options)
         finally:
             self.handler, self.world = handler, world
             self.depth -= 1

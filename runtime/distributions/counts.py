@@ -37,7 +37,7 @@ from pywebppl.runtime.values.types import Value
 class Discrete(Distribution):
     """A position in `ps`, counting from 0, in proportion to the weight there."""
 
-    __slots__ = ("ps", "total", "weights")
+    __slots__ = ("_outcomes", "ps", "total", "weights")
     parameters = (Parameter("ps", WEIGHTS, "weights, which need not sum to 1"),)
     finite = True
     ps: Value
@@ -59,7 +59,9 @@ class Discrete(Distribution):
         return list(map(float, range(len(self.weights))))
 
     def outcomes(self) -> list[tuple[Value, Number]]:
-        return [(float(i), log(weight / self.total)) for i, weight in enumerate(self.weights)]
+        if self._outcomes is None:
+            self._outcomes = [(float(i), log(w / self.total)) for i, w in enumerate(self.weights)]
+        return self._outcomes
 
 
 class Binomial(Distribution):

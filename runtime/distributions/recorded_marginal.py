@@ -46,7 +46,6 @@ class RecordedMarginal(Marginal):
         self.values = [value for value, _ in groups.values()]
         self.scores = dict(zip(groups, [underflowed(w - total) for w in weights], strict=True))
         self.has_plain_values = not has_gradient(self.values)
-        self.extras = {"normalizationConstant": total}
 
     def commit(self) -> None:
         if not self.has_plain_values:  # whole numbers are listed first, and in order
@@ -89,7 +88,7 @@ class RecordedMarginal(Marginal):
     def replica(self, made: list[Value]) -> Marginal:
         other = RecordedMarginal.__new__(RecordedMarginal)
         Marginal.__init__(other, None)
-        other.extras = self.extras
+        other.total = self.total
         if made:
             vars(other).update(vars(self), values=copied(self.values[:], made))
         else:

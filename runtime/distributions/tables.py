@@ -50,7 +50,8 @@ def support_order(entries: Entries) -> list[Hashable]:
         else:
             rest.append(value_key)
     first.sort()
-    return first + rest
+    first += rest
+    return first
 
 
 def tally(values: Iterable[Value], weights: Iterable[Number], total: Number = 1.0) -> Entries:
@@ -168,7 +169,10 @@ class Table(Distribution):
         views = self.views
         if views.outcomes is None or self.originals:
             values, probabilities = self.rows()
-            views.outcomes = [(values[i], log(probabilities[i])) for i in range(len(values))]
+            outcomes = []
+            for i in range(len(values)):
+                outcomes.append((values[i], log(probabilities[i])))
+            views.outcomes = outcomes
         return views.outcomes
 
     def draw(self, noise: Noise) -> Value:
@@ -316,24 +320,35 @@ class Categorical(Table):
 class Marginal(Table):
     """The result of exact inference.
 
-    evidence: its logarithm and standard error, if that is estimated.
+    total: the logarithm of its normalising constant, if an enumeration has summed that.
+    evidence: the same with its standard error, if it is estimated.
     _borrowed: arrays and objects to copy before they are handed out.
     """
 
-    __slots__ = ("_borrowed", "evidence", "extras")
+    __slots__ = ("_borrowed", "_extras", "evidence", "total")
 
     def __init__(
         self, entries: Entries | None, copies: dict[Hashable, Value] | None = None
     ) -> None:
         """`copies` has a snapshot of each value, if the program may mutate them."""
         self.views = Views(entries)
-        self.originals = self.extras = None
+        self.originals = None
+        self.total: Number = None
+        self._extras: dict[str, Value] | None = None
         self.evidence: tuple[float, float] | None = None
         self._borrowed: list[Value] | None = None
         if entries and copies:
             self.originals = Originals()
             self.originals.seen = -1
             self.originals.copies = [copies.get(k) for k in support_order(entries)]
+
+    @property
+    def extras(self) -> dict[str, Value] | None:
+        return self._extras if self.total is None else {"normalizationConstant": self.total}
+
+    @extras.setter
+    def extras(self, extras: dict[str, Value] | None) -> None:
+        self._extras, self.total = extras, None
 
     def rows(self) -> tuple[list[Value], list[Number]]:
         rows = self.views.rows or Table.rows(self)
@@ -347,7 +362,7 @@ class Marginal(Table):
     def replica(self, made: list[Value]) -> "Marginal":
         """What running its model again would give, if that makes these arrays and objects anew."""
         other = Marginal(self.views.entries)
-        other.extras, other.evidence = self.extras, self.evidence
+        other._extras, other.total, other.evidence = self._extras, self.total, self.evidence
         if not made:
             other.views, other.originals = self.views, self.originals
             return other

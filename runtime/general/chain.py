@@ -21,14 +21,13 @@ class TraceChain(Chain):
     """
 
     __slots__ = (
-        "backend", "builder", "fixed", "interval", "is_warming_up", "moves", "needs", "trace",
-        "trace_density", "tries",
+        "backend", "builder", "fixed", "interval", "needs", "trace", "trace_density", "tries",
     )  # fmt: skip
 
     def __init__(self, builder: TraceBuilder, needs: Needs, trace: Trace | None = None) -> None:
+        super().__init__()
         self.builder, self.needs, self.tries = builder, needs, general_tries()
-        self.fixed = self.interval = self.moves = 0
-        self.is_warming_up = False
+        self.fixed = self.interval = 0
         self.trace_density: TraceDensity | None = None
         if trace is not None:
             self.start_from(trace)

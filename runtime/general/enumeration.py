@@ -10,13 +10,15 @@ from pywebppl.runtime.distributions.base import Distribution
 from pywebppl.runtime.distributions.tables import Entries, Marginal
 from pywebppl.runtime.errors import Position, WebPPLError
 from pywebppl.runtime.general.stepper import Extinct, Model, State, Stepper
-from pywebppl.runtime.numeric.primitives import Number, exp, log_add, require
+from pywebppl.runtime.numeric.primitives import IMPOSSIBLE, Number, exp, log_add, require
 from pywebppl.runtime.numeric.recorded import Recorded, has_gradient
 from pywebppl.runtime.options import Options
 from pywebppl.runtime.run import Run
 from pywebppl.runtime.values.convert import plain
-from pywebppl.runtime.values.keys import OWN_KEYS, key, snapshot
+from pywebppl.runtime.values.keys import key, snapshot
 from pywebppl.runtime.values.types import Value
+
+BATCH = 1000  # branches
 
 Branch = tuple[Number, State, Value, float, int]
 """A path not yet taken: its score, where and how it forks, its share of the tree, and its depth."""
@@ -73,20 +75,30 @@ class Enumeration(Stepper):
     is_plain: it is depth first and follows every execution, so no result depends on its order.
     is_lenient: it is being recorded, and gives a `RecordedMarginal` that needs few guards.
     done: the share of the tree that is behind it, were the tree balanced.
+    entries: each result so far, with its log weight.
+    copies: a snapshot of each, if the program may mutate them.
+    paths, sources: take the place of `entries`, if numbers are recorded. See `RecordedMarginal`.
     """
 
-    __slots__ = ("done", "executions", "is_lenient", "is_plain", "limit", "queue")
+    __slots__ = (
+        "copies", "done", "entries", "executions", "is_lenient", "is_plain", "limit", "paths",
+        "queue", "sources",
+    )  # fmt: skip
     is_exhaustive = True
     weighs_ahead = True
 
     def __init__(self, run: Run, model: Model, options: Options) -> None:
-        super().__init__(run, model, run.part(Depth))
-        self.limit = options["maxExecutions"]
-        strategy = options["strategy"] or ("depthFirst" if self.limit == inf else "likelyFirst")
-        self.queue: list[Branch] = _QUEUES[strategy]()
-        self.is_plain = self.limit == inf and strategy == "depthFirst"
+        Stepper.__init__(self, run, model, run.part(Depth))
+        self.limit, strategy = options["maxExecutions"], options["strategy"]
+        self.is_plain = self.limit == inf and (strategy is None or strategy == "depthFirst")
+        self.queue: list[Branch] = [] if self.is_plain else _QUEUES[strategy or "likelyFirst"]()
         self.done, self.executions = 0.0, 0
         self.is_lenient = self.is_plain and run.recording is not None
+        self.entries: Entries = {}
+        self.copies: dict[Hashable, Value] | None = None
+        if run.taping or self.is_lenient:
+            self.paths: list[tuple[Value, Number]] = []
+            self.sources: list[Distribution] = []
 
     def is_dead(self, score: Number) -> bool:
         """Leaves no guard on a path that is possible. `RecordedMarginal` says why that is safe."""
@@ -105,57 +117,58 @@ class Enumeration(Stepper):
         """Called as the first path goes down, and now and then after that."""
 
     def marginal(self) -> Marginal:
-        run, queue, advance, limit = self.run, self.queue, self.advance, self.limit
-        entries: Entries = {}
-        copies: dict[Hashable, Value] = {}
-        taping, is_dead = run.taping, self.is_dead
-        paths: list[tuple[Value, Number]] = []  # in place of `entries`, if numbers are recorded
-        sources: list[Distribution] = []
-        state, share, depth = self.start(), 1.0, 0
-        while True:
-            if state is not None and state.dist is not None:
-                dist, score = state.dist, state.score
-                outcomes = dist.branches(sources) if self.is_lenient else dist.outcomes()
+        self.queue.append((0.0, self.origin, None, 1.0, 0))
+        while not self.explore():
+            pass
+        if self.run.taping:
+            return self.of_paths(self.paths, self.sources)
+        return self.normalised(self.entries, self.copies)
+
+    def explore(self) -> bool:
+        """Follows a batch of branches, each as far as its next choice. Gives whether it is done."""
+        run, queue = self.run, self.queue
+        for _ in range(BATCH):
+            score, state, value, share, depth = queue.pop()
+            is_dead = score <= IMPOSSIBLE if type(score) is float else self.is_dead(score)
+            reached = None if is_dead else self.advance(state, value, score)
+            if reached is not None and reached.dist is not None:
+                dist, score = reached.dist, reached.score
+                outcomes = dist.branches(self.sources) if self.is_lenient else dist.outcomes()
                 share /= len(outcomes)
                 depth += 1
                 for value, prior in outcomes:
-                    queue.append((score + prior, state, value, share, depth))
+                    queue.append((score + prior, reached, value, share, depth))
                 if not self.executions and share < 1e-4:
                     self.check_growth(share, depth)
             else:
-                if state is not None and taping:
-                    paths.append((self.kept(state), state.score))
-                elif state is not None:
-                    value = state.value
-                    value_key = value if type(value) in OWN_KEYS and value == value else key(value)
-                    if (entry := entries.get(value_key)) is not None:
-                        entry[1] = log_add(entry[1], state.score)
-                    else:
-                        entries[value_key] = [value, state.score]
-                        if run.may_mutate and type(value) in (list, dict):
-                            copies[value_key] = snapshot(value)
+                if reached is not None:
+                    self.add(reached.value, reached.score)
                 self.done += share
                 self.executions += 1
-                if not queue or self.executions >= limit:
-                    return (
-                        self.of_paths(paths, sources)
-                        if taping
-                        else self.normalised(entries, copies)
-                    )
+                if not queue or self.executions >= self.limit:
+                    return True
             if run.work > run.next_review:
                 self.check_growth(share, depth)
                 run.review()
                 run.progress("enumerate", min(self.done, 0.999), 1.0)
-            score, state, value, share, depth = queue.pop()
-            state = (
-                None
-                if (is_dead(score) if taping else score <= -inf)
-                else advance(state, value, score)
-            )
+        return False
 
-    def kept(self, end: State) -> Value:
-        """A result, safe from what later executions do to the objects that they share with it."""
-        return snapshot(end.value) if self.trail and self.trail.edits else end.value
+    def add(self, value: Value, score: Number) -> None:
+        """Keeps a result, safe from what later executions do to the objects that they share."""
+        if self.run.taping:
+            self.paths.append(
+                (snapshot(value) if self.trail and self.trail.edits else value, score)
+            )
+            return
+        kind = type(value)
+        value_key = value if kind is str or (kind is float and value == value) else key(value)
+        if (entry := self.entries.get(value_key)) is not None:
+            entry[1] = log_add(entry[1], score)
+        else:
+            self.entries[value_key] = [value, score]
+            if self.run.may_mutate and (kind is list or kind is dict):
+                self.copies = self.copies or {}
+                self.copies[value_key] = snapshot(value)
 
     def of_paths(self, paths: list[tuple[Value, Number]], sources: list[Distribution]) -> Marginal:
         """From the value and the log weight of each execution, either of which may be recorded."""
@@ -172,7 +185,7 @@ class Enumeration(Stepper):
         copies = {k: snapshot(entry[0]) for k, entry in entries.items() if self.run.may_mutate}
         return self.normalised(entries, copies)
 
-    def normalised(self, entries: Entries, copies: dict[Hashable, Value]) -> Marginal:
+    def normalised(self, entries: Entries, copies: dict[Hashable, Value] | None) -> Marginal:
         if self.run.depth == 1:
             self.run.progress("enumerate", 1.0, 1.0)
         if not entries:
@@ -180,19 +193,22 @@ class Enumeration(Stepper):
                 "all paths explored by Enumerate have probability zero",
                 "No execution satisfies every condition and observe of this model.",
             )
-        total = None
-        for _, score in entries.values():
-            total = score if total is None else log_add(total, score)
-        for entry in entries.values():
+        total, rows = None, list(entries.values())
+        for entry in rows:
+            total = entry[1] if total is None else log_add(total, entry[1])
+        for entry in rows:
             entry[1] = exp(entry[1] - total)
         marginal = Marginal(entries, copies)
-        marginal.extras = {"normalizationConstant": total}
+        marginal.total = total
         if self.queue:
-            left = sum(exp(plain(branch[0] - total)) for branch in self.queue)
-            if left > 1e-9:
-                marginal.evidence = plain(total), inf
-                self.run.note(
-                    f"enumeration stopped at `maxExecutions`; the paths left unexplored hold "
-                    f"{1.0 - 1.0 / (1.0 + left):.2g} of the mass so far"
-                )
+            self._note_unexplored(marginal, total)
         return marginal
+
+    def _note_unexplored(self, marginal: Marginal, total: Number) -> None:
+        left = sum(exp(plain(branch[0] - total)) for branch in self.queue)
+        if left > 1e-9:
+            marginal.evidence = plain(total), inf
+            self.run.note(
+                f"enumeration stopped at `maxExecutions`; the paths left unexplored hold "
+                f"{1.0 - 1.0 / (1.0 + left):.2g} of the mass so far"
+            )

@@ -5,9 +5,10 @@ run that had effects, or that read `globalStore` or an outer `mem`, is not store
 distribution of its own, and its own copy of each array or object that the model makes.
 """
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
+from math import copysign
 from types import FunctionType
-from typing import Any, NamedTuple
+from typing import Any, Protocol
 
 from pywebppl.runtime.distributions.tables import Marginal, SampleBasedMarginal
 from pywebppl.runtime.errors import PROGRAM
@@ -22,7 +23,11 @@ SMALL = 12  # items in an array or object that is taken by its contents
 _SCALARS = frozenset({str, float, bool, type(None), type(NULL)})
 
 
-class Stored(NamedTuple):
+class ExactMethod(Protocol):
+    def perform(self, run: Run, model: Value, given: Value) -> Value: ...
+
+
+class Stored:
     """A result of exact inference.
 
     held: the objects that the model had captured, which its key may name by identity.
@@ -31,10 +36,12 @@ class Stored(NamedTuple):
         second run has told them from those that were there before.
     """
 
-    result: Marginal
-    held: list[Value]
-    by_identity: bool
-    made: list[Value] | None
+    __slots__ = ("by_identity", "held", "made", "result")
+
+    def __init__(
+        self, result: Marginal, held: list[Value], by_identity: bool, made: list[Value] | None
+    ) -> None:
+        self.result, self.held, self.by_identity, self.made = result, held, by_identity, made
 
 
 class Memory:
@@ -48,28 +55,39 @@ class Memory:
         self.mutations = 0
 
 
-def fingerprint(value: Value, held: list[Value], depth: int = 0, nested: bool = False) -> Hashable:
-    """Adds to `held` each object met, whose identity may yet turn out to matter.
+def fingerprint(
+    value: Value, parts: list[Hashable], held: list[Value], depth: int, nested: bool
+) -> None:
+    """Adds a value's key to `parts`, and to `held` each object met, whose identity may yet matter.
 
+    All but plain strings and numbers start with a type, so the parts read back in one way only.
     A function that is `nested` in an array or object goes by its identity, as in that one's key.
     """
     kind = type(value)
-    if kind is str or (kind is float and value):
-        return value  # type: ignore[no-any-return]
-    if kind is float or kind is bool or value is None:
-        return (repr(value),)
+    if kind is str or (kind is float and value) or value is None:
+        parts.append(value)
+        return
+    if kind is float or kind is bool:
+        parts.append(kind)
+        parts.append(value if kind is bool else copysign(1.0, value))
+        return
     held.append(value)
-    if depth < 4 and len(held) < 64:
-        depth += 1
-        if kind is FunctionType and not nested and PROGRAM in value.__globals__:
-            cells = value.__closure__ or ()
-            captured = [fingerprint(cell.cell_contents, held, depth) for cell in cells]
-            return id(value.__code__), *captured
-        if kind is list and len(value) <= SMALL:
-            return 0, *[fingerprint(item, held, depth, True) for item in value]
-        if kind is dict and len(value) <= SMALL:
-            return 1, *value, *[fingerprint(item, held, depth, True) for item in value.values()]
-    return 2, id(value.views if isinstance(value, Marginal) else value)  # replicas share those
+    is_near = depth < 4 and len(held) < 64
+    if is_near and kind is FunctionType and not nested and PROGRAM in value.__globals__:
+        parts.append(kind)
+        parts.append(id(value.__code__))
+        for cell in value.__closure__ or ():
+            fingerprint(cell.cell_contents, parts, held, depth + 1, False)
+    elif is_near and (kind is list or kind is dict) and len(value) <= SMALL:
+        parts.append(kind)
+        parts.append(len(value))
+        if kind is dict:
+            parts += value
+        for item in value if kind is list else value.values():
+            fingerprint(item, parts, held, depth + 1, True)
+    else:
+        parts.append(object)
+        parts.append(id(value.views if isinstance(value, Marginal) else value))  # as its replicas
 
 
 def _shows_any(values: list[Value], held: list[Value]) -> bool:
@@ -109,20 +127,24 @@ def _made_anew(first: Sequence[Value], second: Sequence[Value]) -> list[Value] |
     return list(made.values())
 
 
-def remembered(run: Run, model: Value, options: Value, infer: Callable[[], Any]) -> Any:
+def remembered(run: Run, model: Value, options: Value, method: ExactMethod) -> Any:
     memory: Memory = run.part(Memory)
     code = id(model.__code__)
     credit = memory.credit.get(code, PATIENCE)
     if credit <= 0:
-        return infer()
+        return method.perform(run, model, options)
     held: list[Value] = []
+    parts: list[Hashable] = []
     try:
-        key = fingerprint(model, held), fingerprint(options or None, [])
+        fingerprint(model, parts, held, 0, False)
+        if options:
+            fingerprint(options, parts, [], 0, False)
     except ValueError:  # a captured variable is not yet bound
-        return infer()
+        return method.perform(run, model, options)
     stake = HIGH_STAKE if type(run.handler) is NoChoices or run.taping else 1
     if memory.mutations != run.mutations or len(memory.results) > CAPACITY:
         memory.results, memory.mutations = {}, run.mutations
+    key = tuple(parts)
     found = memory.results.get(key)
     if found and found.by_identity and list(map(id, found.held[1:])) != list(map(id, held[1:])):
         found = None
@@ -136,10 +158,11 @@ def remembered(run: Run, model: Value, options: Value, infer: Callable[[], Any])
     checks = run.identity_checks + run.function_keys
     run.oldest_read = started = run.next_serial()
     try:
-        result = infer()
+        result = method.perform(run, model, options)
         pure = run.effects == effects and run.oldest_read >= started
     finally:
-        run.oldest_read = min(oldest, run.oldest_read)
+        if oldest < run.oldest_read:
+            run.oldest_read = oldest
     memory.credit[code] = memory.credit.get(code, PATIENCE) - stake
     if not pure or isinstance(result, SampleBasedMarginal):
         return result

@@ -10,7 +10,7 @@ from pywebppl.runtime.calls import expect_function
 from pywebppl.runtime.distributions.base import Distribution, expect_distribution
 from pywebppl.runtime.distributions.transforms import density_of
 from pywebppl.runtime.general.purity import call_without_choices
-from pywebppl.runtime.general.stepper import Hidden, Rejected, State
+from pywebppl.runtime.general.stepper import State
 from pywebppl.runtime.general.trace import Choice, Trace, TraceBuilder
 from pywebppl.runtime.numeric.primitives import IMPOSSIBLE, Number, log
 from pywebppl.runtime.values.tensor import Tensor
@@ -65,26 +65,10 @@ def _run_on(
                 if density_of(kept[0].dist, value) != IMPOSSIBLE:
                     return None
         new.append((state, value, prior))
-        if state.following is not None or not is_simple:
+        if state.following is None and is_simple:
+            state = builder.resume(state, value, state.score)
+        else:
             state = builder.step(state, value)
-            continue
-        # The pause is the latest, so this is `advance` with nothing to restore. Most of a chain's
-        # time goes here.
-        try:
-            paused = state.k(value)
-            while type(paused) is tuple:
-                paused = paused[0](*paused[1])
-        except Rejected:
-            return None
-        except Hidden:
-            state = builder.replay(state, value, state.score)
-            continue
-        paused.score = builder.score
-        paused.factors, paused.made = 0, None  # `builder.proposal` has the choices
-        paused.edits = builder.trail and builder.trail.freeze()
-        paused.world = world = run.world
-        world.frozen = True
-        state = paused
     return None
 
 

@@ -10,6 +10,7 @@ from pywebppl.runtime.general.trace import Choice, Trace, TraceBuilder
 from pywebppl.runtime.numeric.primitives import Number
 from pywebppl.runtime.options import Option, count
 from pywebppl.runtime.run import Run
+from pywebppl.runtime.values.types import Value
 
 PARTICLES = Option(100, "how many particles to run", count(1))
 
@@ -28,9 +29,12 @@ def weigh(before: list[Particle], after: list[Particle], paid: float) -> tuple[l
     Factors do not pause, so a particle may have run past several. Those that the slowest has not
     yet met count in a later round, or the particles that lag behind would crowd out the rest.
     """
-    reached = min([s.factors for s, _, _ in after if s and s.dist is not None], default=inf)
-    weights = []
-    for old, new in zip(before, after, strict=True):
+    reached, weights = inf, []
+    for state, _, _ in after:
+        if state is not None and state.dist is not None and state.factors < reached:
+            reached = state.factors
+    for i, new in enumerate(after):
+        old = before[i]
         weight = _score_after(new[0], reached) - _score_after(old[0], paid) if new[0] else -inf
         weights.append(weight if new is old else weight + new[2])
     return weights, reached
@@ -56,17 +60,18 @@ class ParticleFilter(TraceBuilder):
     def mark_boundary(self) -> None:
         self.boundary = len(self.growing)
 
-    def propose(self, state: State) -> tuple[Choice, float]:
-        """A value for the choice, and log(p(value) / q(value))."""
+    def propose(self, state: State) -> tuple[State, Value, Number, float]:
+        """A `Choice` for the pause, and log(p(value) / q(value))."""
         dist, guide = state.dist, None
         if self.guided and (state.options or self.automatic):
             asked = self.run, dist, state.options, state.address, self.automatic
             state, guide = self.visit(state, guides.guide_for, *asked)
         if guide is None:
-            return (state, *dist.draw_outcome(self.run.noise)), 0.0
+            value, prior = dist.draw_outcome(self.run.noise)
+            return state, value, prior, 0.0
         value, self.met_guide = guide.draw(self.run.noise), True
         prior = dist.score(value)
-        return (state, value, prior), prior - guide.density(value)
+        return state, value, prior, prior - guide.density(value)
 
     def factor(self, score: Number) -> None:
         TraceBuilder.factor(self, score)
@@ -84,13 +89,16 @@ class ParticleFilter(TraceBuilder):
         if state is self.origin:
             state = self.step(state, None)
         while state is not None and state.dist is not None and state.factors == factors:
-            (state, value, prior), gain = self.propose(state)
+            state, value, prior, gain = self.propose(state)
             total += prior
             gains += gain
             state = None if prior == -inf else self.step(state, value)
         if state is not None and state.factors > factors + 1 and not hasattr(state, "totals"):
-            state.totals = [self.totals[n] for n in range(factors + 1, state.factors)]
+            state.totals = self._totals_between(factors, state.factors)
         return state, total, gains
+
+    def _totals_between(self, first: int, last: int) -> list[Number]:
+        return [self.totals[n] for n in range(first + 1, last)]
 
     def extend_trace(self, trace: Trace | None) -> tuple[Trace | None, float]:
         """Runs on to `factor_limit`. A trace that ends at a factor has no continuation there, so
@@ -99,8 +107,8 @@ class ParticleFilter(TraceBuilder):
         weight = -trace.end.score if trace else 0.0
         state = self.step(*choices[-1][:2]) if choices else self.step(self.origin, None)
         while state is not None and state.dist is not None:
-            choice, gain = self.propose(state)
-            choices.append(choice)
+            state, value, prior, gain = self.propose(state)
+            choices.append((state, value, prior))
             weight += gain
-            state = None if choice[2] == -inf else self.step(*choice[:2])
+            state = None if prior == -inf else self.step(state, value)
         return (None, -inf) if state is None else (Trace(choices, state), weight + state.score)

@@ -6,8 +6,10 @@ from typing import Any
 
 from pywebppl.runtime.executors import Needs, Sink
 from pywebppl.runtime.general.chain import TraceChain
-from pywebppl.runtime.general.particles import ParticleFilter, weigh
+from pywebppl.runtime.general.particles import Particle, ParticleFilter, weigh
 from pywebppl.runtime.numeric.primitives import Number
+
+BATCH = 250  # particles
 
 
 class Paused:
@@ -21,10 +23,17 @@ class Paused:
     def extend(self) -> list[Number] | None:
         if self.paid == inf:
             return None
-        builder, before, paid = self.builder, self.particles, self.paid
-        self.particles = [builder.extend(p) if builder.is_due(p, paid) else p for p in before]
-        weights, self.paid = weigh(before, self.particles, paid)
+        before, self.particles = self.particles, []
+        for first in range(0, len(before), BATCH):
+            self._extend_batch(before[first : first + BATCH])
+        weights, self.paid = weigh(before, self.particles, self.paid)
         return weights
+
+    def _extend_batch(self, batch: list[Particle]) -> None:
+        builder = self.builder
+        for particle in batch:
+            is_due = builder.is_due(particle, self.paid)
+            self.particles.append(builder.extend(particle) if is_due else particle)
 
     def select(self, chosen: Any) -> None:
         self.particles = [self.particles[i] for i in chosen.tolist()]

@@ -42,7 +42,7 @@ def _plain(log_weights: Array | Sequence[Number]) -> Array:
     """The weights carry gradients if this inference is inside HMC or `Optimize`."""
     if isinstance(log_weights, numpy.ndarray):
         return log_weights
-    return numpy.array(list(map(value_of, log_weights)))
+    return numpy.array([w if type(w) is float else value_of(w) for w in log_weights])
 
 
 def independent(log_weights: list[float], uniforms: list[float]) -> list[int]:

@@ -84,8 +84,8 @@ class Hidden(Exception):
 class Stepper(Handler):
     """Runs a model as a coroutine, which yields at each random choice.
 
-    For `flip() + flip()`, `start()` gives a state that waits at the first coin, and
-    `advance(state, True, 0.0)` one that waits at the second.
+    For `flip() + flip()`, `advance(origin, None, 0.0)` gives a state that waits at the first coin,
+    and `advance(state, True, 0.0)` one that waits at the second.
 
     factor_limit: if set, an execution ends, with no value, right after that many factors.
     trail: undoes mutations when another execution is resumed.
@@ -113,9 +113,6 @@ class Stepper(Handler):
         origin.made = None
         run.handler = self
 
-    def start(self) -> State | None:
-        return self.advance(self.origin, None, 0.0)
-
     def advance(self, state: State, value: Value, score: Number) -> State | None:
         """Answers a choice and runs on, adding factors to `score`. None if that is impossible."""
         run = self.run
@@ -126,6 +123,10 @@ class Stepper(Handler):
         self.made = state.made if state.dist is None else (value, state.made)
         if self.trail:
             self.trail.restore(state.edits)
+        return self.resume(state, value, score)
+
+    def resume(self, state: State, value: Value, score: Number) -> State | None:
+        """`advance`, for the latest pause, which needs nothing restored."""
         try:
             paused: Any = state.k(value)  # in the end, a `State`
             while type(paused) is tuple:
@@ -139,7 +140,7 @@ class Stepper(Handler):
         paused.score = self.score
         paused.factors = self.factors
         paused.made = self.made
-        paused.world = world = run.world
+        paused.world = world = self.run.world
         paused.edits = self.trail and self.trail.freeze()
         world.frozen = True
         return paused  # type: ignore[no-any-return]

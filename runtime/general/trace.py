@@ -35,7 +35,9 @@ class Trace:
 
     def by_address(self) -> dict[Address, Choice]:
         if self._by_address is None:
-            self._by_address = {choice[0].address: choice for choice in self.choices}
+            self._by_address = by_address = {}
+            for choice in self.choices:
+                by_address[choice[0].address] = choice
         return self._by_address
 
     def values(self) -> list[Value]:
@@ -44,7 +46,10 @@ class Trace:
     def score(self) -> Number:
         """The log joint density: all choices and all factors."""
         if self._score is None:
-            self._score = sum([choice[2] for choice in self.choices], self.end.score)
+            score = self.end.score
+            for choice in self.choices:
+                score = score + choice[2]
+            self._score = score
         return self._score
 
 

@@ -13,7 +13,7 @@ from pywebppl.runtime.costs import Ledger
 from pywebppl.runtime.distributions.fit import Fit, Fitted, History
 from pywebppl.runtime.distributions.tables import SampleBasedMarginal
 from pywebppl.runtime.errors import WebPPLError
-from pywebppl.runtime.inference.infer import WITH_KERNEL, method_module, perform
+from pywebppl.runtime.inference.infer import WITH_KERNEL, Method, method_module
 from pywebppl.runtime.inference.results.verdict import judge
 from pywebppl.runtime.inference.starts import read_starts
 from pywebppl.runtime.numeric.noise import Noise
@@ -48,9 +48,8 @@ class Inference(NamedTuple):
         method, options = method_module(self.method), self.options
         if self.starts:
             options = {**options, "init": self.starts[number % len(self.starts)]}
-        result: SampleBasedMarginal = perform(
-            current(), self.method, method.OPTIONS, method.one_chain, self.model, options
-        )
+        one_chain = Method(self.method, method.OPTIONS, method.one_chain)
+        result: SampleBasedMarginal = one_chain.perform(current(), self.model, options)
         return result
 
 

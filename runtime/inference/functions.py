@@ -35,7 +35,8 @@ def _call_of_infer(first: Value = None, second: Value = None, *_: Value) -> Infe
 @native("Infer", infers=_call_of_infer)
 def infer_(first: Value = None, second: Value = None, *_: Value) -> Value:
     """The distribution of a model's return value: `Infer({method, ...options}, model)`."""
-    return infer(*parse_call(first, second))
+    method, model, options = parse_call(first, second)
+    return infer(method, model, options)
 
 
 def _declare_named_method(name: str, method: str) -> None:

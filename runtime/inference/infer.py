@@ -4,7 +4,6 @@ A method is a module with a docstring, `OPTIONS`, and `infer(run, model, options
 """
 
 from collections.abc import Callable
-from functools import cache
 from importlib import import_module
 from types import ModuleType
 
@@ -12,7 +11,7 @@ from pywebppl.runtime.costs import Ledger
 from pywebppl.runtime.errors import WebPPLError, did_you_mean
 from pywebppl.runtime.general.infer_cache import remembered
 from pywebppl.runtime.general.stepper import Extinct
-from pywebppl.runtime.options import Option, read_options
+from pywebppl.runtime.options import Option, Options, read_options
 from pywebppl.runtime.run import Run, current
 from pywebppl.runtime.values.inspect import describe
 from pywebppl.runtime.values.types import Value
@@ -35,18 +34,61 @@ EXACT = ("enumerate", AUTOMATIC)
 WITH_KERNEL = ("MCMC", "incrementalMH")
 
 
-@cache
 def method_module(name: str) -> ModuleType:
     return import_module(f"{__package__}.methods.{METHODS[name]}")
 
 
-def parse_call(first: Value, second: Value) -> tuple[str, Value, dict[str, Value]]:
-    """The method, the model and the other options, from `Infer`'s arguments in either order."""
-    given, model = (second, first) if callable(first) else (first, second)
-    if given is not None and type(given) is not dict:
+class Method:
+    """An inference method: its name in messages, its options, and the function that it runs."""
+
+    __slots__ = ("action", "declared", "defaults", "label")
+
+    def __init__(
+        self, label: str, declared: dict[str, Option], action: Callable[..., Value]
+    ) -> None:
+        self.label, self.declared, self.action = label, declared, action
+        self.defaults = read_options(label, declared, None)
+
+    def perform(self, run: Run, model: Value, given: Value) -> Value:
+        options = self.defaults if given is None else read_options(self.label, self.declared, given)
+        try:
+            result = run.apart(self.action, model, options)
+        except Extinct as extinct:
+            from pywebppl.runtime.general.evidence import with_culprit
+
+            error = WebPPLError(extinct.message, extinct.hint)
+            raise error if run.depth else with_culprit(error, run, model) from None
+        if run.explain:
+            why = "too little work to repay staging" if run.staging else "staging is off"
+            outcome = run.part(Ledger).outcomes.pop(model, f"general path ({why})")
+            run.note(f"{self.label}: {outcome}", "explain")
+        return result
+
+
+_LOADED: dict[str, Method] = {}
+
+
+def _load(name: str) -> Method:
+    module = method_module(name)
+    _LOADED[name] = Method("Infer" if name == AUTOMATIC else name, module.OPTIONS, module.infer)
+    return _LOADED[name]
+
+
+def parse_call(first: Value, second: Value) -> tuple[str, Value, Options | None]:
+    """The method, the model and any other options, from `Infer`'s arguments in either order."""
+    given, model = second, first
+    if not callable(first):
+        given, model = first, second
+    if given is None:
+        return AUTOMATIC, model, None
+    if type(given) is not dict:
         raise WebPPLError(f"Infer takes an object of options and a model, not {describe(given)}")
-    options = given.copy() if given else {}
-    named, name = options.pop("model", None), options.pop("method", None) or AUTOMATIC
+    named, name, options = given.get("model"), given.get("method"), None
+    if len(given) > (named is not None) + (name is not None):
+        options = given.copy()
+        options.pop("model", None)
+        options.pop("method", None)
+    name = name or AUTOMATIC
     if type(name) is not str or name not in METHODS:
         listed = ", ".join(other for other in METHODS if other != AUTOMATIC)
         raise WebPPLError(
@@ -62,50 +104,18 @@ def infer(name: str, model: Value, given: Value) -> Value:
             f"Infer needs a model, which is a function, but got {describe(model)}",
             "Pass the function itself, without calling it: Infer({method: ...}, model).",
         )
-    run, method = current(), method_module(name)
+    run, method = current(), _LOADED.get(name) or _load(name)
     if run.work > run.next_review:
         run.review()
+    if name in EXACT:
+        return remembered(run, model, given, method)
 
     if run.kernel and not run.depth and name in WITH_KERNEL and type(given or {}) is dict:
         given = import_module(f"{__package__}.refit").refitted(run, run.kernel, model, given or {})
-    asks_for_chains = type(given) is dict and ("chains" in given or "init" in given)
-    if name not in EXACT and (run.chains > 1 or asks_for_chains):
+    if run.chains > 1 or (type(given) is dict and ("chains" in given or "init" in given)):
         chains = import_module(f"{__package__}.chains")
         if chains.applies(run, name, given):
             return chains.infer(run, name, model, given)
         given = {option: value for option, value in (given or {}).items() if option != "chains"}
-
-    def compute() -> Value:
-        label = "Infer" if name == AUTOMATIC else name
-        return perform(run, label, method.OPTIONS, method.infer, model, given)
-
-    if name in EXACT:
-        return remembered(run, model, given, compute)
-    run.effect("a sampling Infer", portable=True)
-    return compute()
-
-
-def perform(
-    run: Run,
-    label: str,
-    declared: dict[str, Option],
-    action: Callable[..., Value],
-    model: Value,
-    given: Value,
-) -> Value:
-    options = read_options(label, declared, given)
-    try:
-        result = run.apart(action, model, options)
-    except Extinct as extinct:
-        from pywebppl.runtime.general.evidence import with_culprit
-
-        error = WebPPLError(extinct.message, extinct.hint)
-        raise error if run.depth else with_culprit(error, run, model) from None
-    return _explained(run, label, model, result) if run.explain else result
-
-
-def _explained(run: Run, label: str, model: Value, result: Value) -> Value:
-    why = "too little work to repay staging" if run.staging else "staging is off"
-    outcome = run.part(Ledger).outcomes.pop(model, f"general path ({why})")
-    run.note(f"{label}: {outcome}", "explain")
-    return result
+    run.effect("a sampling Infer", True)
+    return method.perform(run, model, given)

@@ -7,7 +7,7 @@ from pywebppl.runtime.calls import expect_function
 from pywebppl.runtime.distributions.base import expect_distribution
 from pywebppl.runtime.errors import WebPPLError
 from pywebppl.runtime.general.query import QUERY
-from pywebppl.runtime.inference.infer import infer, method_module, perform
+from pywebppl.runtime.inference.infer import Method, infer, method_module
 from pywebppl.runtime.registry import define, native
 from pywebppl.runtime.run import Run, current
 from pywebppl.runtime.values.convert import to_string
@@ -73,11 +73,11 @@ def optimize(first: Value = None, second: Value = None, *_: Value) -> None:
         raise WebPPLError(f"Optimize needs a model, which is a function, but got {describe(model)}")
     run, training = current(), _machinery("variational.training")
     run.effect("Optimize")
-    perform(run, "Optimize", training.OPTIONS, training.train, model, given)
+    Method("Optimize", training.OPTIONS, training.train).perform(run, model, given)
 
 
 def _once(name: str, model: Value, guided: bool) -> Value:
-    def execute(run: Run) -> Value:
+    def execute(run: Run, *_: Value) -> Value:
         value = method_module("forward").general_sampler(run, model, guided).execute()
         return value.fields() if value is QUERY else value
 
@@ -102,7 +102,7 @@ def forward_guide(model: Value = None, *_: Value) -> Value:
 def dream_sample(model: Value = None, *_: Value) -> Value:
     """`{data}`: rows for a model's `mapData`, made up as the estimator dream makes them."""
 
-    def execute(run: Run) -> Value:
+    def execute(run: Run, *_: Value) -> Value:
         dream = _machinery("variational.dream").Dream(run, expect_function(model, "dreamSample"))
         dream.execute()
         return {"data": dream.data}

@@ -51,10 +51,11 @@ def test_no_attribute_of_a_result_is_left_out(name):
     """A new one goes into `stored.records.DETAILS`."""
     dist = made(CASES[name])
     copy = copied(dist)._value
+    assert copy.extras == dist._value.extras
     for attribute, value in dist._value.__reduce_ex__(2)[2][1].items():  # its slots
         if attribute == "fit" and value:
             assert [c.fields() for c in copy.fit.chains] == [c.fields() for c in value.chains]
-        elif not attribute.startswith("_") and attribute != "views":
+        elif not attribute.startswith("_") and attribute not in ("views", "total"):
             assert repr(getattr(copy, attribute)) == repr(value), attribute
 
 

@@ -28,6 +28,7 @@ class Hamiltonian(Markov):
     """
 
     def __init__(self, run: Run, chain: Chain, options: Options) -> None:
+        super().__init__()
         self.run, self.chain = run, chain
         self.steps, self.size = options["steps"], options["stepSize"]
         self.given_size, self.is_stuck = self.size, False

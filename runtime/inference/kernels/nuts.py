@@ -108,6 +108,7 @@ class NoUTurn(Markov):
     stride = 16
 
     def __init__(self, run: Run, chain: Chain, options: Options, burn: int) -> None:
+        super().__init__()
         self.run, self.chain, self.options, self.burn = run, chain, options, burn
         self.updates = adaptation.updates(burn)
         self.tuned: dict[int, Tuned] = {}

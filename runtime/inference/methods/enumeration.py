@@ -88,7 +88,8 @@ class Search(Enumeration):
 
     def marginal(self) -> Marginal:
         try:
-            if self.model.__code__.co_name in self.run.recursions and self.limit == inf:
+            recursions = self.run.recursions
+            if recursions and self.model.__code__.co_name in recursions and self.limit == inf:
                 self.answer(self.handover().at_start())
             return Enumeration.marginal(self)
         except _Answered as answered:

@@ -31,6 +31,7 @@ class StagedChain(Chain):
     choose = staticmethod(choose_with_drift)
 
     def __init__(self, model: Sampled, needs: Needs, watched: Sequence[Number] = ()) -> None:
+        super().__init__()
         self.model, self.needs = model, needs
         self.layout = layout = self._lay_out(watched)
         layout.plan_moves([i for i, choice in enumerate(model.choices) if self._is_movable(choice)])
