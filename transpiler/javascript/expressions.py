@@ -58,6 +58,8 @@ class Expressions(expressions.Expressions):
                 return self.unsupported(span, f"`{self.source.text[slice(*span)][:40]}`")
             case "ObjectExpression" if any(p.kind in ("get", "set") for p in syntax.properties):
                 return self.with_accessors(span, syntax.properties)
+            case "JsonArray":
+                return self.calling(runtime(span, "own_all", super().expression(syntax)))
         lowered = super().expression(syntax, name)
         if type(lowered) is Op and lowered.name in _MAKES_ITS_VALUE:
             if syntax.type in ("ArrayExpression", "ObjectExpression"):

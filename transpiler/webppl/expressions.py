@@ -83,6 +83,9 @@ class Expressions:
                 return function
             case "ArrayExpression":
                 return self.array(span, syntax.elements)
+            case "JsonArray":
+                data = Const(span, self.source.text[slice(*span)])
+                return Call(span, Global(span, "JSON.parse"), [data])
             case "ObjectExpression":
                 return self.object(span, syntax.properties)
             case "ConditionalExpression":

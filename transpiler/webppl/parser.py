@@ -18,7 +18,7 @@ from esprima.token import Token  # noqa: E402
 
 Syntax = Any
 FUNCTIONS = ("FunctionExpression", "FunctionDeclaration", "ArrowFunctionExpression")
-
+LONG_SOURCE, LONG_ARRAY = 20_000, 100  # characters, from which data is worth reading as JSON
 
 _DIGITS = "[0-9]+(?:_[0-9]+)*"
 _NUMBER = (
@@ -46,6 +46,27 @@ class OptionalChain(Node):  # type: ignore[misc]
     def __init__(self, subject: Syntax, start: ChainStart, tested: Syntax, rest: Syntax) -> None:
         self.type, self.range = "OptionalChain", [subject.range[0], rest.range[1]]
         self.subject, self.start, self.tested, self.rest = subject, start, tested, rest
+
+
+class JsonArray(Node):  # type: ignore[misc]
+    """Data that is pasted into a program. It stays text until the program runs."""
+
+    def __init__(self) -> None:
+        self.type = "JsonArray"
+
+
+def _json_length(text: str, start: int) -> int:
+    """Of the JSON at `start`, or 0. It takes slices, since an error counts the lines before it."""
+    from json import JSONDecodeError, JSONDecoder
+
+    decoder, size = JSONDecoder(parse_int=float, parse_constant=int), 1000  # `int` refuses NaN
+    while True:
+        try:
+            return decoder.raw_decode(text[start : start + size])[1]
+        except ValueError as error:
+            if not isinstance(error, JSONDecodeError) or error.pos < size // 2:
+                return 0
+            size *= 8
 
 
 class _Scanner(Scanner):  # type: ignore[misc]
@@ -86,11 +107,28 @@ class ModelParser(Parser):  # type: ignore[misc]
         self.operatorPrecedence["??"] = self.operatorPrecedence["||"]
         self.context.inFunctionBody = True  # a program may end with `return`
         self._resumed: Syntax = None
+        self._seeks_data = len(text) >= LONG_SOURCE
         self.nextToken()
 
     def parsePrimaryExpression(self) -> Syntax:
         resumed, self._resumed = self._resumed, None
         return resumed or super().parsePrimaryExpression()
+
+    def parseFunctionSourceElements(self) -> Syntax:
+        seeks_data, self._seeks_data = self._seeks_data, False  # each call would read it again
+        body = super().parseFunctionSourceElements()
+        self._seeks_data = seeks_data
+        return body
+
+    def parseArrayInitializer(self) -> Syntax:
+        start = self.lookahead.start
+        length = _json_length(self.scanner.source, start) if self._seeks_data else 0
+        if length < LONG_ARRAY:
+            return super().parseArrayInitializer()
+        node, self.scanner.index = self.createNode(), start + length
+        self.nextToken()
+        self.context.isAssignmentTarget = self.context.isBindingElement = False
+        return self.finalize(node, JsonArray())
 
     def parseLeftHandSideExpressionAllowCall(self) -> Syntax:
         subject = super().parseLeftHandSideExpressionAllowCall()
