@@ -153,6 +153,7 @@ class Owner(Protocol):
     handler: Handler | None
     made: dict[int, Value]
     limit: int
+    calls: int
 
     def may_change(self, target: Value) -> bool: ...
 

@@ -14,6 +14,7 @@ from pywebppl.runtime.packages import (
     exceptions,
     global_object,
     headers,
+    memory,
 )
 from pywebppl.runtime.registry import define
 from pywebppl.runtime.run import current
@@ -81,6 +82,7 @@ for _function in (
     global_object.write_global,
     headers.for_either_convention,
     invoke_spread,
+    memory.recalled,
     ownership.begin_call,
     ownership.changing,
     ownership.own,

@@ -24,16 +24,19 @@ class PackageCall:
     handler: the inference that it is part of. One that it starts has calls of its own, since many
         executions would see a change to what this one made.
     made: by identity, what it owns. It holds each object, so no other can take its identity.
+    calls: counts the functions of packages that it has entered.
     """
 
-    __slots__ = ("derivations", "handler", "limit", "made", "outer", "run", "serial", "variables")
+    __slots__ = (
+        "calls", "derivations", "handler", "limit", "made", "outer", "run", "serial", "variables",
+    )  # fmt: skip
 
     def __init__(self, run: Run) -> None:
         self.run, self.outer = run, run.package_call
         self.handler: Handler | None = run.handler
         self.made: dict[int, Value] = {}
         self.variables: _Variables | None = None
-        self.limit = FEW_OBJECTS
+        self.limit, self.calls = FEW_OBJECTS, 0
         self.serial, self.derivations = run.serial, run.derivations
         run.package_call = self
 
@@ -72,7 +75,10 @@ def begin_call() -> PackageCall | None:
     """Gives the call that it begins, or None if one is under way."""
     run = current()
     call = run.package_call
-    return None if call is not None and call.handler is run.handler else PackageCall(run)
+    if call is None or call.handler is not run.handler:
+        return PackageCall(run)
+    call.calls += 1
+    return None
 
 
 def this_call() -> Owner | None:

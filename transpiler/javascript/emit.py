@@ -23,13 +23,14 @@ from pywebppl.transpiler.javascript.loops import Loops
 
 
 class Imperative(Direct):
-    """Emits one function. `register` gives each inner function its Python name."""
+    """Emits one function, `depth` functions inside its file's own. `register` gives each inner
+    function its Python name."""
 
     def __init__(
-        self, module: Module, owner: Function, register: Callable[[Function], str]
+        self, module: Module, owner: Function, register: Callable[[Function], str], depth: int = 0
     ) -> None:
         super().__init__(module)
-        self.owner, self.register, self.loops = owner, register, Loops(self)
+        self.owner, self.register, self.depth, self.loops = owner, register, depth, Loops(self)
 
     def runtime(self, nodes: Nodes, name: str, *args: ast.expr) -> ast.expr:
         return nodes.call(self.module.global_names[f"{RUNTIME}.{name}"], *args)
@@ -70,6 +71,14 @@ class Imperative(Direct):
         """The outermost call into package code owns all that is made until it returns."""
         call = self.module.temporary("call")
         is_outermost = nodes.compare(nodes.name(call), ast.IsNot(), nodes.const(None))
+        function = self.owner
+        if self.depth == 1 and not (function.this or function.arguments or function.rest):
+            answer = self.module.temporary("answer")
+            asked = [call, function.python, *[param.python for param in function.params]]
+            ask = nodes.assign(answer, self.runtime(nodes, "recalled", *map(nodes.name, asked)))
+            is_known = nodes.compare(nodes.name(answer), ast.IsNot(), nodes.name(call))
+            give = nodes.branch(is_known, [nodes.give(nodes.name(answer))], [])
+            body = [nodes.branch(is_outermost, [ask, give], []), *body]
         end = nodes.run(nodes.call(nodes.attribute(nodes.name(call), "end")))
         guarded = ast.Try(body, [], [], [nodes.branch(is_outermost, [end], [])], **nodes.at)
         return [nodes.assign(call, self.runtime(nodes, "begin_call")), guarded]
@@ -146,7 +155,7 @@ class Imperative(Direct):
         return super().value(expr)
 
     def closure(self, nodes: Nodes, function: Function) -> ast.expr:
-        definition = Imperative(self.module, function, self.register).definition()
+        definition = Imperative(self.module, function, self.register, self.depth + 1).definition()
         made = nodes.name(definition.name)
         boxes = [v.python for v in function.captures if v.is_boxed and v.owner is self.owner]
         if boxes:  # a function around it fixes the boxes of this iteration
