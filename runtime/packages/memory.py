@@ -45,7 +45,7 @@ def _has_properties(values: Value, seen: set[int]) -> bool:
     for value in values:
         if (type(value) is list or type(value) is dict) and id(value) not in seen:
             seen.add(id(value))
-            items = value if type(value) is list else value.values()
+            items = value.values() if type(value) is dict else value
             if properties_of(value) or _has_properties(items, seen):
                 return True
     return False

@@ -270,6 +270,14 @@ _declare_each("filter", "The elements of which `f(x, i)` holds.", kept)
 _declare_each("flatMap", "`map`, then `flat`.", lambda _, new: flattened(new, 1))
 
 
+def _was_found(i: int | None, _: Value) -> bool:
+    return i is not None
+
+
+def _was_not_found(i: int | None, _: Value) -> bool:
+    return i is None
+
+
 def searching(
     f: Value,
     columns: tuple[Array, ...],
@@ -280,16 +288,18 @@ def searching(
 ) -> Plan:
     """Stops at a result whose truth is `until`; gives its "element", "position" or "truth"."""
     items, step = columns[0], -1 if backwards else 1
+    if backwards or part is not _WHOLE:
+        columns = tuple([column[part][::step] for column in columns])
+    if gives == "truth":
+        return Search(f, *columns, until=until, finish=_was_found if until else _was_not_found)
     places = range(len(items))[part][::step]
 
     def finish(i: int | None, _: Value) -> Value:
-        if gives == "truth":
-            return (i is not None) is until
         if i is None:
             return None if gives == "element" else -1.0
         return items[places[i]] if gives == "element" else float(places[i])
 
-    return Search(f, *[column[part][::step] for column in columns], until=until, finish=finish)
+    return Search(f, *columns, until=until, finish=finish)
 
 
 SEARCHES = {
@@ -316,7 +326,7 @@ for _name, _search in SEARCHES.items():
 
 def folding(f: Value, columns: tuple[Array, ...], start: tuple[Value, ...], step: int) -> Plan:
     """Without a `start`, the first element in the direction of `step` serves as one."""
-    rows = list(zip(*columns, strict=True))[::step]
+    rows = list(zip(*columns))[::step]  # noqa: B905
     total = start[0] if start else rows.pop(0)[0] if rows else None
     return Fold(f, total, len(rows), lambda total, i: (total, *rows[i]))
 

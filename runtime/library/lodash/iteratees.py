@@ -98,15 +98,21 @@ def iteratee(f: Value) -> Function:
     """A function as it is; else the identity, a pattern, `[path, pattern]` or a path."""
     if callable(f):
         return f  # type: ignore[no-any-return]
-    given = None if is_nothing(f := plain(f)) else f
-    function = _standing_for(given)
-    attributes_of(function)["shorthand"] = given  # for staging
+    if f is None or is_nothing(f := plain(f)):
+        return _identity
+    function = _standing_for(f)
+    attributes_of(function)["shorthand"] = f  # for staging
     return function
 
 
+def _identity(x: Value = None, *_: Value) -> Value:
+    return x
+
+
+attributes_of(_identity)["shorthand"] = None
+
+
 def _standing_for(f: Value) -> Function:
-    if f is None:
-        return lambda x=None, *_: x
     if type(f) is dict:
         return lambda x=None, *_: is_match(x, f)
     if type(f) is list:
