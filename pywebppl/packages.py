@@ -172,10 +172,11 @@ class Packages:
         compiler = self.session.compiler
         # As at the prompt, its names stay, and its functions may call those of later files.
         mode, compiler.mode = compiler.mode, "interactive"
+        compiler.environment.in_package = True
         try:
             self.session.execute(self.session.limits.read_source(str(path)))
         finally:
-            compiler.mode = mode
+            compiler.mode, compiler.environment.in_package = mode, False
 
     def _python(self, path: Path) -> dict[str, Value]:
         """The module's `__all__`, or else its own public functions and its plain constants."""

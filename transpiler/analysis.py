@@ -120,6 +120,9 @@ class Analysis:
             for variable, value in expr.bindings:
                 self.visit_part(expr, value, variable)
             self.visit_part(expr, expr.body)
+        elif type(expr) is Call and type(expr.callee) is Global and expr.callee.name == "error":
+            for child in expr.children():  # whatever makes its message, the execution ends
+                self.visit(child)
         else:
             for child in expr.children():
                 if not (type(expr) is Op and expr.name == "on_fresh" and type(child) is Global):
@@ -248,17 +251,24 @@ class Analysis:
             variable = function.variable
             if (holder := self._holders.get(variable)) and not holder.escapes:
                 return self._arguments[variable]
-            return [variable.value] if variable.value else None
+            value = variable.value or variable.likely
+            return [value] if value else None
+        if type(function) is Op and function.name == "index" and type(function.args[0]) is Var:
+            table = function.args[0].variable.value or function.args[0].variable.likely
+            return table.args[1::2] if type(table) is Op and table.name == "object" else None
         if type(function) is Op and function.name == "get":
             return self._fields.get(_constant(function.args[1]))
         if type(function) is Let:
             return [function.body]
         if type(function) is If:
             return [function.then, function.otherwise]
+        if type(function) is Logic:
+            return [function.left, function.right]
         if type(function) is Call:
             callee = function.callee
             if (traits := self.traits(callee)) and traits.wraps and function.args:
                 return function.args[:1] if traits.wraps == "same" else []
-            if type(callee) is Var and type(callee.variable.value) is Lambda:
-                return [callee.variable.value.body]
+            maker = type(callee) is Var and (callee.variable.value or callee.variable.likely)
+            if type(maker) is Lambda:
+                return [maker.body]
         return None

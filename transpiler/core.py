@@ -31,6 +31,7 @@ class Environment:
     def __init__(self, library: Library) -> None:
         self.library = library
         self.defined: dict[str, Variable] = {}  # by earlier sources, or from Python
+        self.in_package = False  # its names may be defined again, but hardly ever are
         self.warnings: list[tuple[str, Span]] = []
 
 
@@ -44,6 +45,7 @@ class Variable:
         self.name = name
         self.python = ""
         self.value: Expr | None = None  # what it is bound to, where that is certain
+        self.likely: Expr | None = None  # or else where that is all but certain
         self.kind: str | None = None
         self.used = False
         self.escapes = False  # used other than by calling it

@@ -6,6 +6,7 @@ from math import exp
 import pytest
 
 import pywebppl
+from pywebppl.packages import Packages
 from pywebppl.runtime.errors import WebPPLError
 
 TOOLS = """
@@ -160,3 +161,15 @@ def test_a_result_that_holds_a_packages_function_cannot_be_pickled(write):
     with pytest.raises(Exception, match="a function of a package's JavaScript") as refusal:
         pickle.dumps(functions)
     assert "fault of pywebppl" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("staging", [True, False])
+def test_a_later_file_may_make_a_plain_function_random(lab, write, staging):
+    write(
+        "first.wppl", "var coin = function() { true }; var both = function() { coin() && coin() }"
+    )
+    write("second.wppl", "var coin = function() { flip(0.3) }")
+    run = lab("", staging=staging)
+    for file in "first.wppl", "second.wppl":
+        Packages(run.session, "model.wppl", verbose=False).require(file)
+    assert run("Math.exp(Enumerate(both).score(true))") == pytest.approx(0.09)

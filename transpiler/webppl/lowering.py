@@ -29,7 +29,11 @@ None in a function's last statement, whose value is the function's.
 
 def lower(source: Source, environment: Environment) -> Let:
     statements = parse(source.text).body
-    return Lowering(source, environment).statements((0, len(source.text)), statements, None)
+    program = Lowering(source, environment).statements((0, len(source.text)), statements, None)
+    for variable, value in program.bindings:
+        if variable and environment.in_package:
+            variable.likely = value
+    return program
 
 
 class Lowering(Expressions):
