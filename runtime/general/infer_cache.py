@@ -56,7 +56,7 @@ class Memory:
 
 
 def fingerprint(
-    value: Value, parts: list[Hashable], held: list[Value], depth: int, nested: bool
+    value: Value, parts: list[Any], held: list[Value], depth: int, nested: bool
 ) -> None:
     """Adds a value's key to `parts`, and to `held` each object met, whose identity may yet matter.
 
@@ -134,7 +134,7 @@ def remembered(run: Run, model: Value, options: Value, method: ExactMethod) -> A
     if credit <= 0:
         return method.perform(run, model, options)
     held: list[Value] = []
-    parts: list[Hashable] = []
+    parts: list[Any] = []
     try:
         fingerprint(model, parts, held, 0, False)
         if options:

@@ -51,3 +51,23 @@ def test_agents_whose_results_are_objects_cost_time_linear_in_depth(staging):
     }});
     Math.exp(agent(60).score({{side: true}}))"""
     assert evaluate(program, staging=staging) == pytest.approx(0.55**2 / (0.55**2 + 0.45**2))
+
+
+@pytest.mark.parametrize(
+    "first, second",
+    [
+        ("1", "true"),
+        ("0", "-0"),
+        ("0", "false"),
+        ("[[1], 2]", "[[1, 2]]"),
+        ("[[], []]", "[[[]]]"),
+        ("{a: 'b'}", "['a', 'b']"),
+        ("{a: 'b', c: 'd'}", "{a: 'c', b: 'd'}"),
+    ],
+)
+def test_models_that_captured_different_values_are_told_apart(staging, first, second):
+    program = f"""
+    var shown = function(x) {{ JSON.stringify(x) + (1 / x) }}
+    var inferred = function(x) {{ sample(Enumerate(function() {{ shown(x) }})) }}
+    map(function(x) {{ inferred(x) === shown(x) }}, [{first}, {second}, {first}])"""
+    assert evaluate(program, staging=staging) == [True] * 3
