@@ -201,29 +201,44 @@ class ReplayedChain(RecordedChain):
             self._enter(moved)
         return moved is not trace
 
-    def _restart(self) -> bool:
-        """`mh.restart`. Each graph, and then the general path, gets the same random numbers."""
-        builder, graph, random = self.builder, self.graph, self.builder.run.noise.random
-        if graph is not None:
-            state, likelihood = random.getstate(), graph.scores(0)[1]
+    def _draw(self) -> tuple[MHGraph, list[Value]] | None:
+        """An execution from the prior, if a graph holds there. Each graph, and then the general
+        path, gets the same random numbers."""
+        if self.graph is not None:
+            noise = self.builder.run.noise
+            state = noise.random.getstate()
             for other in self.shapes.known:
-                if (values := other.draw(builder.run.noise)) is not None:
+                if (values := other.draw(noise)) is not None:
                     other.replay.write(-1)
                     self.shapes.count_replay()
-                    if other.is_live() and log(random.random()) < other.scores(0)[1] - likelihood:
-                        self._adopt(other, values)
-                        return True
-                    graph.undo_all()
-                    return False
-                random.setstate(state)
+                    return other, values
+                noise.random.setstate(state)
+            self.graph.undo_all()
+        return None
+
+    def _restart(self) -> bool:
+        """`mh.restart`."""
+        builder, graph, random = self.builder, self.graph, self.builder.run.noise.random
+        likelihood = self.log_likelihood()
+        if graph is not None and (drawn := self._draw()):
+            if drawn[0].is_live() and log(random.random()) < drawn[0].scores(0)[1] - likelihood:
+                self._adopt(*drawn)
+                return True
             graph.undo_all()
+            return False
         self.shapes.count_miss(0.0)
-        if proposed := mh.restart(builder, self.log_likelihood()):
+        if proposed := mh.restart(builder, likelihood):
             self._enter(proposed)
         return proposed is not None
 
     def restart(self) -> None:
-        super().restart()
+        drawn = self._draw()
+        if drawn is None:
+            super().restart()
+        elif drawn[0].is_live():
+            return self._adopt(*drawn)
+        else:
+            self.go_to(drawn[1])  # its trace meets the error
         self._enter(self.trace)
 
     def current(self) -> tuple[Value, float]:
