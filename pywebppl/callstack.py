@@ -10,11 +10,12 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from functools import cache, partial
 from itertools import islice
-from types import CodeType, FrameType, FunctionType
+from types import CodeType, FunctionType
 from typing import Any, NamedTuple
 
 from pywebppl.languages import describer
 from pywebppl.runtime.errors import PROGRAM, Entry
+from pywebppl.runtime.frames import Frame
 from pywebppl.transpiler.compiler import MAIN
 
 INNERMOST_SHOWN, OUTERMOST_SHOWN = 8, 4
@@ -35,12 +36,12 @@ class _Waiting(NamedTuple):
     f_globals: dict[str, Any]
 
 
-_Call = FrameType | _Waiting
+_Call = Frame | _Waiting
 LanguageAt = Callable[[str, int], str]
 """From a file and a line, since a Markdown file may hold both languages."""
 
 
-def call_stack(lines: dict[FrameType, int], language_at: LanguageAt) -> tuple[Entry, ...]:
+def call_stack(lines: dict[Frame, int], language_at: LanguageAt) -> tuple[Entry, ...]:
     """The stack to show, innermost call first.
 
     `lines` has Python's frames, outermost first, each with the line at which the error passed it.
@@ -54,7 +55,7 @@ def call_stack(lines: dict[FrameType, int], language_at: LanguageAt) -> tuple[En
     return (*map(entry, inner), *gap, *[entry(call) for _, call in outer])
 
 
-def _calls(frames: list[FrameType]) -> Iterator[_Call]:
+def _calls(frames: list[Frame]) -> Iterator[_Call]:
     superseded = False  # by continuations that have been followed
     for frame in frames:
         if PROGRAM in frame.f_globals:
@@ -118,7 +119,7 @@ def _opened(k: Any) -> tuple[FunctionType | None, dict[str, Any]]:
     return function, captured
 
 
-def _entry(language_at: LanguageAt, lines: dict[FrameType, int], call: _Call) -> Entry:
+def _entry(language_at: LanguageAt, lines: dict[Frame, int], call: _Call) -> Entry:
     code, variables = call.f_code, call.f_locals
     if PROGRAM not in call.f_globals:
         method = variables.get("name")

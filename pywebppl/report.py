@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Sequence
-from types import FrameType
 from typing import Any
 
 from pywebppl.callstack import brief, call_stack
@@ -17,6 +16,7 @@ from pywebppl.runtime.errors import (
     did_you_mean,
     position_in,
 )
+from pywebppl.runtime.frames import Frame, passages
 from pywebppl.stack import granted_depth
 from pywebppl.transpiler.source import Source
 
@@ -92,22 +92,18 @@ class _Scene:
 
     def __init__(self, error: BaseException, sources: Sequence[Source]) -> None:
         self.sources = sources
-        self.lines: dict[FrameType, int] = {}
-        innermost, entry = None, error.__traceback__
-        while entry is not None:
-            self.lines[entry.tb_frame] = entry.tb_lineno
-            if PROGRAM in entry.tb_frame.f_globals:
-                innermost = entry
-            entry = entry.tb_next
+        passed = list(passages(error))
+        self.lines = {passage.frame: passage.line for passage in passed}
+        in_model = [i for i, passage in enumerate(passed) if PROGRAM in passage.frame.f_globals]
         self.position: Position | None = None
-        self.in_model = innermost is not None and innermost.tb_next is None
-        self.refused_by_cps: FrameType | None = None
-        if innermost is not None:
-            self.frame, self.instruction = innermost.tb_frame, innermost.tb_lasti
+        self.in_model = in_model[-1:] == [len(passed) - 1]
+        self.refused_by_cps: Frame | None = None
+        if in_model:
+            innermost, *called = passed[in_model[-1] :]
+            self.frame, self.instruction = innermost.frame, innermost.instruction
             self.position = position_in(self.frame.f_code, self.instruction)
-            called = innermost.tb_next and innermost.tb_next.tb_frame
-            if called and called.f_code.co_qualname == "cps":
-                self.refused_by_cps = called
+            if called and called[0].frame.f_code.co_qualname == "cps":
+                self.refused_by_cps = called[0].frame
 
     def language_at(self, file: str, line: int) -> str:
         source = _source_at(file, line, self.sources)
@@ -210,10 +206,9 @@ class _Scene:
 
 
 def internal(error: BaseException) -> InternalError:
-    entry, place = error.__traceback__, ""
-    while entry is not None:
-        place = f", in {os.path.basename(entry.tb_frame.f_code.co_filename)}:{entry.tb_lineno}"
-        entry = entry.tb_next
+    place = ""
+    for frame, line, _ in passages(error):
+        place = f", in {os.path.basename(frame.f_code.co_filename)}:{line}"
     found = InternalError(
         f"a fault of pywebppl, not of your program ({type(error).__name__}: {error}{place})",
         "Please report it, with the program. --debug shows the details.",

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from pywebppl.jobs import BUILD, run_job
 from pywebppl.limits import Limits
 from pywebppl.runtime import emitted, registry
+from pywebppl.runtime.compiled import watch
 from pywebppl.runtime.costs import PILOT
 from pywebppl.runtime.disk import Disk
 from pywebppl.runtime.errors import PROGRAM, InternalError, Interrupted, Position, WebPPLError
@@ -17,7 +18,7 @@ from pywebppl.runtime.general.infer_cache import Memory
 from pywebppl.runtime.parallel.spread import Placement
 from pywebppl.runtime.run import ACTIVE, Output, Run
 from pywebppl.runtime.values.types import Value
-from pywebppl.stack import NeedsWorker, in_place, on_deep_stack
+from pywebppl.stack import NeedsWorker, in_place, on_deep_stack, stack_bytes
 from pywebppl.transpiler.compiler import MAIN, Compiler, Mode, Unit
 from pywebppl.transpiler.source import Source, SourceError
 
@@ -75,7 +76,11 @@ class Session:
         self.compiler = Compiler(registry, emitted.__all__, mode)
         self.sources: list[Source] = []
         self.namespace: dict[str, Any] = {name: getattr(emitted, name) for name in emitted.__all__}
-        self.namespace.update({"__builtins__": {}, PROGRAM: self.compiler})
+        self.linkage = watch.Linkage(self.namespace.copy(), self.compiler.trees)
+        # C code that imports looks in the nearest frame, which may be the model's. No model's
+        # name starts with an underscore.
+        self.namespace.update({"__builtins__": {"__import__": __import__}, PROGRAM: self.compiler})
+        self.namespace[watch.LINKAGE] = self.linkage
         self.namespace["_staged"] = _Staged(self.namespace)
 
     def define(self, name: str, value: Value) -> None:
@@ -95,7 +100,7 @@ class Session:
         unit = self._translated(self.compiler.compile, source)
         for python_name, name in unit.needs.items():
             if (value := registry.lookup(name)) is not None:
-                self.namespace[python_name] = value
+                self.namespace[python_name] = self.linkage.fixed[python_name] = value
         self.run.may_mutate |= unit.may_mutate
         self.run.keeps_states |= "logEvidence" in unit.needs.values()
         return unit
@@ -150,6 +155,7 @@ class Session:
         if seterr := getattr(sys.modules.get("numpy"), "seterr", None):
             seterr(all="warn", under="ignore")  # NumPy's defaults, whatever the caller has chosen
         earlier_draws = self.run.draws_so_far
+        is_outermost = watch.begin(stack_bytes())
         try:
             with self._turn:
                 return action()
@@ -160,6 +166,8 @@ class Session:
             if self.run.draws_so_far is not earlier_draws:
                 failure.find_draws = partial(self._distributions, self.run.draws_so_far)
         finally:
+            if is_outermost:
+                watch.end()
             if not self.run.depth:
                 self.run.output.progress("", 0.0, 0.0)  # closes any bar
         raise failure  # out here, it does not keep a million frames as its context
@@ -196,4 +204,4 @@ class Session:
         for message, span in unit.warnings:
             self.run.warn(message, Position(source.file, *source.locate(span)))
         exec(unit.code, self.namespace)
-        return self.namespace[MAIN]()
+        return watch.adopted(self.namespace[MAIN])()

@@ -22,9 +22,9 @@ MAX_FRAMES = 1_000_000
 MIB = 1 << 20  # a multiple of every page size, as macOS requires
 LEAST_STACK = 16 * MIB
 MOST_STACK = 255 * MIB if sys.platform == "win32" else sys.maxsize  # CPython's bound there
-# Since 3.12 Python itself bounds the calls that go through C, and only those use this stack.
+# Since 3.12 only compiled code and calls through C use this stack, and both have their own bound.
 FRAMES_NEED_STACK = sys.version_info < (3, 12)
-BYTES_PER_FRAME = 1536 if FRAMES_NEED_STACK else 256  # pages that are not reached cost nothing
+BYTES_PER_FRAME = 1536  # pages that are not reached cost nothing
 SECONDS_TO_STOP = 10.0  # chains in other processes first send their draws
 SAFE_FRAMES = 3000  # for an ordinary thread's stack
 THRESHOLDS = 10_000, 50, 100  # of the collector: a model makes many objects, and few cycles
@@ -50,7 +50,7 @@ _roomy.__code__ = _roomy.__code__.replace(co_stacksize=(1 << 20) + 1)
 
 
 def _start_thread(function: Callable[[], None], frames: int) -> tuple[int, int] | None:
-    """A thread's number, and how many of `frames` the stack that the system grants can hold."""
+    """A thread's number, and the bytes of stack that the system grants it."""
     wanted = max(frames, MAX_FRAMES // 4) * BYTES_PER_FRAME
     size = min(ceil(wanted / MIB) * MIB, MOST_STACK)
     usual = _thread.stack_size()
@@ -58,7 +58,7 @@ def _start_thread(function: Callable[[], None], frames: int) -> tuple[int, int] 
         try:
             _thread.stack_size(size)
             thread = _thread.start_new_thread(_roomy, (function,))
-            return thread, min(frames, size // BYTES_PER_FRAME) if FRAMES_NEED_STACK else frames
+            return thread, size
         except (RuntimeError, ValueError):
             size = size // 2 // MIB * MIB
         finally:
@@ -71,7 +71,7 @@ class _Worker:
     """A thread that runs one job at a time, or the caller's own if no other can be started.
 
     frames: the depth that was asked for.
-    limit: the depth that its stack can hold.
+    size, limit: the bytes of its stack, and the depth that those can hold.
     """
 
     def __init__(self, frames: int) -> None:
@@ -85,7 +85,9 @@ class _Worker:
         self.context = copy_context()
         started = _start_thread(self.serve, frames)
         self.has_thread = started is not None
-        self.thread, self.limit = started or (_thread.get_ident(), min(frames, SAFE_FRAMES))
+        self.thread, self.size = started or (_thread.get_ident(), 0)
+        room = self.size // BYTES_PER_FRAME if FRAMES_NEED_STACK else frames
+        self.limit = min(frames, room if started else SAFE_FRAMES)
 
     def serve(self) -> None:
         """Ends after a failure, which gives back the pages that a runaway recursion touched."""
@@ -187,6 +189,12 @@ def granted_depth() -> int | None:
     """The depth that this thread's stack holds, if that is less than was asked for."""
     worker = _busy.get(_thread.get_ident())
     return worker.limit if worker and worker.limit < worker.frames else None
+
+
+def stack_bytes() -> int:
+    """The size of this thread's stack if it is a worker's, or else 0."""
+    worker = _busy.get(_thread.get_ident())
+    return worker.size if worker else 0
 
 
 def _forget_other_threads() -> None:

@@ -35,7 +35,7 @@ Continuation = Callable[[Value], Step]
 InCps = Callable[..., Step]
 
 CALLS_PER_STEP = round(1 / PLAIN_CALL)
-_stack_is_shallow = cycle([True] * 63 + [False]).__next__
+_STACK_IS_SHALLOW = cycle([True] * 63 + [False])
 
 
 def is_model_code(function: Function) -> bool:
@@ -82,7 +82,7 @@ def _bouncing(function: Function) -> Function:
 
 def cps(function: Function) -> InCps:
     found = getattr(function, "cps", None) or _first_cps(expect_function(function))
-    return found if _stack_is_shallow() else _bouncing(found)
+    return found if next(_STACK_IS_SHALLOW) else _bouncing(found)
 
 
 def cps_invoke(k: Continuation, a: Address, target: Value, name: str, *args: Value) -> Step:

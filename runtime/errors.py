@@ -4,8 +4,10 @@ import sys
 from collections.abc import Callable, Iterable
 from functools import cached_property
 from itertools import islice
-from types import CodeType, FrameType, TracebackType
+from types import CodeType, FrameType
 from typing import Any, NamedTuple
+
+from pywebppl.runtime import frames
 
 PROGRAM = "__program__"
 """The global by which emitted code is told from the runtime's own."""
@@ -109,6 +111,10 @@ class Unstageable(Exception):
     """Staging met something that it cannot express; the general path takes over."""
 
 
+class Signal(Exception):
+    """Steers an inference, which always catches it. Compiled code gives it no traceback."""
+
+
 def is_catchable(error: Exception) -> bool:
     """Inference has exceptions of its own, which must pass through a package's `try`."""
     if type(error) is TypeError:  # Python's own, where emitted code calls what is no function
@@ -117,10 +123,7 @@ def is_catchable(error: Exception) -> bool:
 
 
 def _is_raised_by_a_program(error: Exception) -> bool:
-    entry = error.__traceback__
-    while entry and entry.tb_next:
-        entry = entry.tb_next
-    return entry is not None and PROGRAM in entry.tb_frame.f_globals
+    return any(PROGRAM in last.frame.f_globals for last in list(frames.passages(error))[-1:])
 
 
 def position_in(code: CodeType, instruction: int) -> Position:
@@ -132,21 +135,21 @@ def position_in(code: CodeType, instruction: int) -> Position:
 
 def current_position() -> Position | None:
     """The innermost place in the model that is running now."""
-    frame: FrameType | None = sys._getframe(1)
-    while frame is not None and PROGRAM not in frame.f_globals:
+    frame: FrameType | None = sys._getframe()
+    compiled = frames.compiled_site()
+    while frame is not None:
+        if compiled and compiled[1](frame):
+            return Position(*compiled[0])
+        if PROGRAM in frame.f_globals:
+            return position_in(frame.f_code, frame.f_lasti)
         frame = frame.f_back
-    return None if frame is None else position_in(frame.f_code, frame.f_lasti)
+    return None
 
 
 def position_of(error: BaseException) -> Position | None:
     """The innermost place in the model that an exception has come through."""
-    found = None
-    traceback: TracebackType | None = error.__traceback__
-    while traceback is not None:
-        if PROGRAM in traceback.tb_frame.f_globals:
-            found = traceback
-        traceback = traceback.tb_next
-    return found and position_in(found.tb_frame.f_code, found.tb_lasti)
+    found = [passage for passage in frames.passages(error) if PROGRAM in passage.frame.f_globals]
+    return position_in(found[-1].frame.f_code, found[-1].instruction) if found else None
 
 
 def reason_with_line(error: BaseException, reason: str | None = None) -> str:

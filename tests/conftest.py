@@ -10,6 +10,8 @@ from pywebppl import cli
 from pywebppl.runtime.costs import Ledger
 
 Ledger.raises_bugs = True
+# Machine code would not see what a test patches, and would start at a time of its own.
+os.environ.setdefault("PYWEBPPL_COMPILE", "never")
 
 
 class Ended(NamedTuple):

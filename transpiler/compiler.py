@@ -38,6 +38,7 @@ class Compiler:
     def __init__(self, library: Library, reserved: Iterable[str], mode: Mode = "closed") -> None:
         self.environment, self.names, self.mode = Environment(library), Names(reserved), mode
         self._modules: dict[str, Module] = {}
+        self.trees: list[tuple[CodeType, ast.Module]] = []  # for the runtime to compile further
         self._versions: dict[tuple[str, str], Version | None] = {}
 
     def declare(self, name: str) -> str:
@@ -91,17 +92,22 @@ class Compiler:
             main = _main(module, program)
             if names := list({v.python: None for v, _ in program.bindings if v}):
                 main.body.insert(0, ast.Global(names, **module.nodes(program).at))
-            code = compile(ast.Module([main], []), source.file, "exec")
+            code = self._code(main, source)
         except RecursionError:
             raise SourceError("this program is nested too deeply", (0, 1)) from None
         self._modules.update(dict.fromkeys(list(self.names.functions)[known:], module))
         return Unit(code, needs, may_mutate, self.environment.warnings)
 
+    def _code(self, definition: ast.FunctionDef, source: Source) -> CodeType:
+        tree = ast.Module([definition], [])
+        self.trees.append((code := compile(tree, source.file, "exec"), tree))
+        return code
+
     def _compile_package_file(self, source: Source) -> Unit:
         from pywebppl.transpiler.javascript.compiling import translate
 
         main, needs, may_mutate = translate(source, self.environment, self.names, MAIN)
-        return Unit(compile(ast.Module([main], []), source.file, "exec"), needs, may_mutate, [])
+        return Unit(self._code(main, source), needs, may_mutate, [])
 
     def has_versions(self, code: CodeType) -> bool:
         """A package's JavaScript runs only in direct style, like a function of the library."""
@@ -145,7 +151,7 @@ class Compiler:
         emitter = Cps(module) if style == "cps" else Staged(module)
         definition = emitter.function(function, f"_{style}_{function.python}")
         outer = nodes.define("_outer", nodes.parameters(direct.co_freevars), [definition])
-        code = compile(ast.Module([outer], []), module.source.file, "exec")
+        code = self._code(outer, module.source)
         for _ in range(2):
             code = next(const for const in code.co_consts if isinstance(const, CodeType))
         cells = [direct.co_freevars.index(name) for name in code.co_freevars]

@@ -4,6 +4,7 @@ from collections.abc import Hashable, Sequence
 from math import inf
 from typing import Any, ClassVar, NamedTuple
 
+from pywebppl.runtime.compiled.watch import SOURCE
 from pywebppl.runtime.errors import WebPPLError, did_you_mean
 from pywebppl.runtime.numeric.noise import Noise
 from pywebppl.runtime.numeric.primitives import Number, Symbolic, exp, is_whole, require, scale
@@ -110,7 +111,7 @@ class Distribution(Host):
         """Generates the class's own constructor, with its checks inline, on first use."""
         cls = type(self)
         names = [parameter.name for parameter in cls.parameters]
-        namespace: dict[str, Any] = {"inf": inf}
+        namespace: dict[str, Any] = {"inf": inf, "__builtins__": __builtins__}
         lines = [f"def __init__(self, {''.join(f'{name}=None, ' for name in names)}*_):"]
         for i, (name, domain, _, optional) in enumerate(cls.parameters):
             test = domain.quick_test.format(name).replace("domain.", f"domain{i}.")
@@ -121,7 +122,8 @@ class Distribution(Host):
         if hasattr(cls, "_outcomes"):
             lines.append(" self._outcomes = None")
         lines.append(" pass" if cls.prepare is Distribution.prepare else " self.prepare()")
-        exec("\n".join(lines), namespace)
+        namespace.update({"__name__": f"{__name__}.{cls.__name__}", SOURCE: "\n".join(lines)})
+        exec(namespace[SOURCE], namespace)
         cls.__init__ = namespace["__init__"]  # type: ignore[method-assign]
         cls.__init__(self, *args)
 

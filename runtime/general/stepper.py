@@ -6,7 +6,7 @@ from typing import Any
 from pywebppl.runtime.addresses import Address
 from pywebppl.runtime.calls import Continuation, Paused, cps
 from pywebppl.runtime.distributions.base import Distribution
-from pywebppl.runtime.errors import WebPPLError
+from pywebppl.runtime.errors import Signal, WebPPLError
 from pywebppl.runtime.general.query import QUERY
 from pywebppl.runtime.general.trail import Edits, Trail
 from pywebppl.runtime.numeric.noise import Noise
@@ -61,7 +61,7 @@ def finish(value: Value) -> State:
     return state
 
 
-class Rejected(Exception):
+class Rejected(Signal):
     """The execution has become impossible."""
 
 
@@ -73,11 +73,11 @@ class Extinct(WebPPLError):
         self.depth = current().depth
 
 
-class Stopped(Exception):
+class Stopped(Signal):
     """The execution has reached `Stepper.factor_limit`."""
 
 
-class Hidden(Exception):
+class Hidden(Signal):
     """A choice was met in direct style, as in a lodash callback, where it has no continuation."""
 
 

@@ -41,6 +41,10 @@ def parse(text: str) -> Any:
     return llvm.parse_assembly(text, _context())
 
 
+def parse_bitcode(bitcode: bytes) -> Any:
+    return llvm.parse_bitcode(bitcode, _context())
+
+
 def keep_variables_in_registers(module: Any, builder: Any) -> None:
     if _IS_LLVM_15:
         passes = llvm.create_module_pass_manager()

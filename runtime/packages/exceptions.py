@@ -64,7 +64,7 @@ def throw(value: Value) -> NoReturn:
 def caught(error: Exception) -> Value:
     """What a `catch` gets."""
     if not is_catchable(error):
-        raise
+        raise error
     if isinstance(error, Thrown):
         return error.value
     if isinstance(error, WebPPLError):

@@ -15,6 +15,7 @@ from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any
 
 from pywebppl.runtime import emitted
+from pywebppl.runtime.compiled.watch import LINKAGE, Linkage
 from pywebppl.runtime.errors import PROGRAM
 from pywebppl.runtime.registry import lookup
 from pywebppl.runtime.run import Run, current
@@ -122,7 +123,8 @@ class _Packer(pickle.Pickler):
         if id(namespace) not in self.homes:
             fixed = {*emitted.__all__, "__builtins__", PROGRAM}
             home = {n: v for n, v in namespace.items() if n in fixed or _library_name(v)}
-            self.homes[id(namespace)] = {**home, "_staged": _Staging()}
+            linkage = Linkage(home, namespace[PROGRAM].trees)
+            self.homes[id(namespace)] = {**home, "_staged": _Staging(), LINKAGE: linkage}
         return self.homes[id(namespace)]
 
 

@@ -31,7 +31,9 @@ class Nodes:
         return ast.Call(callee, list(args), [], **self.at)
 
     def attribute(self, target: ast.expr, name: str) -> ast.expr:
-        return ast.Attribute(target, name, LOAD, **self.at)
+        # Python would place a call of it on the line where the attribute ends.
+        start = {"end_lineno": self.at["lineno"], "end_col_offset": self.at["col_offset"]}
+        return ast.Attribute(target, name, LOAD, **self.at | start)
 
     def compare(self, left: ast.expr, operator: ast.cmpop, *rights: ast.expr) -> ast.expr:
         return ast.Compare(left, [operator] * len(rights), list(rights), **self.at)

@@ -9,7 +9,7 @@ from typing import cast
 from pywebppl.runtime.addresses import Address
 from pywebppl.runtime.calls import Continuation, cps
 from pywebppl.runtime.distributions.base import Distribution
-from pywebppl.runtime.errors import Position, current_position
+from pywebppl.runtime.errors import PROGRAM, Position, current_position
 from pywebppl.runtime.general.recursion.equations import Term
 from pywebppl.runtime.general.recursion.graphs import components
 from pywebppl.runtime.general.recursion.interception import Call, OpenCalls, Recursive
@@ -264,9 +264,10 @@ def _like(call: Call, k: Continuation, world: World) -> State:
 
 
 def _stack_depth() -> int:
+    """In calls of the model's functions, which have frames while they are intercepted."""
     frame, depth = sys._getframe(), 0
     while frame.f_back:
-        frame, depth = frame.f_back, depth + 1
+        frame, depth = frame.f_back, depth + (PROGRAM in frame.f_globals)
     return depth
 
 

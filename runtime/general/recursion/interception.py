@@ -13,6 +13,7 @@ from typing import Any
 
 from pywebppl.runtime.addresses import Address
 from pywebppl.runtime.calls import Continuation, InCps, Step, cps
+from pywebppl.runtime.compiled.watch import interpreting_models
 from pywebppl.runtime.errors import PROGRAM, Position, current_position
 from pywebppl.runtime.general.stepper import State
 from pywebppl.runtime.values.members import find_method
@@ -103,6 +104,7 @@ def intercepting(model: Function) -> Iterator[None]:
     usual = {name: namespace[name] for name in hooks if name in namespace}
     namespace.update({name: hooks[name] for name in usual})
     try:
-        yield
+        with interpreting_models():  # machine code would not see the change
+            yield
     finally:
         namespace.update(usual)

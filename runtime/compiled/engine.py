@@ -1,0 +1,172 @@
+"""Decides which functions get machine code, and when.
+
+Machine code asks about each function that it calls, and again when that has been called often.
+The watcher tells of those that it finds on a thread's stack.
+
+| Function | First | Later, on the watcher's thread |
+|---|---|---|
+| the model's | compiled quickly, at once | optimised |
+| the runtime's | loaded, if an earlier process has stored it | or else optimised and stored |
+"""
+
+import ctypes
+from _thread import RLock, get_ident
+from collections import deque
+from functools import lru_cache
+from time import perf_counter
+from types import FrameType, FunctionType
+from zlib import crc32
+
+from pywebppl.runtime import frames
+from pywebppl.runtime.compiled import watch
+from pywebppl.runtime.compiled.constants import Recipe, Table
+from pywebppl.runtime.compiled.definitions import OutsideSubset
+from pywebppl.runtime.compiled.interpreter import Interpreter
+from pywebppl.runtime.compiled.routes import Route, Routes
+from pywebppl.runtime.compiled.support import cpython
+from pywebppl.runtime.compiled.support.layout import Process, word
+from pywebppl.runtime.compiled.threads import PROCESS, Threads
+from pywebppl.runtime.compiled.toolchain import Toolchain
+from pywebppl.runtime.compiled.translation.module import translate
+from pywebppl.runtime.compiled.watch import LINKAGE, is_ours
+from pywebppl.runtime.costs import Ledger
+
+CALLS_TO_LOAD, CALLS_TO_COMPILE_MODEL, CALLS_TO_COMPILE_RUNTIME = 10, 200, 2000
+CALLS_A_SIGHTING = 1000  # what it counts for, to be found running
+FRAMES_LOOKED_AT = 30
+SECONDS_OF_CALM = 0.02  # before optimising, which keeps LLVM from the program's own thread
+CO_OPTIMIZED = 1  # the flag of a function's code
+
+
+def _stored_name(function: FunctionType) -> str:
+    code = function.__code__
+    name = f"{function.__globals__['__name__']}.{code.co_name.strip('<>')}.{code.co_firstlineno}"
+    return f"{name.removeprefix('pywebppl.runtime.')}.{crc32(code.co_code + code.co_linetable):x}"
+
+
+class Engine:
+    """waiting: the functions that the watcher is to optimise, the model's first."""
+
+    def __init__(self) -> None:
+        self.toolchain, self.threads = Toolchain(), Threads()
+        self.support = self.toolchain.support
+        self.interpreter = Interpreter(self.support.__getitem__)
+        self.routes = Routes(self.support["count_call"])
+        self.object_file = lru_cache(500)(self.toolchain.compile)  # a sweep repeats its program
+        self.waiting: deque[FunctionType] = deque()
+        self.linking, self.last_met = RLock(), 0.0
+        for field, hook in (
+            (Process.meet_thread, self.threads.meet),
+            (Process.meet_function, self.meet),
+            (Process.note_passage, frames.note_passage),
+            (Process.undefined, frames.undefined),
+        ):
+            word(PROCESS, field).value = cpython.known(hook).address
+        frames.compiled_site = self.threads.innermost_site
+
+    def route(self, function: FunctionType) -> Route:
+        with self.linking:
+            route = self.routes.of(function.__code__)
+        if not (route.is_settled or is_ours(function.__globals__)):
+            self.give_up(route)
+        return route
+
+    def give_up(self, route: Route) -> None:
+        route.is_settled, route.is_compiled = True, False
+        route.lead_to(self.support["interpret"])
+
+    def meet(self, function: FunctionType) -> bool:
+        """Machine code calls this, and is told whether the function now has some too."""
+        route, is_model = self.route(function), LINKAGE in function.__globals__
+        route.looks += 1
+        if route.is_settled:
+            return route.is_compiled
+        if watch.watched[get_ident()].mode == "always":
+            if is_model or not self.load(function):
+                self.compile(function, False)
+        elif route.looks == 1:
+            route.countdown.value = CALLS_TO_COMPILE_MODEL if is_model else CALLS_TO_LOAD
+        elif route.looks == 2 and is_model:
+            self.last_met = perf_counter()
+            self.compile(function, False)
+            self.waiting.appendleft(function)
+        elif route.looks == 2:
+            route.countdown.value = CALLS_TO_COMPILE_RUNTIME
+            self.load(function)
+        else:
+            route.countdown.value = 100 * CALLS_TO_COMPILE_RUNTIME
+            self.waiting.append(function)
+        return route.is_compiled
+
+    def look_at(self, frame: FrameType | None) -> None:
+        """Calls from the interpreter are counted only for the functions that are found here."""
+        weight = CALLS_A_SIGHTING
+        for _ in range(FRAMES_LOOKED_AT):
+            if frame is None:
+                return
+            if is_ours(frame.f_globals) and frame.f_code.co_flags & CO_OPTIMIZED:
+                function = self.interpreter.function_of(frame)
+                if isinstance(function, FunctionType) and not frame.f_code.co_name.endswith(
+                    ("comp>", "expr>")
+                ):
+                    route = self.route(function)
+                    if route.is_compiled or not route.is_settled:
+                        self.interpreter.adopt(function)
+                    route.looks = route.looks or int(weight > 0)
+                    route.countdown.value -= weight
+                    weight = 0
+            frame = frame.f_back
+
+    def optimise_one(self) -> bool:
+        """Gives whether any was waiting."""
+        if not self.waiting or perf_counter() < self.last_met + SECONDS_OF_CALM:
+            return False
+        function = self.waiting.popleft()
+        route = self.route(function)
+        if route.is_compiled if LINKAGE in function.__globals__ else not route.is_settled:
+            with watch.quick_turns():
+                self.compile(function, True)
+        return True
+
+    def load(self, function: FunctionType) -> bool:
+        stored = self.toolchain.store.read(_stored_name(function))
+        if stored:
+            self.link(function, *stored)
+        return bool(stored)
+
+    def compile(self, function: FunctionType, is_thorough: bool) -> None:
+        code, recipes = b"", list[Recipe]()
+        try:
+            text, recipes = translate(function, is_thorough)
+            code = self.object_file(text, is_thorough)
+        except (OutsideSubset, RecursionError):
+            pass
+        except Exception:
+            if Ledger.raises_bugs:
+                raise
+        if is_thorough and LINKAGE not in function.__globals__:
+            self.toolchain.store.write(_stored_name(function), (code, recipes))
+        self.link(function, code, recipes)
+
+    def link(self, function: FunctionType, code: bytes, recipes: list[Recipe]) -> None:
+        route, adopt = self.route(function), self.interpreter.adopt
+        try:
+            table = Table(recipes, function, lambda callee: self.route(callee).address, adopt)
+        except (KeyError, AttributeError):  # a module that is still being imported
+            code = b""
+        if not code:
+            return self.give_up(route)
+        with self.linking:
+            loaded = self.toolchain.load(code, ctypes.addressof(table.words))
+        if linkage := function.__globals__.get(LINKAGE):
+            linkage.machine_code.append((table, loaded))
+        else:
+            cpython.known((table, loaded))
+        route.is_settled = route.is_compiled = True
+        route.lead_to(loaded.entry)
+        adopt(function)
+
+    def rest(self) -> None:
+        """No program has run for a while."""
+        self.waiting.clear()
+        self.interpreter.drain_pools()

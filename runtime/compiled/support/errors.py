@@ -1,0 +1,108 @@
+"""Raising and catching exceptions, and adding compiled functions to their tracebacks."""
+
+from pywebppl.runtime.compiled.support.cpython import (
+    FALSE,
+    PROCESS,
+    SIGNAL,
+    TRUE,
+    TYPE,
+    UNBOUND,
+    c,
+)
+from pywebppl.runtime.compiled.support.layout import (
+    NULL,
+    ROOM,
+    Object,
+    Objects,
+    inlined,
+    offset,
+    on_stack,
+)
+from pywebppl.runtime.compiled.support.memory import (
+    blank_list,
+    hold,
+    new_tuple,
+    release,
+    release_all,
+    release_any,
+)
+from pywebppl.runtime.compiled.support.operators import descends
+from pywebppl.runtime.compiled.support.sequences import append
+
+ROOM_FOR_THE_ENGINE = 200  # frames, which it may need when a program has used up its own
+
+
+def throw(error: Object) -> None:
+    """Raises an exception, or one of a class."""
+    if descends(error.type, TYPE):
+        c.PyErr_Restore(hold(error), NULL, NULL)
+    else:
+        c.PyErr_Restore(hold(error.type), hold(error), c.PyException_GetTraceback(error))
+
+
+@inlined
+def is_raised(kind: Object) -> bool:
+    return descends(c.PyErr_Occurred(), kind)
+
+
+def forget_error() -> None:
+    c.PyErr_Clear()
+
+
+def catch() -> Object:
+    parts = on_stack(3)
+    c.PyErr_Fetch(parts, offset(parts, 8), offset(parts, 16))
+    c.PyErr_NormalizeException(parts, offset(parts, 8), offset(parts, 16))
+    error = hold(parts[1])
+    if parts[2]:
+        c.PyException_SetTraceback(error, parts[2])
+    release_all(parts, 3)
+    return error
+
+
+def ask(function: Object, args: Objects, count: int) -> Object:
+    """Calls one of the engine's Python functions."""
+    room = offset(c.PyThreadState_Get(), ROOM)
+    room.left += ROOM_FOR_THE_ENGINE
+    result = c.PyObject_Vectorcall(function, args, count, NULL)
+    room.left -= ROOM_FOR_THE_ENGINE
+    return result
+
+
+def undefined(name: Object, is_local: bool) -> Object:
+    """Raises the error of a variable that has no value."""
+    both = on_stack(2)
+    both[0] = name
+    both[1] = TRUE if is_local else FALSE
+    error = ask(PROCESS.undefined, both, 2)
+    if error:
+        throw(error)
+        release(error)
+    return NULL
+
+
+@inlined
+def expect_value(value: Object, name: Object, is_local: bool) -> int:
+    return 0 if value or undefined(name, is_local) else -1
+
+
+def note_passage(
+    function: Object, site: Objects, args: Objects, count: int, names: Object, variables: Objects
+) -> None:
+    """Adds a call to the traceback of the exception that is being raised."""
+    if not site or is_raised(SIGNAL):
+        return
+    parts = on_stack(6)
+    parts[0] = catch()
+    parts[1] = hold(function)
+    parts[2] = hold(site[0])
+    parts[3] = new_tuple(args, count)
+    parts[4] = hold(names)
+    parts[5] = blank_list(names.size)
+    if parts[3] and parts[5]:
+        for i in range(names.size):
+            append(parts[5], variables[i] if variables[i] else UNBOUND)
+        release_any(ask(PROCESS.note_passage, parts, 6))
+    if not c.PyErr_Occurred():  # such as Ctrl-C
+        throw(parts[0])
+    release_all(parts, 6)

@@ -1,0 +1,248 @@
+"""Where the fields of CPython's objects are, from 3.11 to 3.14, and those of our own structures."""
+
+import ctypes
+import sys
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
+
+F = TypeVar("F", bound=Callable[..., object])
+
+MINOR = sys.version_info.minor
+HAS_IMMORTALS = HAS_TAGGED_INTEGERS = MINOR >= 12
+HAS_TUPLE_HASH = MINOR >= 14
+VECTORCALL = {11: 120, 12: 128, 13: 128}.get(MINOR, 136)
+ROOM = {11: 32, 12: 28, 13: 44}.get(MINOR, 48)  # in a thread's state: the frames that it may add
+HAS_C_ROOM = MINOR in (12, 13)  # the same for calls through C, two fields further on
+
+NULL: Any = None
+Objects = list[Any]
+"""An array of pointers."""
+Routine = Callable[..., Any]
+"""The address of a function that gives a pointer."""
+
+
+class Field(NamedTuple):
+    """A place in a structure. With no `bits`, it is an array that starts there."""
+
+    offset: int
+    bits: int
+
+
+def at(offset: int, bits: int = 64) -> Any:
+    return Field(offset, bits)
+
+
+def word(structure: int, field: Any) -> ctypes.c_int64:
+    """For Python to read and write a field of the structure at an address."""
+    return ctypes.c_int64.from_address(structure + field.offset)
+
+
+def inlined(function: F) -> F:
+    """Optimised code has a copy of this function wherever it calls it."""
+    vars(function)["is_inlined"] = True
+    return function
+
+
+class Object:
+    """Any of CPython's objects. Its type decides which of the fields it has."""
+
+    tracked: int = at(-16)  # by the collector of cycles
+    refs: int = at(0, 32 if HAS_IMMORTALS else 64)
+    type: "Object" = at(8)
+    size: int = at(16)
+    number: float = at(16)
+    digit: int = at(24, 32)
+    contents: "Object" = at(16)  # of a cell, or the dictionary of a module
+    hash: int = at(24)  # of a string or tuple; -1 until it is needed
+    text_flags: int = at(32, 8)
+    tuple_items: Objects = at(32 if HAS_TUPLE_HASH else 24, 0)
+    list_items: Objects = at(24)
+    allocated: int = at(32)
+    keys: "Keys" = at(32)
+    split_values: Objects = at(40)
+    method_function: "Object" = at(16)
+    method_self: "Object" = at(24)
+    builtin_method: "Definition" = at(16)
+    described: "Definition" = at(40)  # by the descriptor of a slot, or of a method written in C
+    frame_data: "Object" = at(24)
+    frame_function: int = at(0 if MINOR == 11 else 16)  # of that data, with a flag in bit 0
+
+    c_frame: "Object" = at(56)  # of a thread's state, before 3.13
+    c_frame_data: "Object" = at(8 if MINOR == 11 else 0)
+    current_frame: "Object" = at(72)
+
+    # A function.
+    globals: "Object" = at(16)
+    code: "Object" = at(48)
+    defaults: "Object" = at(56)
+    keyword_defaults: "Object" = at(64)
+    closure: "Object" = at(72)
+    attributes: "Object" = at(88)
+    weak_references: "Object" = at(96)
+    vectorcall: Routine = at(VECTORCALL)
+    version: int = at(VECTORCALL + 8, 32)
+
+    # A class.
+    instance_size: int = at(32)
+    on_free: Routine = at(48)
+    number_methods: Objects = at(96)
+    sequence_methods: Objects = at(104)
+    mapping_methods: Objects = at(112)
+    on_hash: Routine = at(120)
+    on_call: Routine = at(128)
+    on_get: Routine = at(144)
+    on_set: Routine = at(152)
+    flags: int = at(168)
+    weak_offset: int = at(208)
+    on_next: Routine = at(224)
+    on_bind: "Object" = at(272)
+    dict_offset: int = at(288)
+    on_init: Routine = at(296)
+    on_new: Routine = at(312)
+    bases: "Object" = at(344)  # all of them, and itself first
+    tag: int = at(384, 32)  # changes when the class does; 0 if it has none yet
+    on_finalise: Routine = at(392)
+
+
+DEFAULTS, CLOSURE, ATTRIBUTES = 56, 72, 88  # of a function, as above
+INHERITED = 0b110_0100_0111_1100  # its words from globals to code, and docstring, module, notes
+IS_ASCII = 0x60  # in `text_flags`
+ASCII_TEXT = 48 if MINOR == 11 else 40
+MANAGES_MORE = 0b11000  # in a class's `flags`: its instances have a dictionary or weak references
+IS_ABSTRACT, IS_DICT = 1 << 20, 1 << 29
+
+
+class Keys:
+    """The hash table of a dictionary: positions, and after them the entries."""
+
+    log_size: int = at(8, 8)
+    log_bytes: int = at(9, 8)
+    only_strings: int = at(10, 8)
+    used_entries: int = at(24)
+    positions: Objects = at(32, 0)
+
+
+class Definition:
+    """How C declares a slot or a method."""
+
+    slot_kind: int = at(8, 32)
+    slot_offset: int = at(16)
+    slot_flags: int = at(24, 32)
+    c_function: Routine = at(8)
+    convention: int = at(16, 32)
+
+
+class Counter:
+    left: int = at(0, 32)
+    whole: int = at(0)
+
+
+class Pool:
+    """Dead objects of one class, kept to be used again."""
+
+    owner: Object = at(0)
+    kept: int = at(8)
+    spares: Objects = at(16, 0)
+
+
+POOL_BYTES, POOL_ROOM = 1024, 126
+FLOATS, INTEGERS, CELLS, FUNCTIONS, LISTS, TUPLES = range(6)  # then a pool for each size of tuple
+LONGEST_POOLED = 16
+INSTANCES, INSTANCE_POOLS = TUPLES + LONGEST_POOLED + 1, 512
+
+
+class Meaning:
+    """What an attribute's name means in one class. The class's tag is in the field that fits."""
+
+    known_tag: int = at(0, 32)
+    slot_tag: int = at(4, 32)
+    method_tag: int = at(8, 32)
+    constant_tag: int = at(12, 32)
+    slot: int = at(16)
+    in_class: Object = at(24)
+
+
+class Name:
+    """An attribute's name, with its meaning in the classes that it was last used on."""
+
+    text: Object = at(0)
+    hint: int = at(8)  # its position in the dictionary where it was last found
+    misses: int = at(16)
+    meanings: Objects = at(32, 0)
+
+
+MEANING_BYTES, MEANINGS = 32, 32
+
+
+class Routing:
+    """Where the calls of one piece of Python code go. `countdown` is to the next look at it."""
+
+    routed_code: Object = at(0)
+    entry: Routine = at(8)
+    countdown: int = at(16)
+    next_routing: "Routing" = at(24)
+
+
+ROUTING_BUCKETS = 1 << 14
+
+
+class Visit:
+    """A call from the interpreter into machine code, made by the frame whose data is `caller`."""
+
+    outer: "Visit" = at(0)
+    caller: Object = at(8)
+    outer_site: Objects = at(16)
+
+
+class Thread:
+    """A thread that may run machine code.
+
+    site: where the model's innermost compiled function is, within the latest visit.
+    ticks: calls and turns of loops, until the interpreter next gets to look at Ctrl-C.
+    floor: the lowest address that its stack may reach; 0 if the count of frames is bound enough.
+    """
+
+    room: Counter = at(0)
+    ticks: int = at(8)
+    site: Objects = at(16)
+    visit: Visit = at(24)
+    floor: int = at(32)
+    interprets_models: int = at(40)
+    state: Object = at(48)
+    next_thread: "Thread" = at(56)
+
+
+class Process:
+    """What all threads share. The last four are the engine's Python functions."""
+
+    threads: Thread = at(0)
+    freeing: int = at(8)  # how many containers are being freed, one inside another
+    meet_thread: Object = at(16)
+    meet_function: Object = at(24)
+    note_passage: Object = at(32)
+    undefined: Object = at(40)
+
+
+STRUCTURES = Object, Keys, Definition, Counter, Pool, Meaning, Name, Routing, Visit, Thread, Process
+
+
+def offset(pointer: object, size: int) -> Any:
+    """The address that many bytes further on."""
+
+
+def address(pointer: object) -> int:
+    raise NotImplementedError
+
+
+def integer_at(pointer: object, index: int, bits: int) -> int:
+    """An element of an array of signed integers."""
+    raise NotImplementedError
+
+
+def on_stack(words: int) -> Any:
+    """Memory that lasts until the function returns."""
+
+
+def shift_down(bits: int, by: int) -> int:
+    """`>>`, for an integer without a sign."""
+    raise NotImplementedError

@@ -1,0 +1,318 @@
+"""Counts references, and makes objects. The commonest kinds are used again when they die.
+
+An object in a pool is a valid, empty one, to which the pool holds the only reference.
+"""
+
+from pywebppl.runtime.compiled.support.cpython import (
+    CELL,
+    FALSE,
+    FLOAT,
+    FUNCTION,
+    INT,
+    LIST,
+    NO_ARGUMENTS,
+    NONE,
+    POOLS,
+    PROCESS,
+    SIGNAL,
+    SMALL_INTEGERS,
+    STR,
+    TRUE,
+    TUPLE,
+    c,
+)
+from pywebppl.runtime.compiled.support.layout import (
+    ATTRIBUTES,
+    CELLS,
+    CLOSURE,
+    DEFAULTS,
+    FLOATS,
+    FUNCTIONS,
+    HAS_IMMORTALS,
+    HAS_TAGGED_INTEGERS,
+    HAS_TUPLE_HASH,
+    INHERITED,
+    INSTANCE_POOLS,
+    INSTANCES,
+    INTEGERS,
+    LISTS,
+    LONGEST_POOLED,
+    MANAGES_MORE,
+    NULL,
+    POOL_BYTES,
+    POOL_ROOM,
+    TUPLES,
+    Object,
+    Objects,
+    Pool,
+    address,
+    inlined,
+    offset,
+)
+
+DEEPEST_FREEING = 40  # beyond it CPython takes over, which can free a linked list of any length
+DIGIT = 1 << 30
+USUAL_ROOM = 4  # of a list whose length is not known yet
+
+
+@inlined
+def hold(x: Object) -> Object:
+    if not (HAS_IMMORTALS and x.refs < 0):
+        x.refs += 1
+    return x
+
+
+@inlined
+def release(x: Object) -> None:
+    if not (HAS_IMMORTALS and x.refs < 0):
+        x.refs -= 1
+        if x.refs == 0:
+            free(x)
+
+
+def release_on_error(x: Object) -> None:
+    release(x)
+
+
+def held_or_none(x: Object) -> Object:
+    return hold(x if x else NONE)
+
+
+@inlined
+def release_any(x: Object) -> None:
+    if x:
+        release(x)
+
+
+@inlined
+def replace(place: Objects, x: Object) -> None:
+    """Takes `x`. Either it or what it replaces may be `NULL`."""
+    old = place[0]
+    place[0] = x
+    release_any(old)
+
+
+@inlined
+def release_all(items: Objects, count: int) -> None:
+    for i in range(count):
+        replace(offset(items, 8 * i), NULL)
+
+
+@inlined
+def pool_at(number: int) -> Pool:
+    pool: Pool = offset(POOLS, number * POOL_BYTES)
+    return pool
+
+
+@inlined
+def pool_of(kind: Object) -> Pool:
+    """Where the instances of a class are kept, if the class is its `owner`."""
+    return pool_at(INSTANCES + ((address(kind) >> 4) & (INSTANCE_POOLS - 1)))
+
+
+@inlined
+def take(pool: Pool) -> Object:
+    pool.kept -= 1
+    spare: Object = pool.spares[pool.kept]
+    return spare
+
+
+@inlined
+def keep(pool: Pool, x: Object) -> None:
+    if pool.kept == POOL_ROOM:
+        return discard(x)
+    pool.spares[pool.kept] = x
+    pool.kept += 1
+
+
+def discard(x: Object) -> None:
+    if x.type is TUPLE and x.size == 0:  # CPython expects only one empty tuple
+        x.size = 1
+        x.tuple_items[0] = NULL
+    x.refs -= 1
+    if x.refs == 0:
+        c._Py_Dealloc(x)
+
+
+def drain() -> None:
+    """Empties the pools, so that they keep no program alive."""
+    for number in range(INSTANCES + INSTANCE_POOLS):
+        pool = pool_at(number)
+        while pool.kept:
+            discard(take(pool))
+        replace(offset(pool, 0), NULL)
+
+
+def free(x: Object) -> None:
+    if x.type is FLOAT:
+        x.refs = 1
+        return keep(pool_at(FLOATS), x)
+    if is_small(x):
+        x.refs = 1
+        return keep(pool_at(INTEGERS), x)
+    if x.type is STR or PROCESS.freeing == DEEPEST_FREEING:
+        return c._Py_Dealloc(x)
+    free_container(x)
+
+
+def free_container(x: Object) -> None:
+    x.refs = 1  # the collector may run meanwhile
+    PROCESS.freeing += 1
+    pool = emptied(x)
+    PROCESS.freeing -= 1
+    if pool:
+        return keep(pool, x)
+    x.refs = 0
+    c._Py_Dealloc(x)
+
+
+@inlined
+def emptied(x: Object) -> Pool:
+    """Lets go of all that a dead object holds, if it has a pool, and gives that."""
+    kind = x.type
+    if kind is TUPLE or kind is LIST:
+        size = x.size
+        if (x.allocated if kind is LIST else size) > LONGEST_POOLED:
+            return NULL
+        x.size = 0
+        release_all(items_of(x), size)
+        return pool_at(LISTS if kind is LIST else TUPLES + size)
+    if kind is FUNCTION:
+        if x.version or x.weak_references or x.keyword_defaults:
+            return NULL
+        replace(offset(x, DEFAULTS), NULL)
+        replace(offset(x, CLOSURE), NULL)
+        replace(offset(x, ATTRIBUTES), NULL)
+        return pool_at(FUNCTIONS)
+    if kind is CELL:
+        replace(offset(x, 16), NULL)
+        return pool_at(CELLS)
+    if pool_of(kind).owner is not kind:
+        return NULL
+    release_all(offset(x, 16), (kind.instance_size >> 3) - 2)
+    return pool_of(kind) if pool_of(kind).owner is kind else NULL
+
+
+@inlined
+def items_of(sequence: Object) -> Objects:
+    return sequence.list_items if sequence.type is LIST else sequence.tuple_items
+
+
+@inlined
+def is_small(x: Object) -> bool:
+    """Whether it is an `int` of one digit, as nearly all are."""
+    return x.type is INT and (x.size < 16 if HAS_TAGGED_INTEGERS else x.size >= -1 and x.size <= 1)
+
+
+@inlined
+def small_value(x: Object) -> int:
+    return (1 - (x.size & 3) if HAS_TAGGED_INTEGERS else x.size) * x.digit
+
+
+@inlined
+def new_int(number: int) -> Object:
+    if number >= -5 and number <= 256:
+        return hold(SMALL_INTEGERS.tuple_items[number + 5])
+    if number < 0 or number >= DIGIT or pool_at(INTEGERS).kept == 0:
+        return c.PyLong_FromLongLong(number)
+    x = take(pool_at(INTEGERS))
+    x.size = 8 if HAS_TAGGED_INTEGERS else 1
+    x.digit = number
+    return x
+
+
+@inlined
+def new_float(number: float) -> Object:
+    if pool_at(FLOATS).kept == 0:
+        return c.PyFloat_FromDouble(number)
+    x = take(pool_at(FLOATS))
+    x.number = number
+    return x
+
+
+@inlined
+def new_bool(flag: bool) -> Object:
+    return hold(TRUE if flag else FALSE)
+
+
+@inlined
+def new_cell(contents: Object) -> Object:
+    if pool_at(CELLS).kept == 0:
+        return c.PyCell_New(contents)
+    cell = take(pool_at(CELLS))
+    if contents:
+        cell.contents = hold(contents)
+    return cell
+
+
+@inlined
+def new_tuple(items: Objects, count: int) -> Object:
+    if count > LONGEST_POOLED or pool_at(TUPLES + count).kept == 0:
+        made = c.PyTuple_New(count)
+        if not made:
+            return made
+    else:
+        made = take(pool_at(TUPLES + count))
+        made.size = count
+        if HAS_TUPLE_HASH:
+            made.hash = -1
+        if not made.tracked:
+            c.PyObject_GC_Track(made)
+    for i in range(count):
+        made.tuple_items[i] = hold(items[i])
+    return made
+
+
+def blank_list(room: int) -> Object:
+    """An empty list with room for that many items."""
+    if pool_at(LISTS).kept and room <= LONGEST_POOLED:
+        spare = take(pool_at(LISTS))
+        if spare.allocated >= room:
+            return spare
+        discard(spare)
+    made = c.PyList_New(room)
+    if made:
+        made.size = 0
+    return made
+
+
+@inlined
+def new_list(items: Objects, count: int) -> Object:
+    """`items` must not be those of a list, which the collector could change meanwhile."""
+    made = blank_list(count)
+    if made:
+        for i in range(count):
+            made.list_items[i] = hold(items[i])
+        made.size = count
+    return made
+
+
+def new_function(like: Object, defaults: Object, closure: Object) -> Object:
+    """A function with the code and names of another. `defaults` and `closure` may be `NULL`."""
+    if pool_at(FUNCTIONS).kept == 0:
+        made = c.PyFunction_New(like.code, like.globals)
+        if not made:
+            return made
+    else:
+        made = take(pool_at(FUNCTIONS))
+    for word in range(2, 15):
+        if (1 << word) & INHERITED and offset(made, 8 * word)[0] is not offset(like, 8 * word)[0]:
+            field = offset(like, 8 * word)[0]
+            replace(offset(made, 8 * word), hold(field) if field else field)
+    made.vectorcall = like.vectorcall
+    made.defaults = hold(defaults) if defaults else defaults
+    made.closure = hold(closure) if closure else closure
+    return made
+
+
+@inlined
+def new_instance(kind: Object) -> Object:
+    """Of a class that leaves `__new__` alone."""
+    pool = pool_of(kind)
+    if pool.owner is kind and pool.kept:
+        return take(pool)
+    has_more = kind.dict_offset or kind.weak_offset or kind.flags & MANAGES_MORE or kind.on_finalise
+    if not pool.owner and not has_more and kind.on_free is SIGNAL.on_free:  # as in any Python class
+        pool.owner = hold(kind)
+    made: Object = kind.on_new(kind, NO_ARGUMENTS, NULL)
+    return made

@@ -1,0 +1,231 @@
+"""Arithmetic, comparisons and truth."""
+
+from pywebppl.runtime.compiled.support.cpython import (
+    ADD,
+    AND,
+    AT_MOST,
+    BOOL,
+    DICT,
+    DIVIDE,
+    EQUAL,
+    FALSE,
+    FLOAT,
+    FLOOR_DIVIDE,
+    GREATER,
+    IN_PLACE,
+    INT,
+    LESS,
+    LIST,
+    MODULO,
+    MULTIPLY,
+    NONE,
+    OPERATORS,
+    OR,
+    STR,
+    SUBTRACT,
+    TRUE,
+    TUPLE,
+    UNEQUAL,
+    c,
+)
+from pywebppl.runtime.compiled.support.layout import (
+    ASCII_TEXT,
+    IS_ASCII,
+    NULL,
+    Object,
+    inlined,
+    integer_at,
+    on_stack,
+)
+from pywebppl.runtime.compiled.support.memory import (
+    is_small,
+    new_bool,
+    new_float,
+    new_int,
+    release,
+    small_value,
+)
+
+EXACT = 2.0**53  # below it, every whole number is a float
+UNSURE = -1
+
+
+@inlined
+def arithmetic(how: int, a: Object, b: Object) -> Object:
+    op = how % IN_PLACE
+    if a.type is FLOAT and b.type is FLOAT:
+        if op == ADD:
+            return new_float(a.number + b.number)
+        if op == SUBTRACT:
+            return new_float(a.number - b.number)
+        if op == MULTIPLY:
+            return new_float(a.number * b.number)
+        if op == DIVIDE and b.number != 0.0:
+            return new_float(a.number / b.number)
+    return other_arithmetic(how, a, b)
+
+
+@inlined
+def with_integer(how: int, a: Object, b: Object, known: int) -> Object:
+    """Adds or subtracts `b`, which is the small integer `known`."""
+    if is_small(a):
+        return new_int(small_value(a) + (known if how % IN_PLACE == ADD else -known))
+    return other_arithmetic(how, a, b)
+
+
+@inlined
+def is_whole(x: float) -> bool:
+    return x > -EXACT and x < EXACT and float(int(x)) == x
+
+
+def other_arithmetic(how: int, a: Object, b: Object) -> Object:
+    op = how - IN_PLACE if how >= IN_PLACE else how
+    if is_small(a) and is_small(b):
+        i = small_value(a)
+        j = small_value(b)
+        if op <= MULTIPLY:
+            return new_int(i + j if op == ADD else i - j if op == SUBTRACT else i * j)
+        if op == AND:
+            return new_int(i & j)
+        if op == MODULO and i >= 0 and j > 0:
+            return new_int(i % j)
+    elif a.type is FLOAT and b.type is FLOAT:
+        x = a.number
+        y = b.number
+        if op == MODULO and x > 0.0 and y > 0.0 and is_whole(x) and is_whole(y):
+            return new_float(float(int(x) % int(y)))
+        if op == FLOOR_DIVIDE and y == 1.0 and x > 0.0 and x < EXACT:
+            return new_float(float(int(x)))
+    elif a.type is BOOL and b.type is BOOL and (op == AND or op == OR):
+        return new_bool((a is TRUE and b is TRUE) if op == AND else (a is TRUE or b is TRUE))
+    elif op == ADD and a.type is STR and b.type is STR:
+        return c.PyUnicode_Concat(a, b)
+    if how == ADD:
+        return c.PyNumber_Add(a, b)
+    both = on_stack(2)
+    both[0] = a
+    both[1] = b
+    return c.PyObject_Vectorcall(OPERATORS.tuple_items[how], both, 2, NULL)
+
+
+@inlined
+def ordered(how: int, x: float, y: float) -> bool:
+    if how <= AT_MOST:
+        return x < y if how == LESS else x <= y
+    if how <= UNEQUAL:
+        return x == y if how == EQUAL else x != y
+    return x > y if how == GREATER else x >= y
+
+
+@inlined
+def compare(how: int, a: Object, b: Object) -> Object:
+    if a.type is FLOAT and b.type is FLOAT:
+        return new_bool(ordered(how, a.number, b.number))
+    outcome = plainly_holds(how, a, b)
+    return c.PyObject_RichCompare(a, b, how) if outcome == UNSURE else new_bool(outcome == 1)
+
+
+@inlined
+def holds(how: int, a: Object, b: Object) -> int:
+    """The truth of a comparison."""
+    if a.type is FLOAT and b.type is FLOAT:
+        return int(ordered(how, a.number, b.number))
+    return otherwise_holds(how, a, b)
+
+
+def plainly_holds(how: int, a: Object, b: Object) -> int:
+    if is_small(a) and is_small(b):
+        return int(ordered(how, float(small_value(a)), float(small_value(b))))
+    if is_small(a) and b.type is FLOAT:
+        return int(ordered(how, float(small_value(a)), b.number))
+    if a.type is FLOAT and is_small(b):
+        return int(ordered(how, a.number, float(small_value(b))))
+    outcome = UNSURE
+    if how == EQUAL or how == UNEQUAL:
+        if a.type is STR or b.type is STR or (a.type is BOOL and b.type is BOOL):
+            outcome = same(a, b)
+        elif b is NONE and (a.type is FLOAT or a.type is INT):
+            outcome = 0
+    return outcome if how == EQUAL or outcome == UNSURE else 1 - outcome
+
+
+def otherwise_holds(how: int, a: Object, b: Object) -> int:
+    outcome = plainly_holds(how, a, b)
+    if outcome != UNSURE:
+        return outcome
+    result = c.PyObject_RichCompare(a, b, how)
+    if not result:
+        return -1
+    outcome = truth(result)
+    release(result)
+    return outcome
+
+
+@inlined
+def is_ascii(text: Object) -> bool:
+    return text.text_flags & IS_ASCII == IS_ASCII
+
+
+def same(a: Object, b: Object) -> int:
+    """Whether two keys or items are one or are equal, if that is known without running code."""
+    kind = a.type
+    if a is b:
+        return 1
+    if kind is not b.type:
+        other = b.type if kind is STR else kind if b.type is STR else NULL
+        return 0 if other is FLOAT or other is DICT or other is LIST or other is BOOL else UNSURE
+    if kind is FLOAT:
+        return int(a.number == b.number)
+    if is_small(a) and is_small(b):
+        return int(small_value(a) == small_value(b))
+    if kind is not STR and kind is not TUPLE:
+        return 0 if kind is BOOL else UNSURE
+    if kind is TUPLE:
+        for i in range(a.size if a.size < b.size else b.size):
+            x = a.tuple_items[i]
+            if x is not b.tuple_items[i]:
+                outcome = UNSURE if x.type is TUPLE else same(x, b.tuple_items[i])
+                if outcome != 1:
+                    return outcome
+    elif a.size == b.size:
+        if not (is_ascii(a) and is_ascii(b)):
+            return UNSURE
+        for i in range(ASCII_TEXT, ASCII_TEXT + a.size):
+            if integer_at(a, i, 8) != integer_at(b, i, 8):
+                return 0
+    return int(a.size == b.size)
+
+
+@inlined
+def truth(x: Object) -> int:
+    if x is TRUE:
+        return 1
+    if x is FALSE or x is NONE:
+        return 0
+    outcome = evident_truth(x)
+    return c.PyObject_IsTrue(x) if outcome == UNSURE else outcome
+
+
+def evident_truth(x: Object) -> int:
+    kind = x.type
+    if kind is LIST or kind is TUPLE or kind is DICT or kind is STR:
+        return int(x.size != 0)
+    if kind is FLOAT:
+        return int(x.number != 0.0)
+    if is_small(x):
+        return int(small_value(x) != 0)
+    has_bool = kind.number_methods and kind.number_methods[9]
+    has_length = kind.sequence_methods and kind.sequence_methods[0]
+    return (
+        UNSURE
+        if has_bool or has_length or (kind.mapping_methods and kind.mapping_methods[0])
+        else 1
+    )
+
+
+@inlined
+def descends(kind: Object, base: Object) -> bool:
+    for i in range(kind.bases.size):
+        if kind.bases.tuple_items[i] is base:
+            return True
+    return False

@@ -1,0 +1,196 @@
+"""Watches the threads that run programs, and starts the engine once the general path has been busy.
+
+This is all of the package that a short program loads. It goes by the clock, which is safe here:
+compiling changes nothing that a program can see.
+"""
+
+import _thread
+import atexit
+import os
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from types import CodeType, FrameType, FunctionType
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
+
+from pywebppl.runtime.costs import Ledger
+from pywebppl.runtime.errors import WebPPLError
+
+if TYPE_CHECKING:
+    from pywebppl.runtime.compiled.engine import Engine
+
+F = TypeVar("F")
+
+LINKAGE = "__linkage__"  # a global of emitted code
+SOURCE = "__source__"  # a global of the runtime's generated code: its text
+VARIABLE, MODES = "PYWEBPPL_COMPILE", ("auto", "always", "never")
+
+SECONDS_BETWEEN_LOOKS = 0.003  # and as long again as the interpreter takes to change threads
+LOOKS_BEFORE_COMPILING = 6  # that find the general path at work
+LOOKS_BEFORE_ENDING = 100  # that find no program running
+_OTHER_WORK = "staging", "recording", "native", "plots", "parallel", "compiled"
+
+
+class Linkage:
+    """What the engine must know of a program's namespace, and what it keeps there.
+
+    fixed: the globals that keep their values, such as the library's functions.
+    trees: code with its syntax tree. definitions: the same, for each function in the first `read`.
+    machine_code: it lasts as long as the program's functions.
+    """
+
+    def __init__(self, fixed: dict[str, Any], trees: list[tuple[CodeType, Any]]) -> None:
+        self.fixed, self.trees, self.read = fixed, trees, 0
+        self.definitions: dict[CodeType, Any] = {}
+        self.machine_code: list[object] = []
+
+
+class Watched(NamedTuple):
+    """A thread that runs a program. `stack_bytes` is 0 unless we have chosen the size."""
+
+    mode: str
+    stack_bytes: int
+
+
+watched: dict[int, Watched] = {}
+held_back: list[int] = []  # the threads that are `interpreting_models`
+engine: "Engine | None" = None
+_has_watcher = _thread.allocate_lock()
+_in_llvm = _thread.RLock()  # the process must not end or fork meanwhile
+_busy_looks = 0
+
+
+def is_ours(names: dict[str, Any]) -> bool:
+    """Whether functions with these globals may be compiled."""
+    folders = str(names.get("__name__")).split(".")
+    is_runtime = folders[:2] == ["pywebppl", "runtime"] and len(folders) > 2
+    return LINKAGE in names or (is_runtime and folders[2] not in ("compiled", "native", "frames"))
+
+
+def _is_on_general_path(frame: FrameType) -> bool:
+    if not is_ours(frame.f_globals):
+        return False
+    for _ in range(6):
+        folders = str(frame.f_globals.get("__name__")).split(".")
+        if folders[0] == "importlib" or (folders[2:] and folders[2] in _OTHER_WORK):
+            return False
+        frame = frame.f_back or frame
+    return True
+
+
+@contextmanager
+def quick_turns() -> Iterator[None]:
+    """Or else, after each file that it reads and each call of LLVM, the watcher would wait 5 ms."""
+    usual = sys.getswitchinterval()
+    sys.setswitchinterval(0.00002)
+    try:
+        yield
+    finally:
+        sys.setswitchinterval(usual)
+
+
+def _start_engine() -> None:
+    global engine
+    with _in_llvm, quick_turns():
+        from pywebppl.runtime.compiled.systems import is_supported
+
+        if engine is None and is_supported():
+            from pywebppl.runtime.compiled.engine import Engine
+
+            engine = Engine()
+
+
+def _look() -> None:
+    global _busy_looks
+    for thread, frame in sys._current_frames().items():
+        if (found := watched.get(thread)) and found.mode != "never":
+            if engine is None and _is_on_general_path(frame):
+                _busy_looks += 1
+                if _busy_looks == LOOKS_BEFORE_COMPILING:
+                    _start_engine()
+            if engine:
+                engine.interpreter.set_listening(True)
+                engine.look_at(frame)
+
+
+def _watch() -> None:
+    idle = 0
+    try:
+        while idle < LOOKS_BEFORE_ENDING or watched:
+            with _in_llvm:
+                has_worked = bool(watched and engine and engine.optimise_one())
+            time.sleep(SECONDS_BETWEEN_LOOKS / (10 if has_worked else 1))
+            idle = 0 if watched else idle + 1
+            _look()
+            if engine and not watched:
+                engine.interpreter.set_listening(False)
+        if engine:
+            engine.rest()
+        _has_watcher.release()
+    except Exception:  # programs go on as they are, and no other watcher starts
+        if Ledger.raises_bugs:
+            raise
+
+
+def begin(stack_bytes: int) -> bool:
+    """The calling thread starts on a program. Unless it had already, `end` must follow."""
+    if (thread := _thread.get_ident()) in watched:
+        return False
+    if (mode := os.environ.get(VARIABLE) or "auto") not in MODES:
+        raise WebPPLError(f"{VARIABLE} must be one of {', '.join(MODES)}, but it is {mode!r}")
+    if mode == "always" and not engine:
+        _start_engine()
+    watched[thread] = Watched(mode, stack_bytes)
+    if engine and mode != "never":
+        engine.interpreter.set_listening(True)
+    if mode == "auto" and _has_watcher.acquire(False):
+        with suppress(RuntimeError):  # no threads, as in Pyodide
+            _thread.start_new_thread(_watch, ())
+    return True
+
+
+def end() -> None:
+    del watched[_thread.get_ident()]
+    if engine:
+        engine.threads.forget(_thread.get_ident())
+        engine.interpreter.set_listening(bool(watched))
+
+
+def adopted(function: F) -> F:
+    """Where every function is to be compiled, that starts with one that the interpreter calls."""
+    if engine and watched[_thread.get_ident()].mode == "always" and type(function) is FunctionType:
+        engine.interpreter.adopt(cast(FunctionType, function))
+    return function
+
+
+@contextmanager
+def interpreting_models() -> Iterator[None]:
+    """For as long as some of a program's fixed globals are something else."""
+    held_back.append(_thread.get_ident())
+    try:
+        if engine:
+            engine.threads.update()
+        yield
+    finally:
+        held_back.remove(_thread.get_ident())
+        if engine:
+            engine.threads.update()
+
+
+def _after_fork() -> None:
+    global _has_watcher, _in_llvm
+    _has_watcher, _in_llvm = _thread.allocate_lock(), _thread.RLock()
+    for thread in set(watched) - {_thread.get_ident()}:
+        del watched[thread]
+        if engine:
+            engine.threads.forget(thread)
+
+
+atexit.register(lambda: _in_llvm.acquire())
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=lambda: _in_llvm.acquire(),
+        after_in_parent=lambda: _in_llvm.release(),
+        after_in_child=_after_fork,
+    )
