@@ -3,10 +3,8 @@
 Machine code asks about each function that it calls, and again when that has been called often.
 The watcher tells of those that it finds on a thread's stack.
 
-| Function | First | Later, on the watcher's thread |
-|---|---|---|
-| the model's | compiled quickly, at once | optimised |
-| the runtime's | loaded, if an earlier process has stored it | or else optimised and stored |
+A function is loaded if an earlier process has stored it. If not, the watcher's thread optimises
+and stores it, once it has been called often. Meanwhile a model's function gets quicker, rougher code.
 """
 
 import ctypes
@@ -15,7 +13,6 @@ from collections import deque
 from functools import lru_cache
 from time import perf_counter
 from types import FrameType, FunctionType
-from zlib import crc32
 
 from pywebppl.runtime import frames
 from pywebppl.runtime.compiled import watch
@@ -23,6 +20,7 @@ from pywebppl.runtime.compiled.constants import Recipe, Table
 from pywebppl.runtime.compiled.definitions import OutsideSubset
 from pywebppl.runtime.compiled.interpreter import Interpreter
 from pywebppl.runtime.compiled.routes import Route, Routes
+from pywebppl.runtime.compiled.store import name_of
 from pywebppl.runtime.compiled.support import cpython
 from pywebppl.runtime.compiled.support.layout import Process, word
 from pywebppl.runtime.compiled.threads import PROCESS, Threads
@@ -36,12 +34,6 @@ CALLS_A_SIGHTING = 1000  # what it counts for, to be found running
 FRAMES_LOOKED_AT = 30
 SECONDS_OF_CALM = 0.02  # before optimising, which keeps LLVM from the program's own thread
 CO_OPTIMIZED = 1  # the flag of a function's code
-
-
-def _stored_name(function: FunctionType) -> str:
-    code = function.__code__
-    name = f"{function.__globals__['__name__']}.{code.co_name.strip('<>')}.{code.co_firstlineno}"
-    return f"{name.removeprefix('pywebppl.runtime.')}.{crc32(code.co_code + code.co_linetable):x}"
 
 
 class Engine:
@@ -82,17 +74,17 @@ class Engine:
         if route.is_settled:
             return route.is_compiled
         if watch.watched[get_ident()].mode == "always":
-            if is_model or not self.load(function):
+            if not self.load(function):
                 self.compile(function, False)
         elif route.looks == 1:
-            route.countdown.value = CALLS_TO_COMPILE_MODEL if is_model else CALLS_TO_LOAD
-        elif route.looks == 2 and is_model:
-            self.last_met = perf_counter()
-            self.compile(function, False)
-            self.waiting.appendleft(function)
+            route.countdown.value = CALLS_TO_LOAD
         elif route.looks == 2:
-            route.countdown.value = CALLS_TO_COMPILE_RUNTIME
+            route.countdown.value = CALLS_TO_COMPILE_MODEL if is_model else CALLS_TO_COMPILE_RUNTIME
             self.load(function)
+        elif is_model:
+            self.compile(function, False)
+            self.last_met = perf_counter()
+            self.waiting.appendleft(function)
         else:
             route.countdown.value = 100 * CALLS_TO_COMPILE_RUNTIME
             self.waiting.append(function)
@@ -129,7 +121,7 @@ class Engine:
         return True
 
     def load(self, function: FunctionType) -> bool:
-        stored = self.toolchain.store.read(_stored_name(function))
+        stored = self.toolchain.store.read(name_of(function))
         if stored:
             self.link(function, *stored)
         return bool(stored)
@@ -144,8 +136,8 @@ class Engine:
         except Exception:
             if Ledger.raises_bugs:
                 raise
-        if is_thorough and LINKAGE not in function.__globals__:
-            self.toolchain.store.write(_stored_name(function), (code, recipes))
+        if is_thorough:
+            self.toolchain.store.write(name_of(function), (code, recipes))
         self.link(function, code, recipes)
 
     def link(self, function: FunctionType, code: bytes, recipes: list[Recipe]) -> None:

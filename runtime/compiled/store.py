@@ -1,23 +1,27 @@
-"""Keeps the runtime's machine code in the user's cache folder, from one process to the next.
+"""Keeps machine code in the user's cache folder, from one process to the next.
 
 A missing, stale, damaged or unwritable folder costs only time.
 """
 
 import marshal
 import os
+import re
 import shutil
 import sys
 import time
 from contextlib import suppress
 from importlib.util import source_hash
-from typing import Any, TypeVar
+from types import FunctionType
+from typing import Any
 from zlib import crc32
 
 from platformdirs import user_cache_dir
 
-T = TypeVar("T")
+from pywebppl.runtime.compiled.watch import LINKAGE
+
 VARIABLE = "PYWEBPPL_CACHE"
 DAYS_KEPT = 30  # for the folder of another version, after it was last added to
+MOST_OF_MODELS = 3000  # files, of about 10 kB each
 _RUNTIME = os.path.dirname(os.path.dirname(__file__))
 
 
@@ -26,22 +30,37 @@ def _sources(folder: str) -> list[tuple[str, int, int]]:
     for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
         if entry.name.endswith(".py"):
             found.append((entry.path, entry.stat().st_size, entry.stat().st_mtime_ns))
-        elif entry.is_dir() and entry.name != "__pycache__":
+        elif entry.name != "__pycache__" and entry.is_dir():
             found += _sources(entry.path)
     return found
+
+
+def _digest(contents: bytes) -> str:
+    return (source_hash(contents) + source_hash(contents[::-1])).hex()
+
+
+def name_of(function: FunctionType) -> str:
+    """It differs for functions whose machine code may differ."""
+    code = function.__code__
+    contents = marshal.dumps(code, 2)  # later formats depend on what else holds its parts
+    if (linkage := function.__globals__.get(LINKAGE)) is None:
+        module = function.__globals__["__name__"].removeprefix("pywebppl.runtime.")
+        return f"{module}.{code.co_name.strip('<>')}.{_digest(contents)[:8]}"
+    for name in filter(linkage.fixed.__contains__, code.co_names):
+        own = getattr(value := linkage.fixed[name], "__code__", None)
+        contents += f"{name} {type(value)} {own and (own.co_filename, own.co_firstlineno)}".encode()
+    return f"model.{_digest(contents)}"
 
 
 class Store:
     """A folder for this runtime's files, this Python and this LLVM. Each file has a checksum."""
 
     def __init__(self, llvm_version: object) -> None:
-        self.version = repr(
-            (sys.version, sys.flags.optimize, llvm_version, _sources(_RUNTIME))
-        ).encode()
-        self.home = os.path.join(
-            os.environ.get(VARIABLE) or user_cache_dir("pywebppl", False), "compiled"
-        )
-        self.folder = os.path.join(self.home, f"{source_hash(self.version).hex()}")
+        version = sys.version, sys.flags.optimize, llvm_version, _sources(_RUNTIME)
+        base = os.environ.get(VARIABLE) or user_cache_dir("pywebppl", appauthor=False)
+        self.home = os.path.join(os.path.abspath(base), "compiled")
+        self.folder = os.path.join(self.home, _digest(repr(version).encode())[:16])
+        self.writes = 0
 
     def read(self, name: str) -> Any:
         """None if it is not there, whole."""
@@ -50,18 +69,25 @@ class Store:
             if checksum == crc32(name.encode() + contents).to_bytes(4):
                 return marshal.loads(contents)
 
-    def write(self, name: str, value: T) -> T:
-        contents, path = marshal.dumps(value), os.path.join(self.folder, name)  # type: ignore[arg-type]
+    def write(self, name: str, value: Any) -> None:
+        contents, path = marshal.dumps(value), os.path.join(self.folder, name)
         with suppress(OSError):
-            if not os.path.isdir(self.folder):
-                os.makedirs(self.folder, 0o700)
-                self._remove_old_versions()
+            os.makedirs(self.folder, 0o700, exist_ok=True)
             with open(partial := f"{path}.{os.getpid()}", "wb") as file:
                 file.write(crc32(name.encode() + contents).to_bytes(4) + contents)
             os.replace(partial, path)
-        return value
+            if self.writes % 500 == 0:
+                self._tidy()
+        self.writes += 1
 
-    def _remove_old_versions(self) -> None:
+    def _tidy(self) -> None:
         for entry in os.scandir(self.home):
-            if entry.stat().st_mtime < time.time() - DAYS_KEPT * 24 * 3600:
+            is_old = entry.stat().st_mtime < time.time() - DAYS_KEPT * 24 * 3600
+            if is_old and re.fullmatch("[0-9a-f]{16}", entry.name):
                 shutil.rmtree(entry.path, ignore_errors=True)
+        models = [entry for entry in os.scandir(self.folder) if entry.name.startswith("model.")]
+        if len(models) > MOST_OF_MODELS:
+            for entry in sorted(models, key=lambda entry: entry.stat().st_mtime)[
+                : len(models) // 2
+            ]:
+                os.remove(entry.path)

@@ -36,7 +36,8 @@ class Toolchain:
             llvm.add_symbol(f"python.{name}", symbol.address)
         for name in [name for name in vars(cpython.Api) if name.lstrip("_").startswith("Py")]:
             llvm.add_symbol(name, ctypes.cast(ctypes.pythonapi[name], ctypes.c_void_p).value)
-        stored = self.store.read("support") or self.store.write("support", self._support())
+        if (stored := self.store.read("support")) is None:
+            self.store.write("support", stored := self._support())
         self.to_copy: bytes
         code, self.to_copy, names = stored
         engine = cpython.known(self._engine(code)).kept

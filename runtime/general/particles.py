@@ -23,21 +23,45 @@ def _score_after(state: State, factors: Any) -> Number:
     return state.score if factors >= state.factors else state.totals[factors - state.factors]
 
 
-def weigh(before: list[Particle], after: list[Particle], paid: float) -> tuple[list[Number], float]:
-    """The log weights of a round, and how many factors are paid for after it: inf after the last.
+class Round:
+    """One round of weighing: each particle that is due runs on, and all get their log weights.
 
     Factors do not pause, so a particle may have run past several. Those that the slowest has not
     yet met count in a later round, or the particles that lag behind would crowd out the rest.
+
+    paid, reached: how many factors have been weighed before it, and after it: inf after the last.
+    particles: each as it is now.
+    earlier, met, whole: each one's score from the factors that were paid for, how many factors it
+        has met, and its weight if all of those count.
     """
-    reached, weights = inf, []
-    for state, _, _ in after:
-        if state is not None and state.dist is not None and state.factors < reached:
-            reached = state.factors
-    for i, new in enumerate(after):
-        old = before[i]
-        weight = _score_after(new[0], reached) - _score_after(old[0], paid) if new[0] else -inf
-        weights.append(weight if new is old else weight + new[2])
-    return weights, reached
+
+    __slots__ = ("earlier", "met", "paid", "particles", "reached", "whole")
+
+    def __init__(self, paid: float) -> None:
+        self.paid, self.reached = paid, inf
+        self.particles: list[Particle] = []
+        self.earlier: list[Number] = []
+        self.met: list[int] = []
+        self.whole: list[Number] = []
+
+    def add(self, old: Particle, new: Particle) -> None:
+        state, earlier = new[0], _score_after(old[0], self.paid)
+        if new is old:
+            new = state, new[1], 0.0
+        self.particles.append(new)
+        self.earlier.append(earlier)
+        self.met.append(0 if state is None else state.factors)
+        self.whole.append(-inf if state is None else state.score - earlier + new[2])
+        if state is not None and state.dist is not None and state.factors < self.reached:
+            self.reached = state.factors
+
+    def weights(self) -> list[Number]:
+        weights, reached = self.whole, self.reached
+        for i, met in enumerate(self.met):
+            if met > reached:
+                state, _, gain = self.particles[i]
+                weights[i] = _score_after(state, reached) - self.earlier[i] + gain
+        return weights
 
 
 class ParticleFilter(TraceBuilder):

@@ -6,7 +6,7 @@ from typing import Any
 
 from pywebppl.runtime.executors import Needs, Sink
 from pywebppl.runtime.general.chain import TraceChain
-from pywebppl.runtime.general.particles import Particle, ParticleFilter, weigh
+from pywebppl.runtime.general.particles import ParticleFilter, Round
 from pywebppl.runtime.numeric.primitives import Number
 
 BATCH = 250  # particles
@@ -23,17 +23,19 @@ class Paused:
     def extend(self) -> list[Number] | None:
         if self.paid == inf:
             return None
-        before, self.particles = self.particles, []
-        for first in range(0, len(before), BATCH):
-            self._extend_batch(before[first : first + BATCH])
-        weights, self.paid = weigh(before, self.particles, self.paid)
-        return weights
+        this_round = Round(self.paid)
+        self.particles.reverse()
+        while self.particles:
+            self._extend_batch(this_round)
+        self.particles, self.paid = this_round.particles, this_round.reached
+        return this_round.weights()
 
-    def _extend_batch(self, batch: list[Particle]) -> None:
-        builder = self.builder
-        for particle in batch:
-            is_due = builder.is_due(particle, self.paid)
-            self.particles.append(builder.extend(particle) if is_due else particle)
+    def _extend_batch(self, this_round: Round) -> None:
+        """Lets go of each particle at once, so that the next can have its memory."""
+        builder, waiting = self.builder, self.particles
+        for _ in range(min(BATCH, len(waiting))):
+            old = waiting.pop()
+            this_round.add(old, builder.extend(old) if builder.is_due(old, self.paid) else old)
 
     def select(self, chosen: Any) -> None:
         self.particles = [self.particles[i] for i in chosen.tolist()]

@@ -142,10 +142,11 @@ class Pool:
 
     owner: Object = at(0)
     kept: int = at(8)
-    spares: Objects = at(16, 0)
+    capacity: int = at(16)
+    spares: Objects = at(24)
 
 
-POOL_BYTES, POOL_ROOM = 1024, 126
+POOL_BYTES, LARGEST_POOL = 32, 1 << 17
 FLOATS, INTEGERS, CELLS, FUNCTIONS, LISTS, TUPLES = range(6)  # then a pool for each size of tuple
 LONGEST_POOLED = 16
 INSTANCES, INSTANCE_POOLS = TUPLES + LONGEST_POOLED + 1, 512

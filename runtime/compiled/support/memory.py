@@ -35,12 +35,12 @@ from pywebppl.runtime.compiled.support.layout import (
     INSTANCE_POOLS,
     INSTANCES,
     INTEGERS,
+    LARGEST_POOL,
     LISTS,
     LONGEST_POOLED,
     MANAGES_MORE,
     NULL,
     POOL_BYTES,
-    POOL_ROOM,
     TUPLES,
     Object,
     Objects,
@@ -119,10 +119,22 @@ def take(pool: Pool) -> Object:
 
 @inlined
 def keep(pool: Pool, x: Object) -> None:
-    if pool.kept == POOL_ROOM:
+    kept = pool.kept
+    if kept == pool.capacity:
+        return keep_in_larger(pool, x)
+    pool.spares[kept] = x
+    pool.kept = kept + 1
+
+
+def keep_in_larger(pool: Pool, x: Object) -> None:
+    """A population of particles dies all at once, and is then made again."""
+    capacity = 2 * pool.capacity if pool.capacity else 64
+    spares = c.PyMem_Realloc(pool.spares, 8 * capacity) if capacity <= LARGEST_POOL else NULL
+    if not spares:
         return discard(x)
-    pool.spares[pool.kept] = x
-    pool.kept += 1
+    pool.spares = spares
+    pool.capacity = capacity
+    keep(pool, x)
 
 
 def discard(x: Object) -> None:
@@ -172,10 +184,12 @@ def emptied(x: Object) -> Pool:
     kind = x.type
     if kind is TUPLE or kind is LIST:
         size = x.size
-        if (x.allocated if kind is LIST else size) > LONGEST_POOLED:
+        if kind is TUPLE and size > LONGEST_POOLED:
             return NULL
         x.size = 0
         release_all(items_of(x), size)
+        if kind is LIST and x.allocated > LONGEST_POOLED:
+            return NULL
         return pool_at(LISTS if kind is LIST else TUPLES + size)
     if kind is FUNCTION:
         if x.version or x.weak_references or x.keyword_defaults:

@@ -11,7 +11,7 @@ from pywebppl.runtime.compiled.support import calling, errors, memory, tables
 from pywebppl.runtime.compiled.support.layout import Field, Object, Thread
 from pywebppl.runtime.compiled.translation.instructions import NULL, OBJECT, Value
 from pywebppl.runtime.compiled.translation.statements import Statements
-from pywebppl.runtime.compiled.watch import LINKAGE, is_ours
+from pywebppl.runtime.compiled.watch import is_ours
 
 LARGEST = 4000  # nodes of a function; a larger one is mostly data, and not worth LLVM's time
 MOST_VARIABLES = 100  # which keeps a frame within its share of the stack
@@ -45,8 +45,7 @@ class _Function(Statements):
         self.run([ast.copy_location(s, tree) if type(tree) is ast.Lambda else s for s in body])
         self.statement(ast.Return(None))
         self.start("failed")
-        if not is_copy:
-            self.note_passage()
+        self.note_passage()
         self.store("%result", NULL)
         self.start("finished")
         for variable in self.slots:
@@ -146,7 +145,7 @@ class _Function(Statements):
 class _Module:
     def __init__(self, root: FunctionType, is_thorough: bool) -> None:
         self.root, self.is_thorough = root, is_thorough
-        self.room = MOST_COPIED if LINKAGE not in root.__globals__ else 0
+        self.room = MOST_COPIED if is_thorough else 0
         self.declared: set[str] = set()
         self.recipes: dict[str, tuple[int, Recipe]] = {}
         self.functions: list[str] = []

@@ -5,7 +5,7 @@ from math import inf
 from typing import Any
 
 from pywebppl.runtime.distributions.tables import Marginal
-from pywebppl.runtime.general.particles import PARTICLES, Particle, ParticleFilter, weigh
+from pywebppl.runtime.general.particles import PARTICLES, Particle, ParticleFilter, Round
 from pywebppl.runtime.general.resampling import independent
 from pywebppl.runtime.general.stepper import Model
 from pywebppl.runtime.inference.results.samples import CALLBACKS, ONLY_MAP, Samples
@@ -29,11 +29,12 @@ def _sweep(particles: ParticleFilter, size: int, kept: list[Particle]) -> list[L
     uniform, paid = particles.run.noise.uniform, 0.0
     lines: list[Lineage] = [(particles.newborn, None)] * (size + bool(kept))
     while paid < inf:
-        moved = lines[:]
+        moved, this_round = lines[:], Round(paid)
         for i, line in enumerate(lines):
             if particles.is_due(line[0], paid):
                 moved[i] = particles.extend(line[0]) if i < size else kept.pop(), line
-        weights, paid = weigh([line[0] for line in lines], [line[0] for line in moved], paid)
+            this_round.add(line[0], moved[i][0])
+        weights, paid = this_round.weights(), this_round.reached
         chosen = independent(weights, [uniform() for _ in range(size)])
         lines = [moved[i] for i in chosen] + moved[size:]
     return lines[:size]
