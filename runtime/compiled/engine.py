@@ -4,7 +4,7 @@ Machine code asks about each function that it calls, and again when that has bee
 The watcher tells of those that it finds on a thread's stack.
 
 A function is loaded if an earlier process has stored it. If not, the watcher's thread optimises
-and stores it, once it has been called often. Meanwhile a model's function gets quicker, rougher code.
+and stores it, once it has been called often. Meanwhile a model's function gets rougher code.
 """
 
 import ctypes

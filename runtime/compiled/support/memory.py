@@ -260,21 +260,37 @@ def new_cell(contents: Object) -> Object:
 
 
 @inlined
-def new_tuple(items: Objects, count: int) -> Object:
+def blank_tuple(count: int) -> Object:
+    """Its items must be set before anything else is made."""
     if count > LONGEST_POOLED or pool_at(TUPLES + count).kept == 0:
-        made = c.PyTuple_New(count)
-        if not made:
-            return made
-    else:
-        made = take(pool_at(TUPLES + count))
-        made.size = count
-        if HAS_TUPLE_HASH:
-            made.hash = -1
-        if not made.tracked:
-            c.PyObject_GC_Track(made)
-    for i in range(count):
-        made.tuple_items[i] = hold(items[i])
+        return c.PyTuple_New(count)
+    made = take(pool_at(TUPLES + count))
+    made.size = count
+    if HAS_TUPLE_HASH:
+        made.hash = -1
+    if not made.tracked:
+        c.PyObject_GC_Track(made)
     return made
+
+
+@inlined
+def new_tuple(items: Objects, count: int) -> Object:
+    made = blank_tuple(count)
+    if made:
+        for i in range(count):
+            made.tuple_items[i] = hold(items[i])
+    return made
+
+
+@inlined
+def break_up(whole: Object, count: int) -> None:
+    """Takes a tuple, and gives the caller a reference to each of its items instead."""
+    if whole.refs == 1 and count <= LONGEST_POOLED:
+        whole.size = 0
+        return keep(pool_at(TUPLES + count), whole)
+    for i in range(count):
+        hold(whole.tuple_items[i])
+    release(whole)
 
 
 def blank_list(room: int) -> Object:

@@ -174,3 +174,11 @@ def new_record(like: Object, values: Objects, count: int) -> Object:
         for i in range(count):
             replace(offset(entries_of(made.keys), 16 * i + 8), hold(values[i]))
     return made
+
+
+def new_set() -> Object:
+    return c.PySet_New(NULL)
+
+
+def add_to_set(members: Object, x: Object) -> int:
+    return c.PySet_Add(members, x)

@@ -202,9 +202,7 @@ class Calls(Expressions):
         if node.args.defaults:
             parts[0] = self.sequence(node.args.defaults, False)
         if captured := self.code.co_consts[position].co_freevars:
-            parts[1] = self.gathered(
-                memory.new_tuple, [Value(OBJECT, self.cell(n)) for n in captured]
-            )
+            parts[1] = self.tuple_of([Value(OBJECT, self.cell(n)) for n in captured])
         return self.attempt(
             memory.new_function, self.constant("nested", self.recipe, position), *parts
         )

@@ -250,7 +250,7 @@ class Expressions(Variables):
             return self.attempt(builtins.list_, "null", constant) if is_list else constant
         if len(items) <= LONGEST_DISPLAY and not any(type(x) is ast.Starred for x in items):
             values = [self.value(item) for item in items]
-            return self.gathered(memory.new_list if is_list else memory.new_tuple, values)
+            return self.gathered(memory.new_list, values) if is_list else self.tuple_of(values)
         made = self.attempt(memory.blank_list, max(len(items), memory.USUAL_ROOM))
         for item in items:
             if isinstance(item, ast.Starred):

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, Protocol
 
 from pywebppl.runtime.compiled.constants import Recipe
 from pywebppl.runtime.compiled.support import memory
+from pywebppl.runtime.compiled.support.layout import Object
 from pywebppl.runtime.compiled.support.signatures import POINTER, VOID, signature_of
 from pywebppl.runtime.native.kinds import BOOL, INT
 
@@ -242,8 +243,16 @@ class Instructions:
             self.store(self.element("%buffer", i), value.text)
         return "%buffer"
 
+    def tuple_of(self, values: list[Value]) -> Value:
+        values = [self.boxed(value) for value in values]
+        made = self.attempt(memory.blank_tuple, len(values))
+        items = self.field(made.text, Object.tuple_items)
+        for i, value in enumerate(values):
+            self.store(self.element(items, i), self.given_away(value))
+        return made
+
     def gathered(self, function: Callable[..., Any], values: list[Value], *first: str) -> Value:
-        """The result of `function(*first, array, count)`, such as a tuple of the values."""
+        """The result of `function(*first, array, count)`, such as a list of the values."""
         values = [self.boxed(value) for value in values]
         self.mark()
         text = self.support(function, *first, self.arguments(values), len(values))

@@ -1,12 +1,13 @@
-"""Translates what a loop runs over, assignment to its targets, and list comprehensions."""
+"""Translates what a loop runs over, assignment to its targets, and comprehensions."""
 
 import ast
 from collections.abc import Callable
+from typing import Any
 
-from pywebppl.runtime.compiled.support import attributes, calling, memory, sequences
+from pywebppl.runtime.compiled.support import attributes, calling, memory, sequences, tables
 from pywebppl.runtime.compiled.support.layout import Object
 from pywebppl.runtime.compiled.translation.calls import Calls
-from pywebppl.runtime.compiled.translation.instructions import OBJECT, Value
+from pywebppl.runtime.compiled.translation.instructions import NULL, OBJECT, Value
 from pywebppl.runtime.native.kinds import INT
 
 Parts = Value | list["Parts"]
@@ -14,17 +15,22 @@ Parts = Value | list["Parts"]
 Source = Callable[[str, Callable[[str], None]], Parts]
 """Gives the item of a numbered turn. It is handed what ends the loop if a flag is true."""
 
+_EMPTY: dict[type, tuple[Any, ...]] = {
+    ast.ListComp: (memory.blank_list, memory.USUAL_ROOM),
+    ast.SetComp: (tables.new_set,),
+    ast.DictComp: (tables.new_dict, NULL, 0),
+}
+
 
 class Loops(Calls):
     def evaluated(self, node: ast.expr) -> Value:
-        if not isinstance(node, ast.ListComp):
+        if not isinstance(node, ast.ListComp | ast.SetComp | ast.DictComp):
             return super().evaluated(node)
-        made, outer = self.attempt(memory.blank_list, memory.USUAL_ROOM), self.renamed
+        made, outer = self.attempt(*_EMPTY[type(node)]), self.renamed
 
         def generate(clauses: list[ast.comprehension]) -> None:
             if not clauses:
-                self.attempt(sequences.append, made.text, self.value(node.elt))
-                return
+                return self.add_to(made, node)
             clause, kept = clauses[0], len(self.owned)
             source = self.source(clause.iter, clause.target)
             names = [part.id for part in ast.walk(clause.target) if isinstance(part, ast.Name)]
@@ -43,6 +49,15 @@ class Loops(Calls):
         generate(node.generators)
         self.renamed = outer
         return made
+
+    def add_to(self, made: Value, node: ast.ListComp | ast.SetComp | ast.DictComp) -> None:
+        if isinstance(node, ast.DictComp):
+            self.attempt(
+                sequences.set_item, made.text, self.value(node.key), self.value(node.value)
+            )
+        else:
+            how = sequences.append if isinstance(node, ast.ListComp) else tables.add_to_set
+            self.attempt(how, made.text, self.value(node.elt))
 
     def source(self, node: ast.expr, target: ast.expr | None) -> Source:
         """Starts on an iterable. What it needs for that is owned until the loop ends."""
@@ -129,17 +144,22 @@ class Loops(Calls):
                 self.bind(part, item)
             return
         match target:
+            case ast.Name("_") if "_" not in self.read | self.cells and not self.is_model:
+                self.drop(value)
             case ast.Name(name):
                 self.assign(name, value)
             case ast.Attribute(owner, name):
                 self.attempt(attributes.set_attribute, self.value(owner), self.name(name), value)
             case ast.Subscript(owner, key) if not isinstance(key, ast.Slice):
                 self.attempt(sequences.set_item, self.value(owner), self.value(key), value)
-            case ast.Tuple(parts) | ast.List(parts) if ast.Starred not in map(type, parts):
+            case ast.Tuple(parts) | ast.List(parts) if parts and ast.Starred not in map(
+                type, parts
+            ):
                 items = self.attempt(sequences.unpacked, value, len(parts))
                 first = self.field(items.text, Object.tuple_items)
-                for i, part in enumerate(parts):
-                    self.bind(part, Value(OBJECT, self.load(self.element(first, i))))
-                self.drop(items)
+                texts = [self.load(self.element(first, i)) for i in range(len(parts))]
+                self.support(memory.break_up, self.given_away(items), len(parts))
+                self.owned += texts
+                self.bind(target, [Value(OBJECT, text) for text in texts])
             case _:
                 raise self.outside(target)
