@@ -83,14 +83,12 @@ MOST_RECORDED, MOST_SHAPES, FEW_FIXED_SITES = 2_000_000, 8, 3  # numbers; graphs
 
 # One numeric operation of a graph.
 INTERPRETED_OPERATION, NATIVE_OPERATION, ARRAY_ENTRY = 1 / 30, 1 / 600, 1 / 400
-CHEAP_ARRAY_ENTRY = 1 / 100  # where arrays must be well ahead to be worth it
 
 # Getting ready.
-LOADING_NUMPY = LOADING_LLVM = 50_000
+LOADING_LLVM = 50_000
 COMPILING_A_LINE, OPTIMISING_A_LINE, OPTIMISING_THE_LOOPS = 33, 5000, 5_000_000
 ALL_PASSES = 30  # LLVM's standard passes on any blocks, in times the cost of the fewest
 FUSING_AN_OPERATION, OPTIMISING_A_LOOP = 3, 20_000  # of a recorded graph
-LAYING_OUT_A_NODE, READING_A_NUMBER = 50, 1 / 8
 
 SLICE = 33_000  # of a kernel's work, between two looks at Ctrl-C and the progress bar
 

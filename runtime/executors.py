@@ -22,7 +22,6 @@ class Task(NamedTuple):
 
     work: what is left of it on the general path.
     callbacks: follow it, so that with any it cannot be started again.
-    may_cut: it samples, so a recursion need be followed only as deep as its executions go.
     least_budget, share: what an attempt to stage it may spend, the second as a share of `work`.
     """
 
@@ -32,7 +31,6 @@ class Task(NamedTuple):
     work: float
     callbacks: Sequence[Value] = ()
     needs_numpy: bool = True
-    may_cut: bool = True
     least_budget: float = costs.LEAST_BUDGET
     share: float = costs.SHARE
 

@@ -15,14 +15,11 @@ from pywebppl.runtime.staging.graph.nodes import OverBudget
 from pywebppl.runtime.staging.sampled import ReplayOnGeneralPath
 from pywebppl.runtime.staging.tracing.concrete import BailOut
 from pywebppl.runtime.staging.tracing.listing import listing
-from pywebppl.runtime.staging.tracing.stage import ENDLESS, MAX_UNCHECKED, STAGE, Stage
+from pywebppl.runtime.staging.tracing.stage import STAGE, Stage
 
 Executor = TypeVar("Executor")
 Result = TypeVar("Result")
 
-# How deep a recursion is followed. If any execution goes deeper, all its draws are thrown away, so
-# the samples that are kept lack only a tail that was too rare to turn up among them.
-CUTS = MAX_UNCHECKED, 4 * MAX_UNCHECKED
 MAY_FAIL = "an execution may meet an error"
 
 
@@ -30,12 +27,11 @@ class _Declined(Exception):
     """Staging has given up, for the reason in its argument.
 
     growth: how many times the budget would be worth another attempt; 0 for any.
-    may_be_cut: an execution seemed to fail, as one that goes past the cut of a recursion does.
     """
 
-    def __init__(self, reason: str, growth: float = inf, may_be_cut: bool = False) -> None:
+    def __init__(self, reason: str, growth: float = inf) -> None:
         super().__init__(reason)
-        self.growth, self.may_be_cut = growth, may_be_cut
+        self.growth = growth
 
 
 def attempt(
@@ -48,19 +44,14 @@ def attempt(
     if run.taping:
         reason = "gradients are being taken"
     elif budget >= enough and task.work + run.work >= 6 * ledger.wasted:
-        for cut_at in CUTS if task.may_cut and not task.callbacks else (0,):
-            staging = Stage(run, task.world, budget, cut_at)
-            try:
-                result, growth = _staged(staging, task, build, use), 0.0
-                ledger.spared += max(task.work, staging.graph.earned)
-                break
-            except _Declined as declined:
-                reason, growth = str(declined), declined.growth
-                if 0 < growth < inf:
-                    ledger.wasted += budget + staging.graph.earned - staging.graph.budget
-                if not (staging.was_cut and declined.may_be_cut):
-                    break
-                reason, growth = ENDLESS, inf
+        staging = Stage(run, task.world, budget)
+        try:
+            result = _staged(staging, task, build, use)
+            ledger.spared += max(task.work, staging.graph.earned)
+        except _Declined as declined:
+            reason, growth = str(declined), declined.growth
+            if 0 < growth < inf:
+                ledger.wasted += budget + staging.graph.earned - staging.graph.budget
     if growth:
         ledger.failures[name] = growth * budget, reason
     if run.explain:
@@ -86,7 +77,7 @@ def _staged(
         failure.replay()
         if is_in_use and task.callbacks:  # what has been told cannot be taken back
             raise WebPPLError(MAY_FAIL, "Run the model with --no-staging to see it.") from None
-        raise _Declined(MAY_FAIL, 0.0, True) from None
+        raise _Declined(MAY_FAIL, 0.0) from None
     except Exception as error:
         if is_in_use and not isinstance(error, Unstageable):
             raise
@@ -111,7 +102,7 @@ def _declined(staging: Stage, error: Exception) -> _Declined:
         growth = 8 if staging.graph.earned else 2  # 8 if its tables did not pay their way
         return _Declined(reason_with_line(error), growth if type(error) is OverBudget else inf)
     if isinstance(error, (WebPPLError, NameError)):
-        return _Declined(reason_with_line(error, MAY_FAIL), may_be_cut=True)
+        return _Declined(reason_with_line(error, MAY_FAIL))
     if isinstance(error, RecursionError):
         return _Declined(reason_with_line(error, "a recursion does not end"))
     if Ledger.raises_bugs:

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property, reduce
 
-from pywebppl.runtime import costs
 from pywebppl.runtime.distributions.base import Distribution
 from pywebppl.runtime.errors import Unstageable
 from pywebppl.runtime.executors import Tries
@@ -14,7 +13,7 @@ from pywebppl.runtime.general.stepper import Rejected
 from pywebppl.runtime.numeric.primitives import Number, add, add_score, where
 from pywebppl.runtime.options import Options
 from pywebppl.runtime.run import Handler, Run
-from pywebppl.runtime.staging.graph.nodes import Endless, Node, ancestors
+from pywebppl.runtime.staging.graph.nodes import Node
 from pywebppl.runtime.staging.tracing.calls import call
 from pywebppl.runtime.staging.tracing.draws import Choice, choose_by_drawing
 from pywebppl.runtime.staging.tracing.identity import (
@@ -24,7 +23,7 @@ from pywebppl.runtime.staging.tracing.identity import (
 )
 from pywebppl.runtime.staging.tracing.operators import QUERY_FIELD, operate
 from pywebppl.runtime.staging.tracing.picks import Impossible
-from pywebppl.runtime.staging.tracing.stage import ENDLESS, Stage
+from pywebppl.runtime.staging.tracing.stage import Stage
 from pywebppl.runtime.staging.tracing.structure import leaves, realise
 from pywebppl.runtime.staging.witnesses import Witnesses
 from pywebppl.runtime.values.types import Value
@@ -80,20 +79,9 @@ class Sampled:
         pairs = zip(self.guards, self.choices, strict=True)
         return reduce(add, [where(guard, choice.prior, 0.0) for guard, choice in pairs], 0.0)
 
-    def check_cut(self, work: float) -> None:
-        """Arrays follow every execution as deep as the cut, where the general path stops early.
-        `work` is that path's for one execution."""
-        if self.staging.was_cut:
-            nodes = ancestors([*self.terms, *self.results, *self.definitions().values()])
-            if (
-                self.graph.cost(nodes) * costs.CHEAP_ARRAY_ENTRY > work + 1
-            ):  # starting is a step too
-                raise Endless(ENDLESS)
-
     def _blame(self) -> None:
         """No execution gets to the end. The general path says why."""
-        if not self.staging.was_cut:
-            raise evidence.never_satisfied(self.staging.run, self.model, self.staging.world)
+        raise evidence.never_satisfied(self.staging.run, self.model, self.staging.world)
 
     @cached_property
     def _witnesses(self) -> Witnesses:

@@ -61,7 +61,7 @@ class Search(Enumeration):
 
             return marginal_of(stage, self.model, expected)
 
-        task = Task("enumerate", self.model, self.origin.world, expected, may_cut=False)
+        task = Task("enumerate", self.model, self.origin.world, expected)
         task = task._replace(least_budget=costs.LEAST_TO_ENUMERATE)
         self.answer(paths.try_staged(self.run, task, staged, lambda marginal: marginal))
 

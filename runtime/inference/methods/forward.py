@@ -66,9 +66,9 @@ def infer(run: Run, model: Model, options: Options) -> Marginal:
         return marginal
 
     def staged(stage: "Stage") -> PriorSampler:
-        from pywebppl.runtime.staging.executors.forward import prior_sampler
+        from pywebppl.runtime.staging.executors.forward import StagedPrior
 
-        return prior_sampler(stage, model, guided, wanted, task.work)
+        return StagedPrior(stage, model, guided, wanted, task.work)
 
     def finish_staged(sampler: PriorSampler) -> Marginal:
         return finish(sampler, samples.afresh(), weights if task.callbacks else [])

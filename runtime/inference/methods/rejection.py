@@ -55,7 +55,7 @@ class Sampling:
             if may_stage and (work := run.work - first_work) > costs.PILOT:
                 left = work * (wanted - accepted) / max(accepted, 0.5)
                 may_stage = left < paths.threshold(run)
-                if marginal := self._try_staged(left, work / tries, accepted):
+                if marginal := self._try_staged(left, accepted):
                     return marginal
             if accepted + 5 < tries * self.least_rate:
                 raise Unsuited("too few executions are accepted")
@@ -64,15 +64,13 @@ class Sampling:
                 patience = patience or Patience(run, self.model, world, sampler.tries, asked)
                 patience.check(tries)
 
-    def _try_staged(self, work: float, work_per_try: float, accepted: int) -> Marginal | None:
+    def _try_staged(self, work: float, accepted: int) -> Marginal | None:
         general, callbacks = self.general, self.samples.callbacks
 
         def staged(stage: "Stage") -> RejectionSampler:
             from pywebppl.runtime.staging.executors.rejection import StagedRejection
 
-            return StagedRejection(
-                stage, self.model, general.bound, general.incremental, work_per_try
-            )
+            return StagedRejection(stage, self.model, general.bound, general.incremental)
 
         def finish(sampler: RejectionSampler) -> Marginal:
             return self._sample(sampler, self.samples.afresh(), accepted if callbacks else 0, False)

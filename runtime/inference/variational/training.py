@@ -92,7 +92,7 @@ def _estimators(run: Run, model: Model, options: Options) -> tuple[Estimate, Obj
         rule_at = options["optMethod"].rule if is_plain(options) else None
         return trainer(stage, model, own, steps, rule_at)
 
-    task = Task(name, model, world, work, needs_numpy=False, may_cut=False)
+    task = Task(name, model, world, work, needs_numpy=False)
     fast = None
     if name == "ELBO":
         fast = paths.try_staged(run, task, staged, lambda made: made) or _recorded(

@@ -20,7 +20,6 @@ from pywebppl.runtime.staging.programs.sites import SiteLayout
 from pywebppl.runtime.staging.sampled import Sampled
 from pywebppl.runtime.staging.tracing.draws import Choice
 from pywebppl.runtime.staging.tracing.proposals import choose_unconstrained
-from pywebppl.runtime.staging.tracing.stage import ENDLESS
 from pywebppl.runtime.values.types import Value
 
 FREE, HELD = 2, 4  # as dependences in the density's program
@@ -45,11 +44,9 @@ class Copier(Record):
         return 0
 
 
-def _refuse_what_mixes_badly(model: Sampled, needs: Needs) -> None:
+def _refuse_what_mixes_badly(model: Sampled) -> None:
     """A discrete move keeps the unconstrained numbers. If it changes a choice's bounds, that choice
     jumps, and sharp data then forbid every such move. The general path keeps the value instead."""
-    if needs.sums and model.staging.was_cut:  # a sum would leave out the deeper executions
-        raise Unstageable(ENDLESS)
     discrete = {leaf for c in model.choices if not c.continuous for leaf in c.leaves}
     ends = [as_node(end) for c in model.choices if c.continuous for end in c.dist.bounds() or ()]
     if discrete and not discrete.isdisjoint(ancestors(ends)):
@@ -67,7 +64,7 @@ class GradientChain(StagedChain):
     choose = staticmethod(choose_unconstrained)
 
     def __init__(self, model: Sampled, needs: Needs, watched: Sequence[Number] = ()) -> None:
-        _refuse_what_mixes_badly(model, needs)
+        _refuse_what_mixes_badly(model)
         self.target = target = Target(model, needs.sums)
         super().__init__(model, needs, watched)
         roots = [target.value, *target.slopes, *[each.table for each in target.conditionals]]

@@ -14,11 +14,8 @@ from pywebppl.runtime.values.types import Value
 class StagedRejection:
     """The staged `RejectionSampler`. `accepted` and `tried` count all its executions so far."""
 
-    def __init__(
-        self, staging: Stage, function: Value, bound: float, incremental: bool, work_per_try: float
-    ) -> None:
+    def __init__(self, staging: Stage, function: Value, bound: float, incremental: bool) -> None:
         model = Sampled(staging, function)
-        model.check_cut(work_per_try)
         # Only now, since an attempt that fails has no use for NumPy.
         from pywebppl.runtime.staging.executors.batches import Batches
 

@@ -6,7 +6,6 @@ from typing import Any
 
 from pywebppl.runtime import costs
 from pywebppl.runtime.distributions.base import expect_distribution
-from pywebppl.runtime.distributions.counts import Poisson
 from pywebppl.runtime.distributions.tables import Table
 from pywebppl.runtime.errors import Unstageable
 from pywebppl.runtime.numeric.primitives import Number, exp, minimum, number, where
@@ -90,11 +89,8 @@ def each_family(dist: Value, choose: Callable[[Value], Value]) -> Value:
     return stage().cases(choose, [dist])
 
 
-def draw(
-    dist: Value, stand_in: Callable[[Number], Node] | None = None, drifts: bool = False
-) -> Choice:
-    """`stand_in` gives the node that stands for a drawn number; by default a new leaf. A choice
-    that `drifts` may come to values that its distribution would never draw."""
+def draw(dist: Value, stand_in: Callable[[Number], Node] | None = None) -> Choice:
+    """`stand_in` gives the node that stands for a drawn number; by default a new leaf."""
     graph = stage().graph
     stand_in = stand_in or (lambda drawn: graph.leaf(is_boolean(drawn)))
     noise: Any = GraphNoise(graph)
@@ -122,16 +118,7 @@ def draw(
     if dist.finite and dist.gives is float and (size := _count_of_values(dist)):
         leaves[0].size = size
         choice.value = finite(leaves[0]) if 1 < size <= costs.NUMERIC_TABLE else leaves[0]
-    elif type(dist) is Poisson and is_concrete(dist) and not drifts:
-        leaves[0].size = _count_within_reach(dist)
     return choice
-
-
-def _count_within_reach(dist: Value) -> int:
-    """How many counts come before those too unlikely for 53 random bits to draw; 0 if many."""
-    scores = [dist.density(float(count)) for count in range(200)]
-    size = max([count for count, score in enumerate(scores) if score > -45.0], default=199) + 1
-    return size if size < 200 else 0
 
 
 def _count_of_values(dist: Value) -> int:

@@ -27,7 +27,7 @@ def choose_with_drift(dist: Value, options: Value) -> Value:
     kernel = options and options.get("driftKernel")
 
     def choose(usable: Value) -> Value:
-        choice = draw(usable, drifts=kernel is not None)
+        choice = draw(usable)
         is_listed = len(choice.leaves) == 1 and choice.leaves[0].size > 0
         choice.dist = usable
         choice.is_finite = is_listed and (is_tabular(usable) or usable.finite)

@@ -29,7 +29,6 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 MAX_FORK_DEPTH = 150
-ENDLESS = "a recursion goes on for as long as its choices say"
 MAX_UNCHECKED = 32  # nested forks that each follow a new choice, with no plain test to end them
 
 
@@ -51,8 +50,6 @@ class Stage:
 
     scope, guard, store: the inference, the path condition and `globalStore` of the present code.
     world: the store and the entries of `mem` as they were when staging began.
-    cut_at: a recursion that only its choices end is followed this deep. An execution that goes
-        deeper counts as an error, which the general path will not confirm.
     address: that of the present call, kept only for guides.
     guide_rules: the rules of `param` and the like, if there are guides.
     row_by_row: whether, under a guard, the rows of a map must stay apart, and so form no plate.
@@ -65,12 +62,11 @@ class Stage:
     traced: once the model has run, its value and its scope.
     """
 
-    def __init__(self, run: Run, world: World, budget: float, cut_at: int = 0) -> None:
+    def __init__(self, run: Run, world: World, budget: float) -> None:
         self.run, self.graph = run, Graph(budget, self.fail)
         self.scope, self.guard = Scope(None, None), Guard()
         self.world, self.store, self.barrier = world, world.store, run.barrier
         self.first_serial, self.identity_checks = self.scope.first_serial, run.identity_checks
-        self.cut_at, self.was_cut, self.just_cut = cut_at, False, False
         self.address: Address | None = None
         self.guide_rules: dict[str, Callable[..., Value]] = {}
         self.row_by_row: Callable[[Guard], bool] = lambda _: False
@@ -141,24 +137,13 @@ class Stage:
             raise WebPPLError("it fails in every case") from None
         return value, scope.total()
 
-    def _check_depth(self, unchecked: int) -> None:
-        may_cut = self.cut_at and self.scope.choose and not self.scope.parent
-        limit = self.cut_at if may_cut else MAX_UNCHECKED
-        if unchecked > limit and may_cut and not self.just_cut:
-            self.was_cut = self.just_cut = True
-            raise WebPPLError("too deep")
-        # A second cut so soon means that it branches, as a grammar does, and has too many ends.
-        if unchecked > limit or self.depth > MAX_FORK_DEPTH:
-            raise Endless(ENDLESS)
-        if unchecked <= limit / 2:
-            self.just_cut = False
-
     def fork(self, selector: Pick, actions: list[Callable[[], Value]], tests: list[Value]) -> Value:
         """Runs each action under its test, then merges their results and stores by `selector`."""
         outer, unchecked = self.last_fork, 0
         if outer.plain_tests == self.plain_tests:
             unchecked = outer.unchecked + int(len(self.scope.events) > outer.events)
-        self._check_depth(unchecked)
+        if unchecked > MAX_UNCHECKED or self.depth > MAX_FORK_DEPTH:
+            raise Endless("a recursion goes on for as long as its choices say")
         prefer_groups(selector)
         guard, store, results, stores = self.guard, self.store, [], []
         sides: list[Guard] = []

@@ -338,7 +338,7 @@ def test_a_count_without_an_upper_bound_can_size_an_array():
     program = """expectation(Infer({method: 'forward', samples: 30000}, function() {
       return uniformDraw(_.range(1 + poisson(3)));
     }))"""
-    assert staged(program) == pytest.approx(1.5, abs=0.04)
+    assert Outcome(program).value == pytest.approx(1.5, abs=0.04)
 
 
 def test_text_and_rounding_in_a_result_wait_for_the_samples():
