@@ -4,14 +4,14 @@ The machine code works on CPython's own objects, so compiled and interpreted fun
 other freely. `watch` starts the `engine`, which has `translation` turn a function into calls of
 `support`. This is the subset of Python that it takes.
 
-| | |
-|---|---|
-| compiled | assignment, `if`, loops, `try`, `raise`, `assert`, closures, `*args`, calls, operators, |
-| | attributes, items, slices, displays and comprehensions |
-| left to the interpreter, alone | f-strings, `import`, `del x[i]`, `**` in a call or a display, a |
-| | generator that a builtin such as `sum` uses up; the callee of a call with keywords |
-| with its whole function | `with`, `match`, `yield`, `class`, `del x`, `**kwargs`, a decorator, a |
-| | lambda in a comprehension, and any other generator |
+Compiled: assignment, `if`, loops, `try`, `raise`, `assert`, closures, `*args`, calls, operators,
+attributes, items, slices, displays and comprehensions.
+
+Left to the interpreter, alone: f-strings, `import`, `del x[i]`, `**` in a call or a display, and a
+generator that a builtin such as `sum` uses up. So is the callee of a call with keywords.
+
+Left to it with the whole function: `with`, `match`, `yield`, `class`, `del x`, `**kwargs`, an inner
+decorator, a lambda in a comprehension, and any other generator.
 
 A compiled function has no frame, and its `except` does not set `sys.exc_info()`. It takes a global
 of its module as a constant, unless a `global` statement there names it.

@@ -1,7 +1,8 @@
 """With no method named: enumeration if the model, or the equations of its recursion, are small
 enough; else 1,000 samples by rejection if at least one execution in 1,000 is accepted, else by SMC
 if choices follow factors, else by MCMC, whose kernel is NUTS for an outermost model with continuous
-choices and no impossible execution, at whose border a trajectory would diverge.
+choices and no impossible execution, at whose border a trajectory would diverge. NUTS also takes
+over from an SMC whose particles have very few ancestors.
 """
 
 from math import inf
@@ -67,14 +68,22 @@ def infer(run: Run, model: Model, _: Options) -> Marginal:
             raise
         why = f"{why}, and {error.message}"
     run.handler, run.world = handler, world
+    particles = None
     if rejection.general.interleaved:
+        from pywebppl.runtime.inference.methods import smc
+
         try:
-            return _sampled(run, "SMC", model, why, particles=SAMPLES)
+            run.note(f"Infer uses SMC, since {why}")
+            given = read_options("SMC", smc.OPTIONS, {"particles": SAMPLES})
+            particles = smc.on_best_path(run, model, given)
+            if smc.is_reliable(particles) or run.depth > 1:
+                return particles
+            why = "SMC's particles have very few ancestors"
         except Extinct as error:
             if error.depth != run.depth:
                 raise
             why = error.message
-            run.handler, run.world = handler, world
+        run.handler, run.world = handler, world
     from pywebppl.runtime.inference.refit import PROBES, probe
 
     if run.depth == 1 and run.kernel != "MH":
@@ -88,4 +97,7 @@ def infer(run: Run, model: Model, _: Options) -> Marginal:
                     raise
                 why = error.message
                 run.handler, run.world = handler, world
+    if particles is not None:  # so short a chain of MH would do no better
+        run.warn(smc.TOO_UNEVEN)
+        return particles
     return _sampled(run, "MCMC", model, why, samples=SAMPLES)

@@ -45,6 +45,10 @@ OPTIONS = {
     "callbacks": CALLBACKS,
 }
 MAX_PILOT, MOST_DEATHS = 100_000, 50
+TOO_UNEVEN = (
+    "SMC's weights were so uneven that its particles have very few ancestors, and its "
+    "estimate of the evidence is unreliable. Use more `particles`, or MCMC with NUTS"
+)
 
 
 def _pilot(run: Run, model: Model, options: Options) -> tuple[float, bool]:
@@ -159,18 +163,18 @@ def _try_staged(run: Run, model: Model, options: Options) -> Marginal | None:
     )
 
 
+def is_reliable(marginal: Marginal) -> bool:
+    return not (marginal.evidence and Evidence(*marginal.evidence).standard_error > UNRELIABLE)
+
+
 def infer(run: Run, model: Model, options: Options) -> Marginal:
-    marginal = _on_best_path(run, model, options)
-    is_unreliable = marginal.evidence and Evidence(*marginal.evidence).standard_error > UNRELIABLE
-    if is_unreliable and run.depth == 1 and options["particles"] > 1:
-        run.warn(
-            "SMC's weights were so uneven that its particles have very few ancestors, and its "
-            "estimate of the evidence is unreliable. Use more `particles`, or MCMC with NUTS"
-        )
+    marginal = on_best_path(run, model, options)
+    if not is_reliable(marginal) and run.depth == 1 and options["particles"] > 1:
+        run.warn(TOO_UNEVEN)
     return marginal
 
 
-def _on_best_path(run: Run, model: Model, options: Options) -> Marginal:
+def on_best_path(run: Run, model: Model, options: Options) -> Marginal:
     size, steps, saves = options["particles"], options["rejuvSteps"], options["saveTraces"]
     if run.staging and size > 1 and not saves and (staged := _try_staged(run, model, options)):
         return staged

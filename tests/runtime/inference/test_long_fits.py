@@ -175,3 +175,16 @@ def test_csv_keeps_the_draws_of_every_process_after_a_signal(write, name, status
         finally:
             process.kill()
     assert {row["chain"] for row in rows("o.csv")} == {"0", "1"}
+
+
+def test_a_mixture_with_no_method_does_not_keep_particles_of_one_family():
+    """The groups do not overlap, so the weight's posterior is Beta(1 + 120, 1 + 280)."""
+    outcome = Outcome("""
+        var data = mapN(function(i) { (i % 10 < 3 ? 4 : -4) + (i * 7 % 11 - 5) / 4 }, 400)
+        expectation(Infer(function() {
+          var w = beta(1, 1), a = gaussian(4, 1), b = gaussian(-4, 1)
+          map(function(x) { observe(Gaussian({mu: flip(w) ? a : b, sigma: 0.8}), x) }, data)
+          return w
+        }))""")
+    assert "NUTS, since SMC's particles" in outcome.notes and "warning" not in outcome.notes
+    assert abs(outcome.value - 121 / 402) < 0.005
