@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 Site = tuple[str, int, int, int, int]
 """A file, and the line and column at which an expression starts and ends."""
 
+UNBOUND = object()  # in place of a value that is not there
+
 compiled_site: Callable[[], tuple[Site, Callable[[FrameType], bool]] | None] = type(None)
 """Where the model's innermost compiled call is now, and a test for the frame that it is under."""
 
@@ -31,7 +33,9 @@ class CompiledFrame:
         found.update(zip(parameters, self.args, strict=False))
         found.update(zip(code.co_freevars, function.__closure__ or (), strict=True))
         found.update(zip(*self.variables, strict=True))
-        values = {name: x for name, x in found.items() if x is not ... and type(x) is not CellType}
+        values = {
+            name: x for name, x in found.items() if x is not UNBOUND and type(x) is not CellType
+        }
         for name, cell in found.items():
             if type(cell) is CellType:
                 with suppress(ValueError):  # not yet bound

@@ -13,8 +13,8 @@ from pywebppl.runtime.compiled.support.layout import Object, Process, Thread, Vi
 from pywebppl.runtime.frames import Site
 
 PROCESS: int = cpython.SYMBOLS["PROCESS"].address
-MARGIN = 4 << 20  # bytes of stack, for the calls between two looks at its floor
-INTERPRETED_FRAME = 1024 if layout.MINOR == 11 else 0  # at most
+ORDINARY_STACK = 256 << 10  # what compiled code may use of a stack whose size we have not chosen
+INTERPRETED_FRAME = 1024 if layout.MINOR == 11 else 0  # bytes of stack; later ones use the heap
 
 
 class Threads:
@@ -32,9 +32,13 @@ class Threads:
             return False
         with self.changing:
             thread = self.unused.pop() if self.unused else self._added()
-        used = sys.getrecursionlimit() - ctypes.c_int32.from_address(state + layout.ROOM).value
-        room = watched.stack_bytes - max(used, 0) * INTERPRETED_FRAME - MARGIN
-        word(thread, Thread.floor).value = stack_pointer - room if watched.stack_bytes else 0
+        room, reserve = ORDINARY_STACK, 0
+        if watched.stack_bytes:
+            depth = sys.getrecursionlimit() - ctypes.c_int32.from_address(state + layout.ROOM).value
+            room = watched.stack_bytes * 7 // 8 - max(depth, 0) * INTERPRETED_FRAME
+            reserve = INTERPRETED_FRAME
+        word(thread, Thread.floor).value = stack_pointer - room
+        word(thread, Thread.reserve).value = reserve
         word(thread, Thread.room).value = state + layout.ROOM
         self.in_use[get_ident()] = thread
         self.update()
@@ -42,7 +46,7 @@ class Threads:
         return True
 
     def _added(self) -> int:
-        thread: int = cpython.memory(64).address
+        thread: int = cpython.memory(72).address
         word(thread, Thread.next_thread).value = word(PROCESS, Process.threads).value
         word(PROCESS, Process.threads).value = thread
         return thread

@@ -31,7 +31,7 @@ class Toolchain:
     def __init__(self) -> None:
         binding.initialise()
         self.target = llvm.Target.from_default_triple()
-        self.store = Store(llvm.llvm_version_info)
+        self.store = Store((llvm.llvm_version_info, self.target.triple))
         for name, symbol in cpython.SYMBOLS.items():
             llvm.add_symbol(f"python.{name}", symbol.address)
         for name in [name for name in vars(cpython.Api) if name.lstrip("_").startswith("Py")]:

@@ -183,13 +183,10 @@ def enter(function: Object, args: Objects, flagged_count: int, keywords: Object)
     thread = this_thread()
     if not thread and c.PyErr_Occurred():
         return NULL
-    if keywords or not thread:
+    if keywords or not thread or not has_stack(function, thread):
         interpreted: Object = IDLE.vectorcall(function, args, flagged_count, keywords)
         return interpreted
     visit = on_stack(3)
-    if address(visit) < thread.floor:
-        throw(RECURSION_ERROR)
-        return NULL
     visit.caller = thread.state.c_frame.c_frame_data if MINOR < 13 else thread.state.current_frame
     visit.outer = thread.visit
     visit.outer_site = thread.site
@@ -197,13 +194,22 @@ def enter(function: Object, args: Objects, flagged_count: int, keywords: Object)
     thread.site = NULL
     # The floor takes the place of CPython's small bound on calls through C.
     c_room = offset(thread.room, 8)
-    lent = C_ROOM - c_room.left if HAS_C_ROOM and thread.floor and c_room.left < C_ROOM else 0
+    lent = C_ROOM - c_room.left if HAS_C_ROOM and c_room.left < C_ROOM else 0
     c_room.left += lent
     result = call(function, args, flagged_count & ((1 << 32) - 1), thread)
     c_room.left -= lent
     thread.visit = visit.outer
     thread.site = visit.outer_site
     return result
+
+
+@inlined
+def has_stack(function: Object, thread: Thread) -> bool:
+    """If not, the interpreter takes the function back, so that no program can go less deep."""
+    if address(on_stack(1)) - thread.room.left * thread.reserve > thread.floor:
+        return True
+    function.vectorcall = IDLE.vectorcall
+    return False
 
 
 @inlined
@@ -243,7 +249,7 @@ def tick(thread: Thread) -> int:
 
 def pause(thread: Thread) -> int:
     thread.ticks = TICKS
-    if thread.room.left < 0 or address(on_stack(1)) < thread.floor:
+    if thread.room.left < 0:
         throw(RECURSION_ERROR)
         return -1
     result = ask(IDLE, NULL, 0)

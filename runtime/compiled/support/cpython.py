@@ -15,6 +15,7 @@ from types import (
 )
 from typing import Any, NamedTuple, Protocol, cast
 
+from pywebppl.runtime import frames
 from pywebppl.runtime.compiled.support import layout
 from pywebppl.runtime.compiled.support.layout import Name, Object, Objects, Process
 from pywebppl.runtime.errors import Signal
@@ -115,7 +116,7 @@ def _unpack(source: Any, count: int) -> tuple[object, ...]:
 NONE: Object = known(None)
 TRUE: Object = known(True)
 FALSE: Object = known(False)
-UNBOUND: Object = known(...)
+UNBOUND: Object = known(frames.UNBOUND)
 NO_ARGUMENTS: Object = known(())
 SMALL_INTEGERS: Object = known(tuple(range(-5, 257)))
 
@@ -137,6 +138,7 @@ BUILTIN: Object = known(BuiltinFunctionType)
 METHOD_IN_C: Object = known(MethodDescriptorType)
 SLOT: Object = known(MemberDescriptorType)
 SIGNAL: Object = known(Signal)
+OVERFLOW_ERROR: Object = known(OverflowError)
 RECURSION_ERROR: Object = known(RecursionError)
 
 DICT_GET: Object = known(dict.get)

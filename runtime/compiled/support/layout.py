@@ -200,7 +200,8 @@ class Thread:
 
     site: where the model's innermost compiled function is, within the latest visit.
     ticks: calls and turns of loops, until the interpreter next gets to look at Ctrl-C.
-    floor: the lowest address that its stack may reach; 0 if the count of frames is bound enough.
+    floor, reserve: compiled code leaves the stack below this address to the interpreter, and that
+        many bytes more for each frame that there is still `room` for.
     """
 
     room: Counter = at(0)
@@ -211,6 +212,7 @@ class Thread:
     interprets_models: int = at(40)
     state: Object = at(48)
     next_thread: "Thread" = at(56)
+    reserve: int = at(64)
 
 
 class Process:

@@ -10,6 +10,7 @@ from pywebppl.runtime.compiled.support.cpython import (
     LIST_EXTEND,
     NO_ARGUMENTS,
     NONE,
+    OVERFLOW_ERROR,
     SMALL_INTEGERS,
     STR,
     TUPLE,
@@ -209,7 +210,10 @@ def next_item(source: Object, turn: int) -> Object:
 
 
 @inlined
-def as_index(number: Object, result: Counter) -> int:
-    """For a bound of `range`."""
-    result.whole = small_value(number) if is_small(number) else c.PyNumber_AsSsize_t(number, NULL)
-    return -1 if result.whole == -1 and c.PyErr_Occurred() else 0
+def as_index(number: Object, result: Counter, is_end: bool) -> int:
+    """For a bound of `range`. An end that is too large for 64 bits is as good as the largest."""
+    if is_small(number):
+        result.whole = small_value(number)
+        return 0
+    result.whole = c.PyNumber_AsSsize_t(number, NULL if is_end else OVERFLOW_ERROR)
+    return -1 if c.PyErr_Occurred() else 0

@@ -73,7 +73,8 @@ class Loops(Calls):
             width = len(target.elts) if isinstance(target, ast.Tuple) else None
             is_spread = ast.Starred in map(type, [*args, *getattr(target, "elts", ())])
             if function is range and len(args) in (1, 2) and not is_spread:
-                return self.counting(*["0", *map(self.integer, args)][-2:])
+                low = self.integer(args[0], "false") if args[1:] else "0"
+                return self.counting(low, self.integer(args[-1], "true"))
             if function is enumerate and (len(args), width) == (1, 2) and not is_spread:
                 inner = self.source(args[0], None)
                 return lambda turn, end_if: [Value(INT, turn), inner(turn, end_if)]
@@ -90,10 +91,10 @@ class Loops(Calls):
 
         return following
 
-    def integer(self, node: ast.expr) -> str:
+    def integer(self, node: ast.expr, is_end: str) -> str:
         if (value := self.value(node)).kind == INT:
             return value.text
-        self.attempt(sequences.as_index, value, place := self.new_place(INT))
+        self.attempt(sequences.as_index, value, place := self.new_place(INT), is_end)
         return self.load(place, INT)
 
     def counting(self, low: str, high: str) -> Source:

@@ -37,9 +37,11 @@ class _Function(Statements):
             raise self.outside(tree)
         self.check_call()
         self.start("accepted")
-        self.enter(tree)
+        if self.is_model:
+            self.store("%site", NULL)  # too deep a call is its caller's error
         if not is_copy:
             self.attempt(calling.begin_call, "%thread")
+        self.enter(tree)
         self.bind_parameters()
         body = tree.body if isinstance(tree.body, list) else [ast.Return(tree.body)]
         self.run([ast.copy_location(s, tree) if type(tree) is ast.Lambda else s for s in body])
@@ -84,6 +86,9 @@ class _Function(Statements):
         )
         if not has_rest:
             fits = self.emit(f"and i1 {fits}, {self.emit(f'icmp sle i64 %count, {wanted}')}")
+        if self.depth == 0:
+            has_stack = self.support(calling.has_stack, "%function", "%thread")
+            fits = self.emit(f"and i1 {fits}, {has_stack}")
         if self.is_model:
             self.lines.append(
                 f"%site = getelementptr i8, ptr %thread, i64 {cast(Field, Thread.site).offset}"
@@ -113,7 +118,8 @@ class _Function(Statements):
         if parameters.vararg and (name := parameters.vararg.arg) in self.read | self.cells:
             self.lines.append(f"%rest = getelementptr ptr, ptr %args, i64 {wanted}")
             self.lines.append(f"%more = {self.call_text(calling.excess, '%count', wanted)}")
-            if name in self.stores or name in self.cells:
+            is_shadowed = any(_assigns(node, name) for node in self.nodes)
+            if is_shadowed or name in self.cells or name in self.stores:
                 given[name] = self.attempt(memory.new_tuple, "%rest", "%more")
             else:
                 self.rest = name
@@ -172,6 +178,10 @@ class _Module:
         name = f"copy{len(self.functions)}"
         self.functions.append(text.replace("@COPY", f"@{name}"))
         return name
+
+
+def _assigns(node: ast.AST, name: str) -> bool:
+    return isinstance(node, ast.Name) and node.id == name and not isinstance(node.ctx, ast.Load)
 
 
 def _size(node: ast.AST) -> int:

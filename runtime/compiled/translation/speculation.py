@@ -53,7 +53,7 @@ class Speculation(Loops):
             case ast.Subscript(ast.Name("_a")):  # an address, in emitted code
                 return False
             case ast.Subscript(target, ast.Constant(int() as position)):
-                return self.is_simple(target) and abs(position) < memory.DIGIT
+                return self.is_simple(target) and 0 <= position < memory.DIGIT
             case ast.BinOp(left, op, right) if type(op) in _ON_FLOATS:
                 return all(self.is_simple(x) and self.may_be_number(x) for x in (left, right))
             case ast.UnaryOp(ast.USub(), operand):

@@ -102,8 +102,12 @@ class Statements(Speculation):
                 self.support(errors.throw, (raised := self.object(error)).text)
                 self.drop(raised)
                 self.fail()
-            case ast.Assert(test):
-                self.run([ast.copy_location(ast.If(test, [], [ast.Raise(_FAILED)]), node)])
+            case ast.Assert(test, message) if __debug__:
+                error = ast.Call(
+                    ast.Name("AssertionError", ast.Load()), [message] if message else [], []
+                )
+                check = ast.copy_location(ast.If(test, [], [ast.Raise(error)]), node)
+                self.statement(ast.fix_missing_locations(check))
             case ast.Import(aliases) | ast.ImportFrom(_, aliases):
                 names = [(alias.asname or alias.name).partition(".")[0] for alias in aliases]
                 assignment = ast.parse(f"{', '.join(names)}, = None\nreturn {', '.join(names)},")
@@ -235,9 +239,6 @@ class Statements(Speculation):
         self.run(node.finalbody)
         self.rethrow(error)
         self.start(after)
-
-
-_FAILED = ast.Name("AssertionError", ast.Load(), lineno=1, col_offset=0)
 
 
 def _pair_up(targets: list[ast.expr], values: list[ast.expr]) -> bool:

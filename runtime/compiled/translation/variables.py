@@ -69,8 +69,12 @@ class Variables(Instructions):
         for node in nodes:
             if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
                 self.read.add(node.id)
-            elif isinstance(node, ast.NamedExpr) and node.target.id in self.read:
-                self.fickle.add(node.target.id)
+            elif isinstance(node, ast.NamedExpr):
+                name, parameters = node.target.id, self.code.co_varnames[: self.code.co_argcount]
+                if name in self.read or self.stores[name] > 1 or name in parameters:
+                    self.fickle.add(name)
+            elif isinstance(node, ast.Attribute) and node.attr[:2] == "__" != node.attr[-2:]:
+                raise self.outside(node)  # Python would add its class's name
         for name in self.stores:
             if name not in self.globals and name not in self.code.co_freevars:
                 self.slot(name)
