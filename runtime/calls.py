@@ -16,7 +16,7 @@ from typing import Any
 from pywebppl.runtime.addresses import Address
 from pywebppl.runtime.costs import PLAIN_CALL
 from pywebppl.runtime.errors import PROGRAM, WebPPLError
-from pywebppl.runtime.run import current
+from pywebppl.runtime.run import ABSENT, current
 from pywebppl.runtime.traits import attributes_of
 from pywebppl.runtime.values.convert import truthy
 from pywebppl.runtime.values.members import find_method
@@ -44,17 +44,25 @@ def is_model_code(function: Function) -> bool:
     return program is not None and program.has_versions(function.__code__)
 
 
+class _Versions(dict[tuple[object, str, str], Any]):
+    """What each program has answered, by a function's name and a style."""
+
+
 def version(function: Function, style: str) -> Function | None:
     """A compiled function in another style, over the same captured variables, if it has one."""
-    program = getattr(function, "__globals__", {}).get(PROGRAM)
-    found = program and program.version(function.__code__, style)
+    names = function.__globals__ if type(function) is FunctionType else {}
+    if (program := names.get(PROGRAM)) is None:
+        return None
+    known, name = current().part(_Versions), (program, function.__code__.co_name, style)
+    if (found := known.get(name, ABSENT)) is ABSENT:
+        found = known[name] = program.version(function.__code__, style)
     if not found:
         return None
     code, defaults, positions = found
     cells = function.__closure__
     if positions is not None and cells:
         cells = tuple([cells[position] for position in positions])
-    return FunctionType(code, function.__globals__, None, defaults, cells)
+    return FunctionType(code, names, None, defaults, cells)
 
 
 def _as_cps(function: Function) -> Function:
@@ -124,8 +132,21 @@ class Plan:
         raise NotImplementedError
 
 
-def _finished(k: Continuation, finish: Function | None, results: list[Value]) -> Step:
-    return k(results if finish is None else finish(results))
+Columns = Sequence[Sequence[Value]]
+Finish = Callable[[list[Value]], Value]
+
+
+def _row(columns: Columns, i: int) -> tuple[Value, ...]:
+    if len(columns) == 3:  # as JavaScript's callbacks get
+        return columns[0][i], columns[1][i], columns[2][i]
+    if len(columns) == 2:
+        return columns[0][i], columns[1][i]
+    return tuple([column[i] for column in columns]) if columns else ()
+
+
+def _copied(columns: Columns) -> Columns:
+    """The function may change the arrays that it is called on."""
+    return (columns[0][:],) if len(columns) == 1 else [column[:] for column in columns]
 
 
 class Calls(Plan):
@@ -134,14 +155,10 @@ class Calls(Plan):
     With no columns it makes `count` calls without arguments.
     """
 
-    __slots__ = ("arguments", "columns", "count", "finish", "items")
+    __slots__ = ("columns", "count", "finish")
 
     def __init__(
-        self,
-        function: Function,
-        *columns: Sequence[Value],
-        finish: Callable[[list[Value]], Value] | None = None,
-        count: int = 1,
+        self, function: Function, columns: Columns, finish: Finish | None = None, count: int = 1
     ) -> None:
         self.function, self.columns, self.finish = function, columns, finish
         self.count = len(columns[0]) if columns else count
@@ -156,32 +173,55 @@ class Calls(Plan):
             for x in columns[0][:]:  # the function may add to it
                 results.append(function(x))
         elif len(columns) == 2:
-            for x, y in zip(columns[0], columns[1]):  # noqa: B905
+            for x, y in zip(columns[0], columns[1]):
                 results.append(function(x, y))
+        elif len(columns) == 3:
+            for x, y, z in zip(columns[0][:], columns[1], columns[2]):
+                results.append(function(x, y, z))
         else:
-            for row in self.rows():
-                results.append(function(*row))
-        return results if self.finish is None else self.finish(results)
-
-    def rows(self) -> list[tuple[Value, ...]]:
-        return list(zip(*self.columns)) if self.columns else [()] * self.count  # noqa: B905
+            for i in range(self.count):
+                results.append(function(*_row(columns, i)) if columns else function())
+        finish = self.finish
+        return results if finish is None else finish(results)
 
     def cps(self, k: Continuation, a: Address, function: InCps) -> Step:
-        self.function = function
-        self.items = self.columns[0][:] if len(self.columns) == 1 else None
-        if self.items is None:
-            self.arguments = self.rows()
+        self.function, self.columns = function, _copied(self.columns)
         return self._step(k, a, 0, None)
 
     def _step(self, k: Continuation, a: Address, i: int, done: Any) -> Step:
+        function, columns, finish = self.function, self.columns, self.finish
         if i == self.count:
-            return _finished(k, self.finish, unwound(done, i))
+            return k(unwound(done, i) if finish is None else finish(unwound(done, i)))
         then = lambda x, p=self, k=k, a=a, i=i, d=done: p._step(k, a, i + 1, (x, d))  # noqa: E731
-        if self.items is None:
-            return self.function, (then, a[i], *self.arguments[i])
-        if ~i & 15:
-            return self.function(then, a[i], self.items[i])  # type: ignore[no-any-return]
-        return self.function, (then, a[i], self.items[i])
+        if i & 15 == 15:
+            return function, (then, a[i], *_row(columns, i))
+        if len(columns) == 1:
+            return function(then, a[i], columns[0][i])  # type: ignore[no-any-return]
+        return function(then, a[i], *_row(columns, i))  # type: ignore[no-any-return]
+
+
+def _only(results: list[Value]) -> Value:
+    return results[0]
+
+
+class Call(Calls):
+    """One call. `finish` gets its result in a list."""
+
+    __slots__ = ("args",)
+
+    def __init__(self, function: Function, args: Sequence[Value], finish: Finish = _only) -> None:
+        self.function, self.args, self.finish, self.count = function, args, finish, 1
+
+    @property
+    def columns(self) -> Columns:  # type: ignore[override]
+        return [[arg] for arg in self.args]
+
+    def direct(self) -> Value:
+        return self.finish([self.function(*self.args)])  # type: ignore[misc]
+
+    def cps(self, k: Continuation, a: Address, function: InCps) -> Step:
+        finish: Any = self.finish
+        return function, (k if finish is _only else lambda x: k(finish([x])), a[0], *self.args)
 
 
 class Fold(Plan):
@@ -225,23 +265,27 @@ class Search(Plan):
     or `not until` if there were no rows.
     """
 
-    __slots__ = ("finish", "rows", "until")
+    __slots__ = ("columns", "finish", "until")
 
     def __init__(
         self,
         function: Function,
-        *columns: Sequence[Value],
+        columns: Columns,
         until: bool,
         finish: Callable[[int | None, Value], Value],
     ) -> None:
         self.function, self.until, self.finish = function, until, finish
-        self.rows = list(zip(*columns))  # noqa: B905
+        self.columns = _copied(columns)
+
+    @property
+    def rows(self) -> list[tuple[Value, ...]]:
+        return list(zip(*self.columns))
 
     def direct(self) -> Value:
-        function, until = self.function, self.until
+        function, until, columns = self.function, self.until, self.columns
         result = other = not until
-        for i, row in enumerate(self.rows):
-            result = function(row[0]) if len(row) == 1 else function(*row)
+        for i, x in enumerate(columns[0]):
+            result = function(x) if len(columns) == 1 else function(*_row(columns, i))
             if result is until or (result is not other and truthy(result) is until):
                 return self.finish(i, result)
         return self.finish(None, result)
@@ -253,9 +297,10 @@ class Search(Plan):
     def _step(self, k: Continuation, a: Address, i: int, result: Value) -> Step:
         if truthy(result) is self.until:
             return k(self.finish(i - 1, result))
-        if i == len(self.rows):
+        if i == len(self.columns[0]):
             return k(self.finish(None, result))
-        return self.function, (lambda new: self._step(k, a, i + 1, new), a[i], *self.rows[i])
+        row = _row(self.columns, i)
+        return self.function, (lambda new: self._step(k, a, i + 1, new), a[i], *row)
 
 
 def planned(plan: Callable[..., Plan]) -> Function:
@@ -269,7 +314,11 @@ def planned(plan: Callable[..., Plan]) -> Function:
         made = plan(args[0], args[1]) if len(args) == 2 else plan(*args)
         if type(made) is Calls and not made.count:
             return k(made.direct())
-        function = getattr(made.function, "cps", None) or _first_cps(made.function)
+        function = getattr(made.function, "cps", None)
+        if function is None:
+            if (function := version(made.function, "cps")) is None:
+                return k(made.direct())
+            attach_cps(made.function, function)
         return k(made.direct()) if function.__code__ is _PLAIN else made.cps(k, a, function)
 
     attributes_of(direct).update({"plan": plan, "cps": in_cps})

@@ -62,8 +62,7 @@ METHOD_HOMES: dict[type, str] = {
 
 
 _NAMES: dict[str, Value] = {}
-ARRAY_METHODS: dict[str, Callable[..., Value]] = {}  # those that are loaded; see `METHODS`
-_DECLARED_METHODS: dict[type, dict[str, Callable[..., Value]]] = {list: ARRAY_METHODS}
+_DECLARED_METHODS: dict[type, dict[str, Callable[..., Value]]] = {}
 
 
 def define(name: str, value: Value) -> None:

@@ -58,12 +58,11 @@ class RandomInteger(Distribution):
 
     def draw(self, noise: Noise) -> Value:
         n = self.n
-        point = noise.uniform() * (n if type(n) is float else unrecorded(n))
-        return point // 1.0 if type(point) is float else floor(point)
+        return floor(noise.uniform() * (n if type(n) is float else unrecorded(n)))
 
     def draw_outcome(self, noise: Noise) -> tuple[Value, Number]:
         if outcomes := self._outcomes or (self.n <= FEW_VALUES and self.outcomes()):
-            return outcomes[math.floor(noise.uniform() * len(outcomes))]
+            return outcomes[math.floor(noise.uniform() * float(len(outcomes)))]
         return super().draw_outcome(noise)
 
     def density(self, value: Value) -> Number:
@@ -95,7 +94,5 @@ class Gaussian(Distribution):
         return self.mu + self.sigma * noise.normal()
 
     def density(self, value: Value) -> Number:
-        sigma = self.sigma
-        z = (value - self.mu) / sigma
-        log_sigma = math.log(sigma) if type(sigma) is float else log(sigma)
-        return -0.5 * z * z - (log_sigma + HALF_LOG_2PI)
+        z = (value - self.mu) / self.sigma
+        return -0.5 * z * z - (log(self.sigma) + HALF_LOG_2PI)

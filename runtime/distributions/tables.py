@@ -56,7 +56,7 @@ def support_order(entries: Entries) -> list[Hashable]:
 
 def tally(values: Iterable[Value], weights: Iterable[Number], total: Number = 1.0) -> Entries:
     entries: Entries = {}
-    for value, weight in zip(values, weights, strict=False):
+    for value, weight in zip(values, weights):
         value_key = value if type(value) is str else key(value)
         if value_key in entries:
             entries[value_key][1] += weight
@@ -479,7 +479,7 @@ class SampleBasedMarginal(Marginal):
     def samples(self) -> list[Value]:
         if self._samples is None:
             rows = [{"value": value} for value in self.values()]
-            for row, score in zip(rows, self.scores or (), strict=False):
+            for row, score in zip(rows, self.scores or ()):
                 row["score"] = score
             self._samples = self._repeated(rows)
         return self._samples

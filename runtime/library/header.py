@@ -90,7 +90,7 @@ def map_object(f: Value = None, record: Value = None, *_: Value) -> Plan:
     """An object with the same keys, and `f(key, value)` for each value."""
     f = expect_function(f, "mapObject")
     names, values = own_entries(record)
-    return Calls(f, names, values, finish=lambda new: dict(zip(names, new, strict=True)))
+    return Calls(f, (names, values), lambda new: dict(zip(names, new)))
 
 
 @native("webpplEval")

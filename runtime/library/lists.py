@@ -2,7 +2,7 @@
 
 from math import inf
 
-from pywebppl.runtime.calls import Calls, Fold, Plan, Search, expect_function, planned
+from pywebppl.runtime.calls import Call, Calls, Fold, Plan, Search, expect_function, planned
 from pywebppl.runtime.errors import WebPPLError
 from pywebppl.runtime.registry import native
 from pywebppl.runtime.values import operators
@@ -11,7 +11,7 @@ from pywebppl.runtime.values.inspect import describe
 from pywebppl.runtime.values.members import invoke
 from pywebppl.runtime.values.types import Function, Value, code_units
 
-MAX_LENGTH = 2**32 - 1
+MAX_LENGTH = 2.0**32 - 1
 _POSITIONS = list(map(float, range(256)))
 
 
@@ -29,7 +29,7 @@ def items_of(value: Value, user: str) -> list[Value]:
 
 
 def count_of(value: Value, user: str) -> int:
-    value = plain(value)
+    value = value if type(value) is float else plain(value)
     if type(value) is not float or not (0.0 <= value <= MAX_LENGTH and value.is_integer()):
         hint = "Check the order of the arguments." if callable(value) else None
         raise WebPPLError(f"{user} needs a non-negative integer, but got {describe(value)}", hint)
@@ -45,7 +45,7 @@ def kept(items: list[Value], tests: list[Value], wanted: bool = True) -> list[Va
     other = not wanted
     return [
         item
-        for item, test in zip(items, tests)  # noqa: B905  (a keyword doubles the cost)
+        for item, test in zip(items, tests)
         if test is wanted or (test is not other and truthy(test) is wanted)
     ]
 
@@ -64,21 +64,21 @@ def _paired(xs: Value, ys: Value, user: str) -> tuple[list[Value], list[Value]]:
 @planned
 def map_(f: Value = None, xs: Value = None, *_: Value) -> Plan:
     """The results of `f` on each element."""
-    return Calls(expect_function(f, "map"), items_of(xs, "map"))
+    return Calls(expect_function(f, "map"), (items_of(xs, "map"),))
 
 
 @native("map2", calls=0, fresh=True, parametric=True)
 @planned
 def map2(f: Value = None, xs: Value = None, ys: Value = None, *_: Value) -> Plan:
     """The results of `f(x, y)` on the corresponding elements of two arrays."""
-    return Calls(expect_function(f, "map2"), *_paired(xs, ys, "map2"))
+    return Calls(expect_function(f, "map2"), _paired(xs, ys, "map2"))
 
 
 @native("mapN", calls=0, fresh=True, parametric=True)
 @planned
 def map_n(f: Value = None, n: Value = None, *_: Value) -> Plan:
     """The results of `f` on 0, 1, ..., n - 1."""
-    return Calls(expect_function(f, "mapN"), positions(count_of(n, "mapN")))
+    return Calls(expect_function(f, "mapN"), (positions(count_of(n, "mapN")),))
 
 
 @native("mapIndexed", calls=0, fresh=True, parametric=True)
@@ -86,7 +86,7 @@ def map_n(f: Value = None, n: Value = None, *_: Value) -> Plan:
 def map_indexed(f: Value = None, xs: Value = None, *_: Value) -> Plan:
     """The results of `f(i, x)` on each position and element."""
     items = items_of(xs, "mapIndexed")
-    return Calls(expect_function(f, "mapIndexed"), positions(len(items)), items)
+    return Calls(expect_function(f, "mapIndexed"), (positions(len(items)), items))
 
 
 @native("repeat", calls=1, fresh=True, parametric=True)
@@ -94,7 +94,7 @@ def map_indexed(f: Value = None, xs: Value = None, *_: Value) -> Plan:
 def repeat(n: Value = None, f: Value = None, *_: Value) -> Plan:
     """The results of `n` calls of `f`."""
     count = count_of(n, "repeat")
-    return Calls(expect_function(f, "repeat"), count=count)
+    return Calls(expect_function(f, "repeat"), (), None, count)
 
 
 @native("reduce", calls=0, parametric=True)
@@ -112,7 +112,7 @@ def reduce(f: Value = None, start: Value = None, xs: Value = None, *_: Value) ->
 def all_(f: Value = None, xs: Value = None, *_: Value) -> Plan:
     """Whether `f` holds of every element, tried from the last to the first."""
     items = items_of(xs, "all")[::-1]
-    return Search(expect_function(f, "all"), items, until=False, finish=lambda _, result: result)
+    return Search(expect_function(f, "all"), (items,), False, lambda _, result: result)
 
 
 @native("any", calls=0, parametric=True)
@@ -120,7 +120,7 @@ def all_(f: Value = None, xs: Value = None, *_: Value) -> Plan:
 def any_(f: Value = None, xs: Value = None, *_: Value) -> Plan:
     """Whether `f` holds of some element, tried from the last to the first."""
     items = items_of(xs, "any")[::-1]
-    return Search(expect_function(f, "any"), items, until=True, finish=lambda _, result: result)
+    return Search(expect_function(f, "any"), (items,), True, lambda _, result: result)
 
 
 @native("find", calls=0, parametric=True)
@@ -128,7 +128,7 @@ def any_(f: Value = None, xs: Value = None, *_: Value) -> Plan:
 def find(f: Value = None, xs: Value = None, *_: Value) -> Plan:
     """The first element of which `f` holds, or undefined."""
     f, items = expect_function(f, "find"), items_of(xs, "find")
-    return Search(f, items, until=True, finish=lambda i, _: None if i is None else items[i])
+    return Search(f, (items,), True, lambda i, _: None if i is None else items[i])
 
 
 @native("filter", calls=0, fresh=True, parametric=True)
@@ -136,7 +136,7 @@ def find(f: Value = None, xs: Value = None, *_: Value) -> Plan:
 def filter_(f: Value = None, xs: Value = None, *_: Value) -> Plan:
     """The elements of which `f` holds."""
     f, items = expect_function(f, "filter"), items_of(xs, "filter")
-    return Calls(f, items, finish=lambda tests: kept(items, tests))
+    return Calls(f, (items,), lambda tests: kept(items, tests))
 
 
 @native("span", calls=0, fresh=True, parametric=True)
@@ -144,7 +144,7 @@ def filter_(f: Value = None, xs: Value = None, *_: Value) -> Plan:
 def span(f: Value = None, xs: Value = None, *_: Value) -> Plan:
     """Two arrays: the elements of which `f` holds, and the others."""
     f, items = expect_function(f, "span"), items_of(xs, "span")
-    return Calls(f, items, finish=lambda tests: [kept(items, tests), kept(items, tests, False)])
+    return Calls(f, (items,), lambda tests: [kept(items, tests), kept(items, tests, False)])
 
 
 @native("groupBy", fresh=True, parametric=True)
@@ -171,12 +171,12 @@ def _best(f: Value, xs: Value, user: str, beats: Function, worst: float) -> Plan
 
     def finish(scores: list[Value]) -> Value:
         best = [worst, worst]
-        for item, score in zip(items, scores, strict=False):
+        for item, score in zip(items, scores):
             if truthy(beats(score, best[1])):
                 best = [item, score]
         return best
 
-    return Calls(f, items, finish=finish)
+    return Calls(f, (items,), finish)
 
 
 @native("minWith", calls=0, fresh=True, parametric=True)
@@ -197,14 +197,13 @@ def max_with(f: Value = None, xs: Value = None, *_: Value) -> Plan:
 @planned
 def apply(f: Value = None, args: Value = None, *_: Value) -> Plan:
     """Calls `f` with the elements of an array as its arguments, or with any other one value."""
-    columns = [[arg] for arg in args] if type(args) is list else [[args]]
-    return Calls(expect_function(f, "apply"), *columns, finish=lambda results: results[0])
+    return Call(expect_function(f, "apply"), tuple(args) if type(args) is list else (args,))
 
 
 @native("zip", fresh=True, parametric=True)
 def zip_(xs: Value = None, ys: Value = None, *_: Value) -> Value:
     """The pairs of corresponding elements of two arrays."""
-    return [[x, y] for x, y in zip(*_paired(xs, ys, "zip"), strict=True)]
+    return [[x, y] for x, y in zip(*_paired(xs, ys, "zip"))]
 
 
 @native("append", fresh=True)

@@ -1,8 +1,7 @@
 """`mem` and `cache`."""
 
-from collections import OrderedDict
+from collections.abc import Hashable
 from contextlib import suppress
-from typing import Any
 
 from pywebppl.runtime.addresses import Address
 from pywebppl.runtime.calls import Continuation, Step, cps, expect_function
@@ -22,54 +21,52 @@ def mem(f: Value = None, *_: Value) -> Value:
     """A function that gives the same result for the same arguments within one execution."""
     expect_function(f, "mem")
     run = current()
-    serial = run.next_serial()
+    serial, depth = run.next_serial(), run.depth
     run.handler.meet_memo(serial)
 
     def memoised(*args: Value) -> Value:
-        is_own_key = len(args) == 1 and type(x := args[0]) in OWN_KEYS and x == x
-        if not is_own_key and (value := _if_pure(run, f, args)) is not ABSENT:
+        if run.recording and (value := _if_pure(run, f, args)) is not ABSENT:
             return value
+        is_own_key = len(args) == 1 and type(x := args[0]) in OWN_KEYS and x == x
         entry = (serial, x) if is_own_key else (serial, *keys_of(args))
         value = run.read(serial).memo.get(entry, ABSENT)
         if value is ABSENT:
-            check_depth()
+            _check_depth(run, depth)
             value = f(*args)
             run.own_world().memo[entry] = value
         return value
 
-    def in_cps(k: Continuation, a: Address, x: Value = ABSENT, *rest: Value) -> Step:
-        # Models call this more than anything else, so the usual case makes no further call.
-        if type(x) in OWN_KEYS and not rest and x == x:
-            entry: Value = serial, x
-        else:
-            if run.recording and (value := _if_pure(run, f, (x, *rest))) is not ABSENT:
-                return k(value)
-            entry = serial, *keys_of(() if x is ABSENT else (x, *rest))
+    def in_cps(k: Continuation, a: Address, *args: Value) -> Step:
+        if run.recording and (value := _if_pure(run, f, args)) is not ABSENT:
+            return k(value)
+        is_own_key = len(args) == 1 and type(x := args[0]) in OWN_KEYS and x == x
+        entry = (serial, x) if is_own_key else (serial, *keys_of(args))
         value = run.world.memo.get(entry, ABSENT)
         if run.oldest_read > serial or run.barrier:
             run.read(serial)
-        return first_call(k, a, entry, x, rest) if value is ABSENT else k(value)
-
-    def first_call(k: Continuation, a: Address, entry: Value, x: Value, rest: Value) -> Step:
-        def store(value: Value) -> Step:
-            run.own_world().memo[entry] = value
+        if value is not ABSENT:
             return k(value)
+        _check_depth(run, depth)
+        return cps(f)(_storing(run, entry, k), a, *args)
 
-        check_depth()
-        if x is ABSENT:
-            return cps(f)(store, a)
-        return cps(f)(store, a, x, *rest) if rest else cps(f)(store, a, x)
-
-    def check_depth() -> None:
-        if 0 < depth < run.depth:
-            run.warn(
-                "this memoised function is first called inside a nested Infer, so its value there "
-                "is forgotten when that Infer ends; call it once outside to fix the value"
-            )
-
-    depth = run.depth
-    attributes_of(memoised).update({"cps": in_cps, "memoises": (f, serial), "serial": serial})
+    memoised.__dict__ = {"cps": in_cps, "memoises": (f, serial), "serial": serial}
     return memoised
+
+
+def _storing(run: Run, entry: Hashable, k: Continuation) -> Continuation:
+    def store(value: Value) -> Step:
+        run.own_world().memo[entry] = value
+        return k(value)
+
+    return store
+
+
+def _check_depth(run: Run, made_at: int) -> None:
+    if 0 < made_at < run.depth:
+        run.warn(
+            "this memoised function is first called inside a nested Infer, so its value there "
+            "is forgotten when that Infer ends; call it once outside to fix the value"
+        )
 
 
 def _on_recorded(run: Run, f: Value, args: tuple[Value, ...]) -> Value:
@@ -98,8 +95,8 @@ def _on_recorded(run: Run, f: Value, args: tuple[Value, ...]) -> Value:
 
 
 def _if_pure(run: Run, f: Value, args: tuple[Value, ...]) -> Value:
-    """For `mem`: `ABSENT` unless the arguments are being recorded and `f` only computes."""
-    if not (run.recording and has_gradient(args)):
+    """For `mem`: `ABSENT` unless some arguments are recorded and `f` only computes."""
+    if not has_gradient(args):
         return ABSENT
     world, run.world.frozen = run.world, True
     try:
@@ -109,20 +106,41 @@ def _if_pure(run: Run, f: Value, args: tuple[Value, ...]) -> Value:
         return ABSENT
 
 
+class _Recency:
+    """Drops the least recently used entry of a full table, whose rows are `[value, last use]`.
+
+    oldest: the entries as they were when it was last sorted, with the oldest at the end.
+    """
+
+    __slots__ = ("capacity", "clock", "oldest", "rows")
+
+    def __init__(self, rows: CacheTable, capacity: float) -> None:
+        self.rows, self.capacity, self.clock = rows, capacity, 0.0
+        self.oldest: list[tuple[float, Hashable]] = []
+
+    def use(self, row: list[Value]) -> Value:
+        row[1] = self.clock = self.clock + 1.0
+        return row[0]
+
+    def add(self, entry: Hashable, value: Value) -> None:
+        rows = self.rows
+        rows[entry] = row = [value, None]
+        self.use(row)
+        while len(rows) > self.capacity:
+            if not self.oldest:
+                self.oldest = sorted([(rows[name][1], name) for name in rows])[::-1]
+            last_use, name = self.oldest.pop()
+            if rows[name][1] == last_use:
+                rows.pop(name)
+
+
 @native("cache", "dp.cache", wraps="pure", parametric=True)
 def cache(f: Value = None, size: Value = None, *_: Value) -> Value:
     """A function that keeps its results for the whole run, or only the `size` last used."""
     expect_function(f, "cache")
     run = current()
     results, birth = CacheTable(), run.recording
-    capacity = size if type(size) is float and size >= 1.0 else None
-    by_last_use: OrderedDict[Any, None] = OrderedDict()
-
-    def note_use(entry: Any, capacity: float) -> None:
-        by_last_use[entry] = None
-        by_last_use.move_to_end(entry)
-        if len(by_last_use) > capacity:
-            del results[by_last_use.popitem(last=False)[0]]
+    recency = _Recency(results, size) if type(size) is float and size >= 1.0 else None
 
     def on_recorded(args: tuple[Value, ...]) -> Value:
         try:
@@ -130,7 +148,7 @@ def cache(f: Value = None, size: Value = None, *_: Value) -> Value:
         except (Unstageable, MadeChoice):
             # A recording can still use what `f` gave for these very values, if they are discrete.
             with suppress(Unstageable):
-                if run.recording and not capacity and (entry := keys_of(args)) in results:
+                if run.recording and not recency and (entry := keys_of(args)) in results:
                     return results[entry]
             raise
 
@@ -140,10 +158,8 @@ def cache(f: Value = None, size: Value = None, *_: Value) -> Value:
         entry = keys_of(args)
         value = results.get(entry, ABSENT)
         if value is not ABSENT:
-            if capacity:
-                note_use(entry, capacity)
-            return value
-        if run.refills and cached in run.refills and not capacity:
+            return value if recency is None else recency.use(value)
+        if run.refills and cached in run.refills and not recency:
             for known, result in run.refills.pop(cached)():
                 results.setdefault(keys_of(known), result)
             return cached(*args)
@@ -157,12 +173,13 @@ def cache(f: Value = None, size: Value = None, *_: Value) -> Value:
         finally:
             run.handler = handler
         if run.recording is not birth and has_gradient(value):
-            if capacity:
+            if recency:
                 raise Unstageable("a cache with a size holds what a choice has made")
             return value  # its numbers must not outlive their recording
-        results[entry] = value
-        if capacity:
-            note_use(entry, capacity)
+        if recency:
+            recency.add(entry, value)
+        else:
+            results[entry] = value
         if results.watched:
             run.unscanned[id(value)] = value
         return value

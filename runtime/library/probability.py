@@ -1,7 +1,6 @@
 """Random choices, evidence and inference."""
 
 from collections.abc import Callable, Sequence
-from functools import cache
 from math import floor, inf, nan
 from operator import mul
 from typing import Any
@@ -18,6 +17,7 @@ from pywebppl.runtime.distributions.basic import Bernoulli, RandomInteger
 from pywebppl.runtime.distributions.tables import Marginal, Table
 from pywebppl.runtime.errors import WebPPLError, did_you_mean
 from pywebppl.runtime.general.stepper import State, pause
+from pywebppl.runtime.library.lists import positions
 from pywebppl.runtime.numeric.primitives import Symbolic, choose, exp, scale
 from pywebppl.runtime.numeric.recorded import Recorded
 from pywebppl.runtime.registry import method, native
@@ -98,8 +98,9 @@ def sample(dist: Value = None, options: Value = None, *_: Value) -> tuple[Distri
         expect_distribution(dist, "sample")
     if type(options) is not dict:
         return dist, None
-    for name in options.keys() - SAMPLE_OPTIONS:
-        raise WebPPLError(f"sample has no option `{name}`", did_you_mean(name, SAMPLE_OPTIONS))
+    for name in options:
+        if name not in SAMPLE_OPTIONS:
+            raise WebPPLError(f"sample has no option `{name}`", did_you_mean(name, SAMPLE_OPTIONS))
     return dist, options
 
 
@@ -120,21 +121,18 @@ def flip(p: Value = 0.5, *_: Value) -> Value:
 
 
 def _flip_cps(k: Continuation, a: Address, p: Value = 0.5, *_: Value) -> State:
-    state = State()  # as `pause` does, less a call
-    state.k = k
-    state.address = a
-    state.dist = (type(p) is float and _COINS.get(p)) or _coin(p)
-    state.options = state.following = None
-    return state
+    return pause(k, a, (type(p) is float and _COINS.get(p)) or _coin(p))
 
 
 attributes_of(flip).update({"cps": _flip_cps, "makes": Bernoulli})
 native("flip", samples=True, returns="boolean")(flip)
 
 
-@cache
+_POSITIONS: dict[int, Distribution] = {}
+
+
 def _positions(size: int) -> Distribution:
-    return RandomInteger(float(size))
+    return _POSITIONS.get(size) or _kept(_POSITIONS, size, RandomInteger(float(size)))
 
 
 def drawn_from(given: Value) -> Value:
@@ -240,10 +238,11 @@ def map_data(options: Value = None, f: Value = None, *_: Value) -> Plan:
         )
     expect_function(f, "mapData")
     plan: Plan | None = current().handler.plan_data(f, data, options)
-    return plan or Calls(f, data, list(map(float, range(len(data)))))
+    return plan or Calls(f, (data, positions(len(data))))
 
 
 _SIMPLE = frozenset({float, bool})
+MANY_TERMS = 200  # for which the interpreter's own loops are the quicker
 
 
 def weighted_values(dist: Value, user: str) -> tuple[Sequence[Value], list[Value]]:
@@ -268,6 +267,23 @@ def _identity(value: Value) -> Value:
     return value
 
 
+def _weighted_sum(weights: list[Value], results: Sequence[Value]) -> Value:
+    if len(weights) > MANY_TERMS and {*map(type, weights), *map(type, results)} <= _SIMPLE:
+        if 0.0 not in weights:
+            return sum(map(mul, reversed(weights), reversed(results)), 0.0)
+    terms = []
+    for weight, x in zip(weights, results):
+        if type(weight) is Recorded and type(x) in (float, Recorded, bool):
+            terms.append(scale(weight, as_quantity(x)))
+        elif weight:
+            if x is None:  # published models average a field that is absent
+                current().warn("expectation was given undefined, so it is NaN")
+                return nan
+            terms.append(weight * (x if type(x) is float else as_quantity(x)))
+    terms.reverse()
+    return sum(terms, 0.0)
+
+
 @native("expectation", calls=1, returns="number")
 @planned
 def expectation(dist: Value = None, f: Value = None, *_: Value) -> Plan:
@@ -280,22 +296,11 @@ def expectation(dist: Value = None, f: Value = None, *_: Value) -> Plan:
     def mean(results: Sequence[Value]) -> Value:
         if recording and before != (recording.choices, run.effects, run.handler.factors):
             dist.commit()  # `f` does more than give a number, so it matters which values it gets
-        if {*map(type, weights), *map(type, results)} <= _SIMPLE and 0.0 not in weights:
-            return sum(map(mul, reversed(weights), reversed(results)), 0.0)
-        terms = []
-        for i, weight in enumerate(weights):
-            if type(weight) is Recorded and type(results[i]) in (float, Recorded, bool):
-                terms.append(scale(weight, as_quantity(results[i])))
-            elif weight:
-                if (x := results[i]) is None:  # published models average a field that is absent
-                    current().warn("expectation was given undefined, so it is NaN")
-                    return nan
-                terms.append(weight * (x if type(x) is float else as_quantity(x)))
-        return sum(reversed(terms), 0.0)
+        return _weighted_sum(weights, results)
 
     if f is None:
-        return Calls(_identity, [values], finish=lambda _: mean(values))
-    return Calls(expect_function(f, "expectation"), values, finish=mean)
+        return Calls(_identity, ([values],), lambda _: mean(values))
+    return Calls(expect_function(f, "expectation"), (values,), mean)
 
 
 @native("MAP")

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from pywebppl.runtime.calls import expect_function
 from pywebppl.runtime.library.lists import items_of
 from pywebppl.runtime.registry import native
-from pywebppl.runtime.values import operators
 from pywebppl.runtime.values.convert import truthy
+from pywebppl.runtime.values.operators import lt
 from pywebppl.runtime.values.types import Value
 
 Before = Callable[[Value, Value], Value]
@@ -15,13 +15,13 @@ Before = Callable[[Value, Value], Value]
 @native("lt", returns="boolean")
 def less(a: Value = None, b: Value = None, *_: Value) -> Value:
     """`a < b`"""
-    return operators.lt(a, b)
+    return lt(a, b)
 
 
 @native("gt", returns="boolean")
 def greater(a: Value = None, b: Value = None, *_: Value) -> Value:
     """`a > b`"""
-    return operators.lt(b, a)
+    return lt(b, a)
 
 
 def _merged(left: list[Value], right: list[Value], before: Before) -> list[Value]:

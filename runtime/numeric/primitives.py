@@ -69,9 +69,10 @@ class Primitive:
     def on_anything(self, *args: Number) -> Number:
         arrays = False
         for arg in args:
-            if isinstance(arg, Symbolic):
-                return arg.apply(self, args)
-            arrays = arrays or not isinstance(arg, (float, int))
+            if type(arg) is not float and type(arg) is not bool:
+                if isinstance(arg, Symbolic):
+                    return arg.apply(self, args)
+                arrays = arrays or not isinstance(arg, (float, int))
         if not arrays:
             return self.scalar(*args)
         import numpy
@@ -138,13 +139,15 @@ class Symbolic:
 
 def choose(index: Number, options: Sequence[Number]) -> Number:
     """`options[index]`, with the index clamped: mask the result where it may be out of range."""
-    if isinstance(index, Symbolic):
+    if type(index) is not float and isinstance(index, Symbolic):
         return index.choose(options)
     return options[int(index) if 0 <= index < len(options) else 0]
 
 
 def require(condition: Number) -> bool:
     """False if the caller must raise its error. A staged condition is checked when it is known."""
+    if condition is True:
+        return True
     return condition.require() if isinstance(condition, Symbolic) else bool(condition)
 
 
@@ -268,7 +271,7 @@ sub = _binary(Primitive("sub", operator.sub, "subtract", (_one, _minus_one), "{0
 mul = _binary(
     Primitive("mul", operator.mul, "multiply", (lambda r, x, y: y, lambda r, x, y: x), "{0} * {1}")
 )
-div: Binary = _binary(
+_divide: Binary = _binary(
     Primitive(
         "div", _div, "divide", (lambda r, x, y: div(1.0, y), lambda r, x, y: div(-r, y)), native="/"
     )
@@ -412,11 +415,11 @@ def _log_edge(x: float) -> float:
     return -inf if x == 0.0 else nan
 
 
-floor, ceil = _whole("floor"), _whole("ceil")
+_floor, ceil = _whole("floor"), _whole("ceil")
 trunc: Unary = _whole("trunc")
-exp = _libm("exp", lambda r, x: r, lambda x: inf)
+_exp = _libm("exp", lambda r, x: r, lambda x: inf)
 expm1 = _libm("expm1", lambda r, x: r + 1.0, lambda x: inf)
-log: Unary = _libm("log", lambda r, x: div(1.0, x), _log_edge)
+_log: Unary = _libm("log", lambda r, x: div(1.0, x), _log_edge)
 log2 = _libm("log2", lambda r, x: div(1.0 / math.log(2), x), _log_edge)
 log10 = _libm("log10", lambda r, x: div(1.0 / math.log(10), x), _log_edge)
 log1p = _libm("log1p", lambda r, x: div(1.0, 1.0 + x), lambda x: _log_edge(1.0 + x))
@@ -441,6 +444,23 @@ atanh = _libm(
 )
 lgamma = _libm("lgamma", lambda r, x: digamma(x), lambda x: inf, _special("lgamma", "gammaln"))
 digamma: Unary = _unary(Primitive("digamma", _digamma, _special("digamma", "digamma")))
+
+
+# Compiled code copies these into their callers, and computes their usual cases itself.
+def log(x: Operand) -> Number:
+    return math.log(x) if type(x) is float and x > 0.0 else _log(x)
+
+
+def exp(x: Operand) -> Number:
+    return math.exp(x) if type(x) is float and x < 709.0 else _exp(x)
+
+
+def floor(x: Operand) -> Number:
+    return x // 1.0 if type(x) is float and 0.0 < x < inf else _floor(x)
+
+
+def div(x: Operand, y: Operand) -> Number:
+    return x / y if type(x) is float and type(y) is float and y != 0.0 else _divide(x, y)
 
 
 def sigmoid(x: Number) -> Number:

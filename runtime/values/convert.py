@@ -1,7 +1,7 @@
 """JavaScript's conversions between types."""
 
 import re
-from math import floor, inf, nan, trunc
+from math import floor, inf, nan
 
 from pywebppl.runtime.errors import WebPPLError
 from pywebppl.runtime.numeric.primitives import Number, Symbolic
@@ -83,7 +83,7 @@ def to_integer(value: Value, default: int = 0) -> int:
     if value is None:
         return default
     if type(value) is float and -1e15 < value < 1e15:
-        return trunc(value)
+        return int(value)
     x = to_float(value)
     return int(max(-(2.0**53), min(2.0**53, x))) if x == x else 0
 

@@ -1,6 +1,7 @@
 """When two values count as the same."""
 
 from collections.abc import Callable, Hashable, Iterable
+from marshal import dumps
 
 from pywebppl.runtime.numeric.primitives import Symbolic
 from pywebppl.runtime.numeric.recorded import Recorded, has_gradient
@@ -8,7 +9,9 @@ from pywebppl.runtime.run import current
 from pywebppl.runtime.values.types import NULL, Host, Value
 
 # In Python True equals 1, and NaN does not equal itself.
-_TRUE, _FALSE, _NAN = b"true", b"false", b"NaN"
+_TRUE, _FALSE, _NAN, _NULL = b"true", b"false", b"NaN", b"null"
+_CANONICAL = 2  # the last version of `marshal` that writes equal values alike
+LONGEST_PART = 1000  # bytes of a key that are copied into the key of what holds it
 OWN_KEYS = frozenset({str, float})
 """The types whose values are their own keys, but for NaN."""
 
@@ -30,13 +33,15 @@ def key(value: Value) -> Hashable:
         run = current(None)
         if run and (known := run.derived.get(id(value))):
             return known  # type: ignore[no-any-return]
-        made: Hashable = keys_of(value) if kind is list else _fields_key(value)
+        made = _flattened(value if kind is list else _sorted_fields(value), kind is dict)
         if run:
             made = run.derived.setdefault(made, made)  # equal keys then compare by identity
             run.derive(id(value), made, value, len(value) + 1)
         return made
     if kind is tuple:
         return keys_of(value)
+    if value is None or value is NULL:
+        return None if value is None else _NULL
     if isinstance(value, Host):
         return value.key()
     if callable(value) and (run := current(None)):
@@ -48,20 +53,35 @@ def key(value: Value) -> Hashable:
 
 def keys_of(items: Iterable[Value]) -> tuple[Hashable, ...]:
     """The key of some arguments, or of an array's elements."""
-    parts, run = [], current(None)
-    derived = run.derived if run else {}
+    parts = []
     for item in items:
-        if type(item) in OWN_KEYS and item == item:
-            parts.append(item)
-        else:
-            parts.append(derived.get(id(item)) or key(item))
+        parts.append(item if type(item) in OWN_KEYS and item == item else key(item))
     return tuple(parts)
 
 
-def _fields_key(record: dict[str, Value]) -> Hashable:
-    parts = keys_of(record.values())
-    pairs = zip(record, parts)  # noqa: B905  (a keyword doubles the cost)
-    return frozenset([pair for pair in pairs if pair[1] is not None] if None in parts else pairs)
+def _sorted_fields(record: dict[str, Value]) -> list[Value]:
+    """Each name, followed by its value."""
+    names, items = list(record), []
+    names.sort()
+    for name in names:
+        if (item := record[name]) is not None:
+            items.append(name)
+            items.append(item)
+    return items
+
+
+def _flattened(items: list[Value], is_record: bool) -> Hashable:
+    """Bytes if that can be: unlike tuples, they keep their hash, and the collector ignores them."""
+    parts: list[Value] = [is_record]
+    is_flat = True
+    for item in items:
+        part = item if type(item) in OWN_KEYS and item == item else key(item)
+        if type(part) is float:
+            part = part or 0.0  # not -0
+        elif type(part) is not str and part is not None:
+            is_flat = is_flat and type(part) is bytes and len(part) <= LONGEST_PART
+        parts.append(part)
+    return dumps(parts, _CANONICAL) if is_flat else (list, *parts)
 
 
 def identity(value: Value) -> Hashable:
@@ -86,16 +106,12 @@ def deep_equal(a: Value, b: Value, same: Callable[[Value, Value], bool] = _same_
         return same(a, b)
     if kind is str or kind is bool or (kind is float and same is _same_key and a == a):
         return a == b  # type: ignore[no-any-return]
-    if kind is list:
-        others = b
-    elif kind is dict and a.keys() == b.keys():
-        a, others = a.values(), list(map(b.get, a))
-    else:
-        return kind is not dict and same(a, b)
-    if len(a) != len(others):
+    if kind is not list and kind is not dict:
+        return same(a, b)
+    if len(a) != len(b) or (kind is dict and a.keys() != b.keys()):
         return False
-    for i, x in enumerate(a):
-        if x is not others[i] and not deep_equal(x, others[i], same):
+    for place in a if kind is dict else range(len(a)):
+        if (x := a[place]) is not (y := b[place]) and not deep_equal(x, y, same):
             return False
     return True
 

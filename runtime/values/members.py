@@ -6,7 +6,7 @@ from types import FunctionType
 
 from pywebppl.runtime.errors import Unstageable, WebPPLError, did_you_mean
 from pywebppl.runtime.numeric.primitives import Symbolic
-from pywebppl.runtime.registry import ARRAY_METHODS, METHODS, Namespace, added_to
+from pywebppl.runtime.registry import METHODS, Namespace, added_to
 from pywebppl.runtime.run import current
 from pywebppl.runtime.traits import Traits, attributes_of
 from pywebppl.runtime.values.convert import number_text, to_string
@@ -72,10 +72,7 @@ def index(target: Value, key: Value) -> Value:
             if type(target) is not str:
                 return get(target, number_text(key))
             target = code_units(target)
-        try:
-            return target[floor(key)] if key >= 0.0 and key.is_integer() else None
-        except IndexError:
-            return None
+        return target[floor(key)] if 0.0 <= key < len(target) and key.is_integer() else None
     if type(target) is dict and type(key) is str:
         return target.get(key)
     return get(target, to_string(key))
@@ -88,8 +85,6 @@ def invoke(target: Value, name: str, *args: Value) -> Value:
 
 def method_of(target: Value, name: str) -> Function:
     """What `target.name(...args)` calls, with `target` before the arguments."""
-    if type(target) is list and name in ARRAY_METHODS:
-        return ARRAY_METHODS[name]
     if type(target) is dict or type(target) is FunctionType:
         return _found_later(name)
     return METHODS[type(target)].get(name) or _found_later(name)

@@ -5,6 +5,7 @@ from math import nan
 from pywebppl.runtime.errors import WebPPLError
 from pywebppl.runtime.numeric import primitives
 from pywebppl.runtime.numeric.primitives import Symbolic
+from pywebppl.runtime.numeric.primitives import div as quotient
 from pywebppl.runtime.numeric.recorded import Recorded, has_gradient
 from pywebppl.runtime.run import current
 from pywebppl.runtime.values.convert import (
@@ -25,6 +26,7 @@ from pywebppl.runtime.values.properties import properties_of
 from pywebppl.runtime.values.types import NULL, PLAIN, Host, Value, is_index
 
 PRIMITIVE = frozenset({float, bool, str, type(None), type(NULL)})
+_ORDINARY = PRIMITIVE | PLAIN
 _NUMBERS = frozenset({float, Recorded})
 
 
@@ -71,7 +73,7 @@ def mul(a: Value, b: Value) -> Value:
 
 
 def div(a: Value, b: Value) -> Value:
-    return primitives.div(to_number(a), to_number(b))
+    return quotient(to_number(a), to_number(b))
 
 
 def mod(a: Value, b: Value) -> Value:
@@ -127,6 +129,8 @@ def strict_eq(a: Value, b: Value) -> bool:
     kind = type(a)
     if kind is type(b) and kind in PRIMITIVE:
         return a == b  # type: ignore[no-any-return]
+    if kind is not type(b) and kind in _ORDINARY and type(b) in _ORDINARY:
+        return False
     if kind is Recorded or type(b) is Recorded:
         return kind in _NUMBERS and type(b) in _NUMBERS and a == b
     if isinstance(a, Symbolic) or isinstance(b, Symbolic):

@@ -1,8 +1,9 @@
 """Church's random primitives. Each takes an observed value as one more argument."""
 
 from collections.abc import Callable
+from functools import lru_cache
 
-from pywebppl.runtime.calls import Plan, planned
+from pywebppl.runtime.calls import Call, Plan, planned
 from pywebppl.runtime.distributions.base import Distribution
 from pywebppl.runtime.distributions.basic import Bernoulli, Gaussian, RandomInteger
 from pywebppl.runtime.distributions.continuous import Beta, Exponential, Gamma, Uniform
@@ -12,7 +13,6 @@ from pywebppl.runtime.errors import WebPPLError
 from pywebppl.runtime.library.church.declare import (
     a_list,
     builtin,
-    calling,
     documented,
     numbers,
     refusal,
@@ -42,9 +42,6 @@ class InOrder(Distribution):
     def support(self) -> list[Value]:
         return super().support()[::-1]
 
-    def outcomes(self) -> list[tuple[Value, Number]]:
-        return sorted(super().outcomes(), reverse=True)
-
 
 class Position(InOrder, RandomInteger):
     __slots__ = ()
@@ -52,6 +49,9 @@ class Position(InOrder, RandomInteger):
 
 class WeightedPosition(InOrder, Discrete):
     __slots__ = ()
+
+    def outcomes(self) -> list[tuple[Value, Number]]:
+        return Discrete.outcomes(self)[::-1]
 
 
 def _named(name: str, kind: Make) -> Make:
@@ -74,10 +74,10 @@ def _named(name: str, kind: Make) -> Make:
 def _observed(dist: Distribution, value: Value, given: Value) -> Plan:
     """Weighs the execution by `value`, if there is one to weigh, and gives `given`."""
     if not current().depth:
-        return calling(identity, given)
+        return Call(identity, (given,))
     if value is None:
         raise refusal("an observation", "a value", value)
-    return calling(observe, dist, value, finish=lambda _: given)
+    return Call(observe, (dist, value), lambda _: given)
 
 
 def _is_other_kind(value: Value, gives: str) -> bool:
@@ -93,12 +93,12 @@ def _primitive(names: str, doc: str, size: int, make: Make, gives: Kind | None) 
         if len(args) > size + 1:
             raise WebPPLError(f"{names.split()[0]} was given too many arguments: {len(args)}")
         if len(args) <= size:
-            return calling(drawn, *args, finish=lambda r: r[0] if gives else choose(r[0], args[0]))
+            return Call(drawn, args, lambda r: r[0] if gives else choose(r[0], args[0]))
         dist = make(*args[:size])
         if not gives:
             dist = Categorical(args[1] if size == 2 else None, args[0])
         elif current().depth and _is_other_kind(args[size], gives):
-            return calling(condition, False)
+            return Call(condition, (False,))
         return _observed(dist, args[size], args[size])
 
     declare = builtin(*names.split(), samples=True, returns=gives, parametric=True)
@@ -109,10 +109,15 @@ def _coin(*args: Value) -> Distribution:
     return _weighted_coin(args[0]) if args else _FAIR
 
 
+@lru_cache(256)
+def _position(size: int) -> Distribution:
+    return Position(float(size))
+
+
 def _any_position(xs: Value = None) -> Distribution:
     if type(xs) is not list or not xs:
         raise refusal("uniform-draw", "a list that is not empty", xs)
-    return Position(float(len(xs)))
+    return _position(len(xs))
 
 
 def _weighted_position(xs: Value = None, ps: Value = None) -> Distribution:
@@ -158,11 +163,11 @@ def gaussian(mu: Value = 0.0, sigma: Value = 1.0, *seen: Value) -> Plan:
     if type(sigma) in (float, Recorded) and sigma == 0.0:
         value = numbers([mu, *seen], "gaussian")[-1]
         if seen and current().depth:
-            return calling(condition, (value <= mu) & (value >= mu), finish=lambda _: value)
-        return calling(identity, value)
+            return Call(condition, ((value <= mu) & (value >= mu),), lambda _: value)
+        return Call(identity, (value,))
     if seen:
         return _observed(_normal(mu, sigma), seen[0], numbers(seen, "gaussian")[0])
-    return calling(draw_gaussian, mu, sigma)
+    return Call(draw_gaussian, (mu, sigma))
 
 
 def _vector(xs: Value) -> Tensor:
@@ -180,4 +185,4 @@ def dirichlet(alpha: Value = None, *seen: Value) -> Plan:
     dist = lookup("Dirichlet")({"alpha": counts})
     if seen:
         return _observed(dist, _vector(seen[0]), seen[0])
-    return calling(sample, dist, finish=lambda drawn: list(drawn[0].entries))
+    return Call(sample, (dist,), lambda drawn: list(drawn[0].entries))

@@ -1,10 +1,8 @@
 """Declaring a builtin, and checking its arguments in Church's words."""
 
 from collections.abc import Callable
-from operator import itemgetter
 from typing import Any, Unpack
 
-from pywebppl.runtime.calls import Calls, Plan
 from pywebppl.runtime.errors import WebPPLError
 from pywebppl.runtime.library.church.printing import described
 from pywebppl.runtime.numeric.primitives import Number, Symbolic
@@ -17,8 +15,6 @@ PREFIX = "$church."
 NAMES: list[str] = []
 """What a program can call. A name with a space in it is for the lowering alone."""
 
-only = itemgetter(0)
-
 
 def builtin(*names: str, **traits: Unpack[Declared]) -> Callable[[F], F]:
     NAMES.extend(name for name in names if " " not in name)
@@ -28,11 +24,6 @@ def builtin(*names: str, **traits: Unpack[Declared]) -> Callable[[F], F]:
 def documented(function: F, doc: str) -> F:
     function.__doc__ = doc
     return function
-
-
-def calling(function: Function, *args: Value, finish: Function = only) -> Plan:
-    """The plan of one call. `finish` gets its result in a list."""
-    return Calls(function, *[[arg] for arg in args], finish=finish)
 
 
 def refusal(user: str, wanted: str, value: Value) -> WebPPLError:
@@ -59,7 +50,9 @@ def a_function(value: Value, user: str) -> Function:
 
 
 def a_number(value: Value, user: str) -> Number:
-    if type(value) is not float and not isinstance(value, Symbolic):
+    if type(value) is float:
+        return value
+    if not isinstance(value, Symbolic):
         raise refusal(user, "a number", value)
     return to_number(value)
 

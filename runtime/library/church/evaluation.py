@@ -2,9 +2,9 @@
 
 import re
 
-from pywebppl.runtime.calls import Plan, planned
+from pywebppl.runtime.calls import Call, Plan, planned
 from pywebppl.runtime.errors import WebPPLError, did_you_mean
-from pywebppl.runtime.library.church.declare import NAMES, builtin, calling
+from pywebppl.runtime.library.church.declare import NAMES, builtin
 from pywebppl.runtime.library.church.pairs import Dotted
 from pywebppl.runtime.library.church.printing import described, shown
 from pywebppl.runtime.run import current
@@ -50,7 +50,7 @@ def evaluate(code: Value, visible: str, fetch: Function) -> Plan:
     if entry not in compiled:
         assert run.compile
         compiled[entry] = run.compile(f"(lambda ({' '.join(names)}) {text})", "<eval>", "church")
-    return calling(compiled[entry], *values)
+    return Call(compiled[entry], values)
 
 
 @builtin("as function", parametric=True)

@@ -2,10 +2,11 @@
 
 from functools import cmp_to_key
 
-from pywebppl.runtime.calls import Calls, Fold, Plan, Search, planned
-from pywebppl.runtime.library.church.declare import a_count, a_function, a_list, builtin, calling
+from pywebppl.runtime.calls import Call, Calls, Fold, Plan, Search, planned
+from pywebppl.runtime.library.church.declare import a_count, a_function, a_list, builtin
 from pywebppl.runtime.library.church.lists import item_at, update_list
 from pywebppl.runtime.library.church.maths import equal
+from pywebppl.runtime.library.lists import kept
 from pywebppl.runtime.registry import lookup
 from pywebppl.runtime.traits import Traits, attributes_of
 from pywebppl.runtime.values.convert import by_type, to_number, to_string, truthy
@@ -25,21 +26,21 @@ def columns(lists: tuple[Value, ...], user: str) -> list[list[Value]]:
 @planned
 def map_(f: Value = None, *lists: Value) -> Plan:
     """The results of a function on the first items of the lists, the second items, and so on."""
-    return Calls(a_function(f, "map"), *columns(lists, "map"))
+    return Calls(a_function(f, "map"), columns(lists, "map"))
 
 
 @builtin("for-each", calls=0, parametric=True)
 @planned
 def for_each(f: Value = None, *lists: Value) -> Plan:
     """Like `map`, for the function's effects alone."""
-    return Calls(a_function(f, "for-each"), *columns(lists, "for-each"), finish=lambda _: None)
+    return Calls(a_function(f, "for-each"), columns(lists, "for-each"), lambda _: None)
 
 
 @builtin("repeat", calls=1, parametric=True, fresh=True)
 @planned
 def repeat(n: Value = None, f: Value = None, *_: Value) -> Plan:
     """The results of n calls of a function."""
-    return Calls(a_function(f, "repeat"), count=a_count(n, "repeat"))
+    return Calls(a_function(f, "repeat"), (), None, a_count(n, "repeat"))
 
 
 @builtin("apply", calls=0, parametric=True)
@@ -47,21 +48,21 @@ def repeat(n: Value = None, f: Value = None, *_: Value) -> Plan:
 def apply(f: Value = None, *args: Value) -> Plan:
     """Calls a function with the items of a list as its last arguments."""
     spread = a_list(args[-1] if args else None, "apply")
-    return calling(a_function(f, "apply"), *args[:-1], *spread)
+    return Call(a_function(f, "apply"), (*args[:-1], *spread))
 
 
 @builtin("sample", calls=0, parametric=True)
 @planned
 def sample(f: Value = None, *_: Value) -> Plan:
     """Calls a function without arguments."""
-    return calling(a_function(f, "sample"))
+    return Call(a_function(f, "sample"), ())
 
 
 @builtin("fold", calls=0, parametric=True)
 @planned
 def fold(f: Value = None, start: Value = None, *lists: Value) -> Plan:
     """Threads a total through `(f items... total)`, from the left."""
-    rows = list(zip(*columns(lists, "fold"), strict=True))
+    rows = list(zip(*columns(lists, "fold")))
     return Fold(a_function(f, "fold"), start, len(rows), lambda total, i: (*rows[i], total))
 
 
@@ -81,15 +82,11 @@ def fold_right(f: Value = None, start: Value = None, xs: Value = None, *_: Value
     return Fold(a_function(f, "foldr"), start, size, lambda total, i: (total, xs[~i]))
 
 
-def _kept(xs: list[Value], tests: list[Value], wanted: bool = True) -> list[Value]:
-    return [x for x, test in zip(xs, tests, strict=True) if truthy(test) is wanted]
-
-
 @builtin("filter", calls=0, parametric=True)
 @planned
 def filter_(f: Value = None, xs: Value = None, *_: Value) -> Plan:
     """The items for which a function is true."""
-    return Calls(a_function(f, "filter"), a_list(xs, "filter"), finish=lambda r: _kept(xs, r))
+    return Calls(a_function(f, "filter"), (a_list(xs, "filter"),), lambda r: kept(xs, r))
 
 
 @builtin("partition", calls=0, parametric=True)
@@ -97,7 +94,7 @@ def filter_(f: Value = None, xs: Value = None, *_: Value) -> Plan:
 def partition(f: Value = None, xs: Value = None, *_: Value) -> Plan:
     """Two lists: the items for which a function is true, and the others."""
     f, xs = a_function(f, "partition"), a_list(xs, "partition")
-    return Calls(f, xs, finish=lambda tests: [_kept(xs, tests), _kept(xs, tests, False)])
+    return Calls(f, (xs,), lambda tests: [kept(xs, tests), kept(xs, tests, False)])
 
 
 @builtin("map-at", "f-at", calls=2, parametric=True)
@@ -105,7 +102,7 @@ def partition(f: Value = None, xs: Value = None, *_: Value) -> Plan:
 def map_at(xs: Value = None, n: Value = None, f: Value = None, *_: Value) -> Plan:
     """A list with a function applied to the item at one position."""
     old = item_at(xs, n, "map-at")
-    return calling(a_function(f, "map-at"), old, finish=lambda new: update_list(xs, n, new[0]))
+    return Call(a_function(f, "map-at"), (old,), lambda new: update_list(xs, n, new[0]))
 
 
 @builtin("member", calls=2)
@@ -114,7 +111,7 @@ def member(x: Value = None, xs: Value = None, same: Value = equal, *_: Value) ->
     """A list from its first item that equals a value, or `#f`."""
     sought = [x] * len(a_list(xs, "member"))
     same = a_function(same, "member")
-    return Search(same, sought, xs, until=True, finish=lambda i, _: i is not None and xs[i:])
+    return Search(same, (sought, xs), True, lambda i, _: i is not None and xs[i:])
 
 
 @builtin("unique")
@@ -186,6 +183,6 @@ def uncurry(f: Value = None, *_: Value) -> Value:
 
     def waiting(*given: Value) -> Value:
         target = f if len(given) + 1 == size else waiting
-        return _made(lambda x=None, *_: calling(target, *given, x))
+        return _made(lambda x=None, *_: Call(target, (*given, x)))
 
     return waiting() if size > 1 else f

@@ -1,6 +1,6 @@
 """Church's pairs and lists."""
 
-from itertools import accumulate, chain, repeat, zip_longest
+from itertools import accumulate, repeat, zip_longest
 
 from pywebppl.runtime.errors import WebPPLError
 from pywebppl.runtime.library.church.declare import (
@@ -14,7 +14,8 @@ from pywebppl.runtime.library.church.declare import (
 from pywebppl.runtime.library.church.maths import equal
 from pywebppl.runtime.library.church.pairs import Dotted, joined
 from pywebppl.runtime.library.church.printing import described, shown
-from pywebppl.runtime.numeric.primitives import Symbolic, choose, is_whole, require
+from pywebppl.runtime.library.javascript.arrays import position_of
+from pywebppl.runtime.numeric.primitives import choose, is_whole, require
 from pywebppl.runtime.values.keys import identity
 from pywebppl.runtime.values.types import Value
 
@@ -106,7 +107,7 @@ def item_at(xs: Value, n: Value, user: str, origin: float = 0.0) -> Value:
             f"{user} found no item {described(n)} in {described(xs)}",
             f"The list has {size:.0f} items, and {user} counts from {origin:.0f}.",
         )
-    return choose(i, xs) if isinstance(i, Symbolic) else xs[int(i)]
+    return choose(i, xs)
 
 
 @builtin("list-ref", parametric=True)
@@ -157,7 +158,10 @@ def reverse(xs: Value = None, *_: Value) -> Value:
 @builtin("append", parametric=True)
 def append(*lists: Value) -> Value:
     """The items of several lists, in one."""
-    return list(chain(*[a_list(items, "append") for items in lists]))
+    whole: list[Value] = []
+    for items in lists:
+        whole += a_list(items, "append")
+    return whole
 
 
 @builtin("flatten")
@@ -184,7 +188,7 @@ def zip_(*lists: Value) -> Value:
 @builtin("zipT", parametric=True)
 def zip_shortest(*lists: Value) -> Value:
     """Like `zip`, but as long as the shortest list."""
-    return list(map(list, zip(*[a_list(items, "zipT") for items in lists], strict=False)))
+    return list(map(list, zip(*[a_list(items, "zipT") for items in lists])))
 
 
 @builtin("transpose")
@@ -216,8 +220,7 @@ def range_(start: Value = None, end: Value = None, *_: Value) -> Value:
 @builtin("list-index", "position", returns="number")
 def position(xs: Value = None, x: Value = None, *_: Value) -> float:
     """Where an item is first `eq?` to a value, counting from 0; -1 if none is."""
-    keys, wanted = list(map(identity, a_list(xs, "list-index"))), identity(x)
-    return float(keys.index(wanted)) if wanted in keys else -1.0
+    return float(position_of(a_list(xs, "list-index"), x))
 
 
 @builtin("assoc")

@@ -8,10 +8,11 @@ from functools import reduce
 from pywebppl.runtime.library.church.declare import a_list, a_number, builtin, documented, numbers
 from pywebppl.runtime.numeric import primitives
 from pywebppl.runtime.numeric.primitives import Number, both, div, maximum, minimum, where
-from pywebppl.runtime.registry import lookup
 from pywebppl.runtime.traits import Declared
 from pywebppl.runtime.values import operators
 from pywebppl.runtime.values.convert import plain, truthy
+from pywebppl.runtime.values.keys import deep_equal
+from pywebppl.runtime.values.operators import strict_eq
 from pywebppl.runtime.values.types import Value
 
 NUMERIC: Declared = {"numeric": True, "returns": "number"}
@@ -164,16 +165,14 @@ def soft_equal(y: Value = None, x: Value = None, tolerance: Value = None, *_: Va
 @builtin("equal?", "=", "eq", returns="boolean")
 def equal(x: Value = None, *others: Value) -> bool:
     """Whether all its arguments have the same contents."""
-    kind = type(x)
-    if kind is str or kind is float:
-        return all([operators.strict_eq(x, other) for other in others])
-    return all([lookup("_.isEqual")(x, other) for other in others])
+    same = strict_eq if type(x) is str or type(x) is float else deep_equal
+    return all([same(x, other) for other in others])
 
 
 @builtin("eq?", returns="boolean")
 def same(x: Value = None, y: Value = None, *_: Value) -> bool:
     """Whether two values are the same number, symbol or boolean, or the very same list."""
-    return operators.strict_eq(x, y)
+    return strict_eq(x, y)
 
 
 @builtin("not", returns="boolean")
@@ -197,7 +196,10 @@ def indicator(x: Value = None, *_: Value) -> float:
 @builtin("and")
 def and_(*xs: Value) -> Value:
     """The first argument that is false, or else the last."""
-    return next((x for x in xs if not truthy(x)), xs[-1] if xs else True)
+    for x in xs:
+        if not truthy(x):
+            return x
+    return xs[-1] if xs else True
 
 
 @builtin("or")

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from pywebppl.runtime.calls import Calls, Plan, planned
+from pywebppl.runtime.calls import Call, Calls, Plan, planned
 from pywebppl.runtime.distributions.continuous import Uniform
 from pywebppl.runtime.distributions.tables import Marginal
 from pywebppl.runtime.errors import WebPPLError
@@ -16,7 +16,6 @@ from pywebppl.runtime.library.church.declare import (
     a_function,
     a_list,
     builtin,
-    calling,
     refusal,
 )
 from pywebppl.runtime.library.church.functions import columns, identity
@@ -43,7 +42,7 @@ def _inside_query(user: str) -> None:
 def condition(test: Value = None, *_: Value) -> Plan:
     """Rules out the present execution unless a test holds."""
     _inside_query("condition")
-    return calling(probability.condition, test)
+    return Call(probability.condition, (test,))
 
 
 @builtin("factor", parametric=True)
@@ -51,7 +50,7 @@ def condition(test: Value = None, *_: Value) -> Plan:
 def factor(score: Value = None, *_: Value) -> Plan:
     """Adds a number to the log probability of the present execution."""
     _inside_query("factor")
-    return calling(probability.factor, score)
+    return Call(probability.factor, (score,))
 
 
 def _infer(options: Options, model: Function) -> Value:
@@ -70,7 +69,7 @@ def _exact(model: Function) -> Value:
 def _each_seen(user: str, f: Value, values: Value) -> Plan:
     _inside_query(user)
     dists = [_exact(a_function(f, user))] * len(a_list(values, user))
-    return Calls(observe, dists, values, finish=lambda _: None)
+    return Calls(observe, (dists, values), lambda _: None)
 
 
 @builtin("condition-equal")
@@ -112,13 +111,13 @@ class _Backwards(Marginal):
 @planned
 def draw_from(table: Value) -> Plan:
     """`(apply multinomial table)`"""
-    return calling(lookup(PREFIX + "multinomial"), *a_list(table, "apply"))
+    return Call(lookup(PREFIX + "multinomial"), a_list(table, "apply"))
 
 
 def _matched(each: Function, seen: Value, size: int, *rows: list[Value]) -> Plan:
     if type(seen) is not list or len(seen) != size:
-        return calling(condition, False)
-    return Calls(each, seen, *rows, finish=lambda _: None)
+        return Call(condition, (False,))
+    return Calls(each, (seen, *rows), lambda _: None)
 
 
 @builtin("match repeat", calls=0, samples=True, parametric=True)
@@ -153,8 +152,8 @@ def _sampled(options: dict[str, Value], model: Function, convert: Callable[..., 
 
     run.effect("a sampling query", portable=True)
     if isinstance(run.handler, Stepper) and not _is_enumerating():
-        return calling(sample, Uniform(0.0, 1.0), finish=seeded)
-    return calling(identity, convert(_infer(options, model)))
+        return Call(sample, (Uniform(0.0, 1.0),), seeded)
+    return Call(identity, (convert(_infer(options, model)),))
 
 
 @builtin("run rejection-query", "run query", samples=True)
@@ -162,7 +161,7 @@ def _sampled(options: dict[str, Value], model: Function, convert: Callable[..., 
 def rejection_query(model: Function) -> Plan:
     """One sample. An enumeration around it follows each value that it could give."""
     if current().depth and _is_enumerating():
-        return calling(sample, in_order(_exact(model)))
+        return Call(sample, (in_order(_exact(model)),))
     return _sampled({"method": "rejection", "samples": 1.0}, model, lambda dist: dist.draws()[0])
 
 
@@ -172,7 +171,7 @@ def rejection_queries(size: Value, model: Function) -> Plan:
     """A list of independent samples, from one inference, which has enough work to be staged."""
     count = a_count(size, "repeat")
     if count < 2 or current().depth:
-        return Calls(rejection_query, [model] * count)
+        return Calls(rejection_query, ([model] * count,))
     options = {"method": "rejection", "samples": float(count)}
     return _sampled(options, model, lambda dist: dist.draws())
 
@@ -200,7 +199,7 @@ def _chain(size: Value, lag: Value, user: str) -> dict[str, Value]:
 def mh_query(size: Value, lag: Value, model: Function) -> Plan:
     """A list of samples from a Markov chain, `lag` steps apart."""
     options = _chain(size, lag, "mh-query")
-    return _sampled(options, model, _steps) if size else calling(identity, [])
+    return _sampled(options, model, _steps) if size else Call(identity, ([],))
 
 
 @builtin("run mh-query-scored", samples=True)
@@ -212,7 +211,7 @@ def mh_query_scored(size: Value, lag: Value, model: Function) -> Plan:
         return [[drawn["value"], drawn["score"]] for drawn in _one_chains_worth(dist, dist.samples)]
 
     options = _chain(size, lag, "mh-query-scored")
-    return _sampled(options, model, scored) if size else calling(identity, [])
+    return _sampled(options, model, scored) if size else Call(identity, ([],))
 
 
 @builtin("run conditional")
@@ -223,7 +222,7 @@ def conditional(settings: Value, model: Function) -> Value:
             dist = _exact(model)
             return sampler(lambda *_: dist)
         case ["rejection"]:
-            return planned(lambda *_: calling(rejection_query, model))
+            return planned(lambda *_: Call(rejection_query, (model,)))
         case ["mh", lag]:
             options = _chain(CHAIN_BATCH, lag, "conditional")
             waiting: list[Value] = []

@@ -58,6 +58,13 @@ def position_of(items: Array, wanted: Value, start: int = 0) -> int:
             return found
     if start < 0:
         start = max(start + len(items), 0)
+    if (type(wanted) is list or type(wanted) is dict) and (run := current()).compared is None:
+        if not run.barrier:  # so nothing needs to know which objects are compared
+            run.compare_identities()
+            for i in range(start, len(items)):
+                if items[i] is wanted:
+                    return i
+            return -1
     mark = identity(wanted)
     for i in range(start, len(items)):
         if identity(items[i]) == mark:
@@ -95,12 +102,14 @@ def array_from(source: Value = None, f: Value = None, *_: Value) -> Plan:
         size = count_of(get(source, "length") or 0.0, "Array.from")
         source = [index(source, i) for i in positions(size)]
     f = (lambda x, _: x) if f is None else expect_function(f, "Array.from")
-    return Calls(f, list(source), positions(len(source)))
+    return Calls(f, (list(source), positions(len(source))))
 
 
 @method(list, "concat", fresh=True)
 def concat(items: Array, *others: Value) -> Array:
     """The array followed by the arguments; those that are arrays give their elements."""
+    if len(others) == 1 and type(others[0]) is list:
+        return items + others[0]
     joined = items[:]
     for other in others:
         joined += other if type(other) is list else (other,)
@@ -110,7 +119,7 @@ def concat(items: Array, *others: Value) -> Array:
 @method(list, "slice", fresh=True, parametric=True)
 def slice_(items: Array, start: Value = None, end: Value = None, *_: Value) -> Array:
     """The elements from `start` up to `end`; negative positions count from the end."""
-    return items[bounds(start, end)]
+    return items[to_integer(start) : to_integer(end, len(items))]
 
 
 @method(list, "at", parametric=True)
@@ -132,7 +141,7 @@ def join(items: Array, separator: Value = None, *_: Value) -> str:
 def index_of(items: Array, wanted: Value = None, start: Value = None, *_: Value) -> float:
     """The first position of a value, or -1."""
     first = 0 if start is None else to_integer(start)
-    return -1.0 if wanted != wanted else position_of(items, wanted, first) + 0.0
+    return -1.0 if wanted != wanted else float(position_of(items, wanted, first))
 
 
 @method(list, "lastIndexOf", returns="number")
@@ -256,7 +265,7 @@ def _declare_each(name: str, doc: str, finish: Callable[[Array, Array], Value]) 
     def plan(items: Array, f: Value = None, this: Value = None, *_: Value) -> Plan:
         columns, f = callback_columns(items), expect_function(f, name)
         f = f if this is None else with_receiver(f, this)
-        return Calls(f, *columns, finish=lambda new: finish(items, new))
+        return Calls(f, columns, lambda new: finish(items, new))
 
     plan.__doc__ = doc
     method(list, name, calls=1, fresh=name != "forEach", parametric=name != "flatMap")(
@@ -291,7 +300,7 @@ def searching(
     if backwards or part is not _WHOLE:
         columns = tuple([column[part][::step] for column in columns])
     if gives == "truth":
-        return Search(f, *columns, until=until, finish=_was_found if until else _was_not_found)
+        return Search(f, columns, until, _was_found if until else _was_not_found)
     places = range(len(items))[part][::step]
 
     def finish(i: int | None, _: Value) -> Value:
@@ -299,7 +308,7 @@ def searching(
             return None if gives == "element" else -1.0
         return items[places[i]] if gives == "element" else float(places[i])
 
-    return Search(f, *columns, until=until, finish=finish)
+    return Search(f, columns, until, finish)
 
 
 SEARCHES = {
@@ -326,7 +335,7 @@ for _name, _search in SEARCHES.items():
 
 def folding(f: Value, columns: tuple[Array, ...], start: tuple[Value, ...], step: int) -> Plan:
     """Without a `start`, the first element in the direction of `step` serves as one."""
-    rows = list(zip(*columns))[::step]  # noqa: B905
+    rows = list(zip(*columns))[::step]
     total = start[0] if start else rows.pop(0)[0] if rows else None
     return Fold(f, total, len(rows), lambda total, i: (total, *rows[i]))
 

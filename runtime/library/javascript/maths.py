@@ -91,13 +91,10 @@ def _declare_extreme(name: str, primitive: str, empty: float, doc: str) -> None:
     formula, scalar = getattr(primitives, primitive), primitives.PRIMITIVES[primitive].scalar
 
     def function(*xs: Value) -> Number:
-        if len(xs) == 2:
-            x, y = xs
-            if type(x) is float and type(y) is float:
-                return scalar(x, y)
-        if {*map(type, xs)} == {float}:
-            return reduce(scalar, xs)
-        return reduce(formula, map(to_number, xs)) if xs else empty
+        if len(xs) == 2 and type(xs[0]) is float and type(xs[1]) is float:
+            return scalar(xs[0], xs[1])
+        numbers = [x if type(x) is float else to_number(x) for x in xs]
+        return reduce(formula, numbers) if numbers else empty
 
     function.__doc__ = f"The {doc} of any number of arguments."
     native(f"Math.{name}", numeric=True, returns="number")(function)

@@ -5,7 +5,7 @@ from types import FunctionType
 from typing import Any
 
 from pywebppl.runtime.addresses import Address
-from pywebppl.runtime.calls import Calls, Continuation, Plan, Step, attach_cps, cps, planned
+from pywebppl.runtime.calls import Call, Continuation, Plan, Step, attach_cps, cps, planned
 from pywebppl.runtime.errors import WebPPLError
 from pywebppl.runtime.library.lists import items_of
 from pywebppl.runtime.registry import (
@@ -222,7 +222,7 @@ def with_receiver(function: Function, receiver: Value) -> Function:
 
 
 def _one_call(function: Function, args: list[Value]) -> Plan:
-    return Calls(function, *[[arg] for arg in args], finish=lambda results: results[0])
+    return Call(function, tuple(args))
 
 
 @method(FunctionType, "apply", calls=0, parametric=True)

@@ -83,14 +83,15 @@ def concat(text: str, *others: Value) -> str:
 @method(str, "slice", returns="string")
 def slice_(text: str, start: Value = None, end: Value = None, *_: Value) -> str:
     """The part from `start` up to `end`; negative positions count from the end."""
-    return code_points(code_units(text)[to_integer(start) : to_integer(end, MAX_LENGTH)])
+    first, last = to_integer(start), to_integer(end, MAX_LENGTH)
+    return text[first:last] if text.isascii() else code_points(code_units(text)[first:last])
 
 
 @method(str, "substring", returns="string")
 def substring(text: str, start: Value = None, end: Value = None, *_: Value) -> str:
     """The part between two positions, in either order."""
-    low, high = sorted([_clamped(start), _clamped(end, MAX_LENGTH)])
-    return code_points(code_units(text)[low:high])
+    a, b = _clamped(start), _clamped(end, MAX_LENGTH)
+    return code_points(code_units(text)[a:b] if a < b else code_units(text)[b:a])
 
 
 @method(str, "substr", returns="string")
@@ -103,7 +104,7 @@ def substr(text: str, start: Value = None, count: Value = None, *_: Value) -> st
 def index_of(text: str, part: Value = None, start: Value = None, *_: Value) -> float:
     """The first position of a part, or -1."""
     units = code_units(text)
-    return float(units.find(_units(part), min(_clamped(start), len(units))))
+    return float(units.find(_units(part), 0 if start is None else min(_clamped(start), len(units))))
 
 
 @method(str, "lastIndexOf", returns="number")

@@ -93,10 +93,7 @@ def _declare_cut(name: str, takes: bool, from_end: bool) -> None:
         items = array_of(xs)
         columns = [column[:: -1 if from_end else 1] for column in columns_of(items, f)]
         return Search(
-            iteratee(f),
-            *columns,
-            until=False,
-            finish=lambda i, _: cut(items, len(items) if i is None else i),
+            iteratee(f), columns, False, lambda i, _: cut(items, len(items) if i is None else i)
         )
 
     which = f"{'The' if takes else 'All but the'} {'last' if from_end else 'first'}"
@@ -166,7 +163,7 @@ def zip_with(*args: Value) -> Value:
 @planned
 def unzip_with(rows: Value = None, f: Value = None, *_: Value) -> Plan:
     """The results of `f` on the first elements of the rows, on the second, and so on."""
-    return Calls(f if callable(f) else arrays.array_of, *unzip(unzip(rows)), count=0)
+    return Calls(f if callable(f) else arrays.array_of, unzip(unzip(rows)), None, 0)
 
 
 @native("_.zipObject", fresh=True, parametric=True)
@@ -212,7 +209,7 @@ _declare_sorted_index("_.sortedLastIndex", "last", le)
 def remove(xs: Value = None, f: Value = None, *_: Value) -> Array:
     """Removes the elements of which `f` holds from the array, and gives those."""
     items = array_of(xs)
-    tests = Calls(iteratee(f), *columns_of(items, f)).direct()
+    tests = Calls(iteratee(f), columns_of(items, f)).direct()
     removed = kept(items, tests)
     current().mutate(items)[:] = kept(items, tests, False)
     return removed

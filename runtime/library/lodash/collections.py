@@ -5,7 +5,7 @@ from functools import cmp_to_key, partial
 
 from pywebppl.runtime.calls import Plan, planned
 from pywebppl.runtime.library.javascript import arrays, strings
-from pywebppl.runtime.library.javascript.arrays import flattened
+from pywebppl.runtime.library.javascript.arrays import flattened, position_of
 from pywebppl.runtime.library.javascript.chance import untracked
 from pywebppl.runtime.library.lists import kept
 from pywebppl.runtime.library.lodash.iteratees import (
@@ -55,8 +55,10 @@ def _declare_by(names: str, doc: str, finish: Finish) -> None:
 
 def _grouped(items: Array, keys: Array) -> dict[str, Array]:
     groups: dict[str, Array] = {}
-    for item, key in zip(items, keys, strict=False):
-        groups.setdefault(key if type(key) is str else to_string(key), []).append(item)
+    for item, key in zip(items, keys):
+        if (group := groups.get(name := to_string(key))) is None:
+            group = groups[name] = []
+        group.append(item)
     return groups
 
 
@@ -69,7 +71,7 @@ _declare_by(
 _declare_by(
     "_.keyBy _.indexBy",
     "An object with the last value for each result of `f`.",
-    lambda items, keys: dict(zip(map(to_string, keys), items, strict=False)),
+    lambda items, keys: dict(zip(map(to_string, keys), items)),
 )
 _declare_by(
     "_.partition",
@@ -100,7 +102,7 @@ for _name, _search in arrays.SEARCHES.items():
 def for_each(collection: Value = None, f: Value = None, *_: Value) -> Value:
     """Calls `f(value, key)` on each value until it gives false, and gives the collection."""
     function = iteratee(f)
-    for row in zip(*columns_of(collection, f), strict=False):
+    for row in zip(*columns_of(collection, f)):
         if by_type(function(*row)) is False:
             break
     return collection
@@ -123,10 +125,10 @@ def reduce_right(collection: Value = None, f: Value = None, *start: Value) -> Pl
 @native("_.includes", "_.contains", returns="boolean")
 def includes(collection: Value = None, x: Value = None, start: Value = None, *_: Value) -> bool:
     """Whether `x` is one of the values, or part of the string."""
-    if type(collection := plain(collection)) is str:
+    if type(collection) is not list and type(collection := plain(collection)) is str:
         first = arrays.bounds(start, None).indices(len(collection))[0]
         return strings.includes(collection, x, float(first))
-    return arrays.position_of(values_of(collection), x, to_integer(start)) >= 0
+    return position_of(values_of(collection), x, to_integer(start)) >= 0
 
 
 @native("_.size", returns="number", parametric=True)

@@ -38,7 +38,7 @@ def constant(value: Value = None, *_: Value) -> Function:
 @planned
 def times(n: Value = None, f: Value = None, *_: Value) -> Plan:
     """The results of `f` on 0, 1, ..., n - 1."""
-    return Calls(iteratee(f), positions(count_of(float(max(to_integer(n), 0)), "_.times")))
+    return Calls(iteratee(f), (positions(count_of(float(max(to_integer(n), 0)), "_.times")),))
 
 
 @native("_.iteratee", "_.matches")

@@ -137,7 +137,7 @@ class _Query(Calls):
     __slots__ = ("pattern", "purpose", "table")
 
     def __init__(self, rows: Array, pattern: Value, finish: Callable[[Array, Array], Value]):
-        super().__init__(iteratee(pattern), rows, finish=lambda tests: finish(rows, tests))
+        super().__init__(iteratee(pattern), (rows,), lambda tests: finish(rows, tests))
         self.table, self.pattern, self.purpose = rows, pattern, finish
 
     def direct(self) -> Value:
@@ -163,9 +163,9 @@ def over(collection: Value, f: Value, finish: Callable[[Array, Array], Value]) -
     columns = columns_of(collection, f)
     if type(f) is dict and type(collection) is list and len(collection) > LONG:
         return _Query(collection, f, finish)
-    return Calls(iteratee(f), *columns, finish=lambda results: finish(columns[0], results))
+    return Calls(iteratee(f), columns, lambda results: finish(columns[0], results))
 
 
 def by(items: Array, f: Value, finish: Callable[[Array, Array], Value]) -> Plan:
     """Like `over`, for the functions that pass `f` the value alone."""
-    return Calls(iteratee(f), items, finish=lambda results: finish(items, results))
+    return Calls(iteratee(f), (items,), lambda results: finish(items, results))

@@ -27,6 +27,8 @@ from pywebppl.runtime.values.types import Function, Value
 
 def _finite(value: Value) -> float:
     x = to_float(value)
+    if -inf < x < inf:
+        return x
     return max(-1.7976931348623157e308, min(1.7976931348623157e308, x)) if x == x else 0.0
 
 
@@ -37,7 +39,8 @@ def range_(start: Value = None, end: Value = None, step: Value = None, *_: Value
         end = step = None
     first, last = (0.0, _finite(start)) if end is None else (_finite(start), _finite(end))
     stride = (1.0 if first < last else -1.0) if step is None else _finite(step)
-    count = count_of(primitives.ceil(max((last - first) / (stride or 1.0), 0.0)), "_.range")
+    steps = (last - first) / (stride or 1.0)
+    count = count_of(primitives.ceil(steps) if steps > 0.0 else 0.0, "_.range")
     if first == 0.0 and stride == 1.0:
         return positions(count)
     return list(accumulate(repeat(stride, count - 1), initial=first)) if count else []
@@ -65,8 +68,11 @@ def _mean(items: Array) -> Value:
 
 def _best(items: Array, scores: Array, beats: Function) -> Value:
     best = record = None
-    for item, score in zip(items, scores, strict=False):
-        if not is_nothing(score) and (type(x := by_finiteness(score)) is not float or x == x):
+    for item, score in zip(items, scores):
+        if type(score) is type(record) is float:
+            if beats(score, record):
+                best, record = item, score
+        elif not is_nothing(score) and (type(x := by_finiteness(score)) is not float or x == x):
             if record is None or truthy(beats(score, record)):
                 best, record = item, score
     return best
@@ -74,7 +80,7 @@ def _best(items: Array, scores: Array, beats: Function) -> Value:
 
 def _extreme(items: Array, beats: Function, formula: Formula) -> Value:
     """Among symbolic numbers the winner is not known, but a formula can still name it."""
-    if not any([isinstance(x, Symbolic) and x.is_number for x in items]):
+    if not any([x.is_number for x in items if type(x) is not float and isinstance(x, Symbolic)]):
         return _best(items, items, beats)
     best = nan
     for x in [to_number(item) for item in items if not is_nothing(item)]:

@@ -34,7 +34,7 @@ def values(record: Value = None, *_: Value) -> Value:
 @native("_.toPairs", "_.entries", "_.pairs", fresh=True, parametric=True)
 def to_pairs(record: Value = None, *_: Value) -> Value:
     """`[name, value]` for each of an object's properties."""
-    return list(map(list, zip(*own_entries(record), strict=True)))
+    return list(map(list, zip(*own_entries(record))))
 
 
 @native("_.get")
@@ -184,7 +184,7 @@ def _declare_each(name: str, doc: str, pairs: Callable[[Array, Array, Array], Va
     def plan(record: Value = None, f: Value = None, *_: Value) -> Plan:
         names, items = own_entries(record)
         columns = items, names, [record] * len(names)
-        return Calls(iteratee(f), *columns, finish=lambda new: dict(pairs(names, items, new)))
+        return Calls(iteratee(f), columns, lambda new: dict(pairs(names, items, new)))
 
     plan.__doc__ = doc
     native(name, calls=1, fresh=True, parametric=True)(planned(plan))
@@ -193,22 +193,22 @@ def _declare_each(name: str, doc: str, pairs: Callable[[Array, Array, Array], Va
 _declare_each(
     "_.mapValues",
     "An object with the same keys, and `f(value, key)` for each value.",
-    lambda names, _, new: zip(names, new, strict=True),
+    lambda names, _, new: zip(names, new),
 )
 _declare_each(
     "_.mapKeys",
     "An object with the same values, and `f(value, key)` for each key.",
-    lambda _, items, new: zip(map(to_string, new), items, strict=True),
+    lambda _, items, new: zip(map(to_string, new), items),
 )
 _declare_each(
     "_.pickBy",
     "An object with the properties of which `f(value, key)` holds.",
-    lambda names, items, tests: kept(list(zip(names, items, strict=True)), tests),
+    lambda names, items, tests: kept(list(zip(names, items)), tests),
 )
 _declare_each(
     "_.omitBy",
     "An object without the properties of which `f(value, key)` holds.",
-    lambda names, items, tests: kept(list(zip(names, items, strict=True)), tests, False),
+    lambda names, items, tests: kept(list(zip(names, items)), tests, False),
 )
 
 
@@ -217,9 +217,7 @@ _declare_each(
 def find_key(record: Value = None, f: Value = None, *_: Value) -> Plan:
     """The first key for which `f(value, key)` holds."""
     names, items = own_entries(record)
-    return Search(
-        iteratee(f), items, names, until=True, finish=lambda i, _: None if i is None else names[i]
-    )
+    return Search(iteratee(f), (items, names), True, lambda i, _: None if i is None else names[i])
 
 
 @native("_.invert", fresh=True)

@@ -1,6 +1,6 @@
 """lodash's functions on arrays as sets. Each also has a `By` and a `With` form."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Collection, Hashable
 
 from pywebppl.runtime.library.lodash.iteratees import Array, array_of, iteratee
 from pywebppl.runtime.registry import native
@@ -11,6 +11,7 @@ from pywebppl.runtime.values.types import Function, Value
 
 Mark = Callable[[Value], Hashable]
 """Gives equal marks to the elements that count as the same."""
+FEW = 6  # marks that are quicker to search than to hash
 
 
 def _marks_by(f: Value) -> Mark:
@@ -64,7 +65,9 @@ def _intersection(arrays: Array, mark: Mark) -> Array:
 
 
 def _difference(arrays: Array, mark: Mark) -> Array:
-    unwanted = {mark(item) for xs in arrays[1:] if type(xs) is list for item in xs}
+    unwanted: Collection[Hashable] = [mark(x) for xs in arrays[1:] if type(xs) is list for x in xs]
+    if len(unwanted) > FEW:
+        unwanted = set(unwanted)
     return [x for x in arrays[0] if mark(x) not in unwanted] if type(arrays[0]) is list else []
 
 

@@ -70,7 +70,7 @@ def unique(xs: Value = None, is_sorted: Value = None, f: Value = None, *_: Value
 
 @native(*_names("each", "forEach"))
 def each(collection: Value = None, f: Value = None, this: Value = None, *_: Value) -> Value:
-    for row in zip(*columns_of(collection, f), strict=False):
+    for row in zip(*columns_of(collection, f)):
         call_on(iteratee(f), this, *row)
     return collection
 

@@ -52,7 +52,7 @@ def map_rows(function: Value, columns: Columns, call: Function) -> list[Value]:
     ways = [lambda: _grouped(function, columns, call)]
     if is_concrete(function) and all(map(is_concrete, columns)):
         ways.insert(
-            0, lambda: concretely(Calls(function, *columns).direct, costs.LITTLE_WORK_A_ROW * count)
+            0, lambda: concretely(Calls(function, columns).direct, costs.LITTLE_WORK_A_ROW * count)
         )
     return staging.first_that_works(*ways)  # type: ignore[no-any-return]
 
