@@ -80,7 +80,7 @@ class Attributes(TypedDict, total=False):
     makes, chooses: it draws from the distribution that this gives, the second with options.
     constructs: it makes a distribution of this class.
     memoises, serial: it is `mem` of a function, with the number that names its entries.
-    caches, entries: it is `cache` of a function, with its table.
+    caches, entries, recency: it is `cache` of a function, with its table and what bounds that.
     shorthand: it is what lodash makes of this field's name or pattern.
     method, target: it is a built-in method, bound to a value.
     is_deferrable: as a method of a recorded number, it may wait for that number's value.
@@ -106,6 +106,7 @@ class Attributes(TypedDict, total=False):
     serial: int
     caches: Function
     entries: Value
+    recency: Value
     shorthand: Value
     method: Function
     target: Value

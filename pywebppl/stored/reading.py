@@ -3,7 +3,6 @@
 import pickle
 from collections.abc import Callable
 from functools import cache, partial
-from inspect import getclosurevars
 from io import BytesIO
 from types import CellType, FunctionType
 from typing import Any
@@ -12,6 +11,7 @@ from pywebppl.runtime.distributions.base import Distribution
 from pywebppl.runtime.distributions.fit import Fit, Fitted, History, Unavailable
 from pywebppl.runtime.distributions.tables import Marginal, SampleBasedMarginal, tally
 from pywebppl.runtime.library.javascript.regexp import RegExp
+from pywebppl.runtime.library.memoise import restore
 from pywebppl.runtime.registry import lookup
 from pywebppl.runtime.run import World, current
 from pywebppl.runtime.values.tensor import Tensor
@@ -83,8 +83,7 @@ class _Reader(pickle.Unpickler):
 
     def cache(self, function: Value, size: float | None, results: CellType) -> Value:
         cached = _library("cache")(function, size)
-        table = getclosurevars(cached).nonlocals["results"]
-        self.last_steps.append(lambda: table.update(results.cell_contents))
+        self.last_steps.append(lambda: restore(cached, results.cell_contents))
         return cached
 
     def closure(

@@ -1,7 +1,6 @@
 """Describes the runtime's values as records."""
 
 import sys
-from inspect import getclosurevars
 from pickle import PicklingError
 from types import CellType, FunctionType
 from typing import Any
@@ -14,6 +13,7 @@ from pywebppl.runtime.distributions.tables import Marginal, SampleBasedMarginal
 from pywebppl.runtime.errors import PROGRAM, WebPPLError
 from pywebppl.runtime.general.trace import SavedTrace
 from pywebppl.runtime.library.javascript.regexp import RegExp
+from pywebppl.runtime.library.memoise import contents_of
 from pywebppl.runtime.numeric.primitives import Symbolic
 from pywebppl.runtime.run import Run
 from pywebppl.runtime.values.objects import Instance
@@ -65,9 +65,9 @@ class Describer:
         if "memoises" in attributes:
             return Record("mem", function=attributes["memoises"][0])
         if "caches" in attributes:
-            kept = getclosurevars(function).nonlocals
-            results = CellType(dict(kept["results"]))
-            return Record("cache", function=kept["f"], size=kept["capacity"], results=results)
+            size, results = contents_of(function)
+            cached = attributes["caches"]
+            return Record("cache", function=cached, size=size, results=CellType(results))
         cells = dict(zip(code.co_freevars, function.__closure__ or (), strict=True))
         namespace = function.__globals__
         if PROGRAM in namespace:

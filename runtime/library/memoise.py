@@ -12,8 +12,8 @@ from pywebppl.runtime.numeric.recorded import has_gradient
 from pywebppl.runtime.registry import native
 from pywebppl.runtime.run import ABSENT, Run, current
 from pywebppl.runtime.traits import attributes_of
-from pywebppl.runtime.values.keys import OWN_KEYS, keys_of, recorded_key
-from pywebppl.runtime.values.types import Value
+from pywebppl.runtime.values.keys import OWN_KEYS, keys_of, recorded_key, upgraded
+from pywebppl.runtime.values.types import Function, Value
 
 
 @native("mem", wraps="same", parametric=True)
@@ -184,5 +184,20 @@ def cache(f: Value = None, size: Value = None, *_: Value) -> Value:
             run.unscanned[id(value)] = value
         return value
 
-    attributes_of(cached).update({"caches": f, "entries": results})
+    attributes_of(cached).update({"caches": f, "entries": results, "recency": recency})
     return cached
+
+
+def contents_of(cached: Function) -> tuple[float | None, dict[Hashable, Value]]:
+    """The size of a `cache`, and its results by the keys of their arguments."""
+    results, recency = attributes_of(cached)["entries"], attributes_of(cached)["recency"]
+    if recency is None:
+        return None, dict(results)
+    return recency.capacity, {entry: row[0] for entry, row in results.items()}
+
+
+def restore(cached: Function, contents: dict[Value, Value]) -> None:
+    results, recency = attributes_of(cached)["entries"], attributes_of(cached)["recency"]
+    add = recency.add if recency else results.__setitem__
+    for entry, value in contents.items():
+        add(tuple(map(upgraded, entry)), value)

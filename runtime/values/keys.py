@@ -33,7 +33,7 @@ def key(value: Value) -> Hashable:
         run = current(None)
         if run and (known := run.derived.get(id(value))):
             return known  # type: ignore[no-any-return]
-        made = _flattened(value if kind is list else _sorted_fields(value), kind is dict)
+        made = _flattened(b"[", value) if kind is list else _flattened(b"{", _sorted_fields(value))
         if run:
             made = run.derived.setdefault(made, made)  # equal keys then compare by identity
             run.derive(id(value), made, value, len(value) + 1)
@@ -70,9 +70,9 @@ def _sorted_fields(record: dict[str, Value]) -> list[Value]:
     return items
 
 
-def _flattened(items: list[Value], is_record: bool) -> Hashable:
+def _flattened(tag: bytes, items: list[Value]) -> Hashable:
     """Bytes if that can be: unlike tuples, they keep their hash, and the collector ignores them."""
-    parts: list[Value] = [is_record]
+    parts: list[Value] = [tag]
     is_flat = True
     for item in items:
         part = item if type(item) in OWN_KEYS and item == item else key(item)
@@ -81,7 +81,20 @@ def _flattened(items: list[Value], is_record: bool) -> Hashable:
         elif type(part) is not str and part is not None:
             is_flat = is_flat and type(part) is bytes and len(part) <= LONGEST_PART
         parts.append(part)
-    return dumps(parts, _CANONICAL) if is_flat else (list, *parts)
+    return dumps(parts, _CANONICAL) if is_flat else tuple(parts)
+
+
+def upgraded(old: Value) -> Hashable:
+    """Today's form of a pickled key. Release 0.1 had tuples for arrays, and sets for objects."""
+    if type(old) is frozenset:
+        return key({name: upgraded(part) for name, part in old})
+    if type(old) is not tuple:
+        return key(old)
+    if not old or type(tag := old[0]) is not bytes or tag in (_TRUE, _FALSE, _NAN):
+        return key(list(map(upgraded, old)))
+    if tag == b"Marginal":
+        return tag, frozenset([(upgraded(value), mass) for value, mass in old[1]])
+    return (*old[:2], upgraded(old[2])) if tag == b"tensor" else tuple(map(upgraded, old))
 
 
 def identity(value: Value) -> Hashable:

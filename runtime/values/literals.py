@@ -50,7 +50,7 @@ def own_entries(value: Value) -> tuple[list[str], list[Value]]:
 
 def join_objects(*parts: Value) -> dict[str, Value]:
     if len(parts) == 2 and type(parts[0]) is type(parts[1]) is dict:
-        return parts[0] | parts[1]  # type: ignore[no-any-return]
+        return parts[0] | parts[1]
     joined: dict[str, Value] = {}
     for part in parts:
         joined |= part if type(part) is dict else own_fields(part)
