@@ -13,7 +13,7 @@ import llvmlite.binding as llvm
 from pywebppl.runtime.numeric.primitives import PRIMITIVES
 
 _IS_LLVM_15 = llvm.llvm_version_info[0] == 15  # that of llvmlite 0.44
-_CALLED_BY_LLVM = ("exp2", "ldexp", "memcpy", "memmove", "memset")  # in place of what we wrote
+_ALSO_CALLED = "exp2", "ldexp", "memcmp", "memcpy", "memmove", "memset"  # most by LLVM's choice
 
 
 @cache
@@ -24,7 +24,7 @@ def initialise() -> None:
         # LLVM would take each from the first library that has it. Python's `math` uses this one.
         library = ctypes.CDLL("ucrtbase")
         names = {primitive.native for primitive in PRIMITIVES.values()}
-        for name in filter(None, names.union(_CALLED_BY_LLVM)):
+        for name in filter(None, names.union(_ALSO_CALLED)):
             if function := getattr(library, name, None):
                 llvm.add_symbol(name, ctypes.cast(function, ctypes.c_void_p).value)
 

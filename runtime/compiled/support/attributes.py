@@ -1,6 +1,13 @@
 """Attributes, methods and globals."""
 
-from pywebppl.runtime.compiled.support.cpython import DICT, FUNCTION, MODULE, UNBOUND, c
+from pywebppl.runtime.compiled.support.cpython import (
+    DICT,
+    FUNCTION,
+    MODULE,
+    OBJECT,
+    UNBOUND,
+    c,
+)
 from pywebppl.runtime.compiled.support.errors import undefined
 from pywebppl.runtime.compiled.support.layout import (
     NULL,
@@ -12,7 +19,7 @@ from pywebppl.runtime.compiled.support.layout import (
     on_stack,
 )
 from pywebppl.runtime.compiled.support.meanings import current_meaning, meaning_of
-from pywebppl.runtime.compiled.support.memory import hold, release_any, replace
+from pywebppl.runtime.compiled.support.memory import hold, release, release_any, replace
 from pywebppl.runtime.compiled.support.tables import field_or_none, look_up_name
 
 
@@ -39,6 +46,18 @@ def other_attribute(target: Object, name: Name) -> Object:
     meaning = current_meaning(name, target.type)
     if meaning.constant_tag == target.type.tag:
         return hold(meaning.in_class)
+    descriptor = meaning.in_class
+    if (
+        descriptor
+        and descriptor.type.on_assign
+        and descriptor.type.on_bind
+        and target.type.on_get is OBJECT.on_get
+    ):
+        result = descriptor.type.on_bind(
+            hold(descriptor), target, target.type
+        )  # such as a property
+        release(descriptor)
+        return result
     found = own_attribute(target, name, meaning)
     return hold(found) if found and found is not UNBOUND else c.PyObject_GetAttr(target, name.text)
 

@@ -1,7 +1,7 @@
 """The usual cases of Python's commonest functions and methods. Each gets the real one to fall back
 on, and a method's name here ends with `_method`."""
 
-from math import cos, exp, log, sqrt
+from math import cos, exp, log, log1p, sqrt
 
 from pywebppl.runtime.compiled.support.calling import call_other
 from pywebppl.runtime.compiled.support.cpython import (
@@ -13,6 +13,9 @@ from pywebppl.runtime.compiled.support.cpython import (
     LIST_INDEX,
     LIST_POP,
     NONE,
+    STR,
+    STR_IS_ASCII,
+    TRUE,
     TUPLE,
     TYPE,
     c,
@@ -36,7 +39,7 @@ from pywebppl.runtime.compiled.support.memory import (
     new_list,
     small_value,
 )
-from pywebppl.runtime.compiled.support.operators import EXACT, UNSURE, descends, is_whole
+from pywebppl.runtime.compiled.support.operators import EXACT, UNSURE, descends, is_ascii, is_whole
 from pywebppl.runtime.compiled.support.sequences import append, as_tuple, position_in, sliced
 from pywebppl.runtime.compiled.support.tables import value_or
 
@@ -84,6 +87,14 @@ def abs_(builtin: Object, x: Object) -> Object:
 def log_(builtin: Object, x: Object) -> Object:
     return (
         new_float(log(x.number)) if is_finite_float(x) and x.number > 0.0 else as_usual(builtin, x)
+    )
+
+
+def log1p_(builtin: Object, x: Object) -> Object:
+    return (
+        new_float(log1p(x.number))
+        if is_finite_float(x) and x.number > -1.0 and x.number != 0.0
+        else as_usual(builtin, x)
     )
 
 
@@ -178,3 +189,10 @@ def context_value(get: Object, default: Object) -> Object:
     if c.PyContextVar_Get(get.method_self, default, found) < 0:
         return NULL
     return found[0] if found[0] else c.PyObject_Vectorcall(get, NULL, 0, NULL)
+
+
+@inlined
+def isascii_method(method: Object, args: Objects, count: int, thread: Thread) -> Object:
+    if method is STR_IS_ASCII and count == 1 and args[0].type is STR and is_ascii(args[0]):
+        return hold(TRUE)
+    return call_other(method, args, count, thread)

@@ -35,7 +35,7 @@ _FIELDS = {
     for structure in layout.STRUCTURES
     for name, annotation in structure.__annotations__.items()
 }
-_FROM_C = math.log, math.exp, math.sqrt, math.cos
+_FROM_C = math.log, math.log1p, math.exp, math.sqrt, math.cos
 
 
 class _Module:

@@ -74,11 +74,6 @@ def is_number(x: Object) -> int:
 
 
 @inlined
-def as_float(x: Object) -> float:
-    return x.number if x.type is FLOAT else float(small_value(x))
-
-
-@inlined
 def set_object(place: Objects, x: Object) -> int:
     """This and the next two are what follows a right guess, and may fail as usual."""
     replace(place, hold(x))

@@ -52,6 +52,7 @@ class Object:
     size: int = at(16)
     number: float = at(16)
     digit: int = at(24, 32)
+    second_digit: int = at(28, 32)
     contents: "Object" = at(16)  # of a cell, or the dictionary of a module
     hash: int = at(24)  # of a string or tuple; -1 until it is needed
     text_flags: int = at(32, 8)
@@ -95,7 +96,8 @@ class Object:
     flags: int = at(168)
     weak_offset: int = at(208)
     on_next: Routine = at(224)
-    on_bind: "Object" = at(272)
+    on_bind: Any = at(272)
+    on_assign: "Object" = at(280)
     dict_offset: int = at(288)
     on_init: Routine = at(296)
     on_new: Routine = at(312)
@@ -107,7 +109,7 @@ class Object:
 DEFAULTS, CLOSURE, ATTRIBUTES = 56, 72, 88  # of a function, as above
 INHERITED = 0b110_0100_0111_1100  # its words from globals to code, and docstring, module, notes
 IS_ASCII = 0x60  # in `text_flags`
-ASCII_TEXT = 48 if MINOR == 11 else 40
+ASCII_TEXT, BYTES_TEXT = 48 if MINOR == 11 else 40, 32
 MANAGES_MORE = 0b11000  # in a class's `flags`: its instances have a dictionary or weak references
 IS_ABSTRACT, IS_DICT = 1 << 20, 1 << 29
 

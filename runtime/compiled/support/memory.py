@@ -224,6 +224,13 @@ def small_value(x: Object) -> int:
 
 
 @inlined
+def wide_value(x: Object) -> int:
+    """Of a positive `int` with two digits, such as an identity; otherwise 0."""
+    is_wide = x.type is INT and x.size == (16 if HAS_TAGGED_INTEGERS else 2)
+    return x.digit + x.second_digit * DIGIT if is_wide else 0
+
+
+@inlined
 def new_int(number: int) -> Object:
     if number >= -5 and number <= 256:
         return hold(SMALL_INTEGERS.tuple_items[number + 5])

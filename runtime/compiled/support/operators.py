@@ -5,6 +5,7 @@ from pywebppl.runtime.compiled.support.cpython import (
     AND,
     AT_MOST,
     BOOL,
+    BYTES,
     DICT,
     DIVIDE,
     EQUAL,
@@ -30,20 +31,25 @@ from pywebppl.runtime.compiled.support.cpython import (
 )
 from pywebppl.runtime.compiled.support.layout import (
     ASCII_TEXT,
+    BYTES_TEXT,
     IS_ASCII,
     NULL,
     Object,
     inlined,
     integer_at,
+    offset,
     on_stack,
 )
 from pywebppl.runtime.compiled.support.memory import (
+    blank_list,
+    hold,
     is_small,
     new_bool,
     new_float,
     new_int,
     release,
     small_value,
+    wide_value,
 )
 
 EXACT = 2.0**53  # below it, every whole number is a float
@@ -78,6 +84,28 @@ def is_whole(x: float) -> bool:
     return x > -EXACT and x < EXACT and float(int(x)) == x
 
 
+@inlined
+def is_plain_number(x: Object) -> bool:
+    return x.type is FLOAT or x.type is BOOL or is_small(x)
+
+
+@inlined
+def as_float(x: Object) -> float:
+    return x.number if x.type is FLOAT else float(small_value(x))
+
+
+def joined(a: Object, b: Object) -> Object:
+    made = blank_list(a.size + b.size)
+    if made and made.allocated < a.size + b.size:  # the collector has run, and changed one
+        release(made)
+        return c.PyNumber_Add(a, b)
+    if made:
+        for i in range(a.size + b.size):
+            made.list_items[i] = hold(a.list_items[i] if i < a.size else b.list_items[i - a.size])
+        made.size = a.size + b.size
+    return made
+
+
 def other_arithmetic(how: int, a: Object, b: Object) -> Object:
     op = how - IN_PLACE if how >= IN_PLACE else how
     if is_small(a) and is_small(b):
@@ -100,6 +128,17 @@ def other_arithmetic(how: int, a: Object, b: Object) -> Object:
         return new_bool((a is TRUE and b is TRUE) if op == AND else (a is TRUE or b is TRUE))
     elif op == ADD and a.type is STR and b.type is STR:
         return c.PyUnicode_Concat(a, b)
+    elif how == ADD and a.type is LIST and b.type is LIST:
+        return joined(a, b)
+    elif (
+        op <= MULTIPLY
+        and (a.type is FLOAT or b.type is FLOAT)
+        and is_plain_number(a)
+        and is_plain_number(b)
+    ):
+        x = as_float(a)
+        y = as_float(b)
+        return new_float(x + y if op == ADD else x - y if op == SUBTRACT else x * y)
     if how == ADD:
         return c.PyNumber_Add(a, b)
     both = on_stack(2)
@@ -134,15 +173,11 @@ def holds(how: int, a: Object, b: Object) -> int:
 
 
 def plainly_holds(how: int, a: Object, b: Object) -> int:
-    if is_small(a) and is_small(b):
-        return int(ordered(how, float(small_value(a)), float(small_value(b))))
-    if is_small(a) and b.type is FLOAT:
-        return int(ordered(how, float(small_value(a)), b.number))
-    if a.type is FLOAT and is_small(b):
-        return int(ordered(how, a.number, float(small_value(b))))
+    if is_plain_number(a) and is_plain_number(b):
+        return int(ordered(how, as_float(a), as_float(b)))
     outcome = UNSURE
     if how == EQUAL or how == UNEQUAL:
-        if a.type is STR or b.type is STR or (a.type is BOOL and b.type is BOOL):
+        if a.type is STR or b.type is STR:
             outcome = same(a, b)
         elif b is NONE and (a.type is FLOAT or a.type is INT):
             outcome = 0
@@ -178,21 +213,29 @@ def same(a: Object, b: Object) -> int:
         return int(a.number == b.number)
     if is_small(a) and is_small(b):
         return int(small_value(a) == small_value(b))
-    if kind is not STR and kind is not TUPLE:
-        return 0 if kind is BOOL else UNSURE
+    if wide_value(a) and wide_value(b):
+        return int(wide_value(a) == wide_value(b))
     if kind is TUPLE:
-        for i in range(a.size if a.size < b.size else b.size):
-            x = a.tuple_items[i]
-            if x is not b.tuple_items[i]:
-                outcome = UNSURE if x.type is TUPLE else same(x, b.tuple_items[i])
-                if outcome != 1:
-                    return outcome
-    elif a.size == b.size:
-        if not (is_ascii(a) and is_ascii(b)):
-            return UNSURE
-        for i in range(ASCII_TEXT, ASCII_TEXT + a.size):
-            if integer_at(a, i, 8) != integer_at(b, i, 8):
-                return 0
+        return same_items(a, b)
+    if kind is not STR and kind is not BYTES:
+        return 0 if kind is BOOL else UNSURE
+    if a.size != b.size:
+        return 0
+    if kind is STR and not (is_ascii(a) and is_ascii(b)):
+        return UNSURE
+    text = ASCII_TEXT if kind is STR else BYTES_TEXT
+    if integer_at(a, text, 8) != integer_at(b, text, 8):
+        return 0
+    return int(c.memcmp(offset(a, text), offset(b, text), a.size) == 0)
+
+
+def same_items(a: Object, b: Object) -> int:
+    for i in range(a.size if a.size < b.size else b.size):
+        x = a.tuple_items[i]
+        if x is not b.tuple_items[i]:
+            outcome = UNSURE if x.type is TUPLE else same(x, b.tuple_items[i])
+            if outcome != 1:
+                return outcome
     return int(a.size == b.size)
 
 

@@ -22,7 +22,14 @@ from pywebppl.runtime.compiled.support.layout import (
     offset,
     shift_down,
 )
-from pywebppl.runtime.compiled.support.memory import hold, is_small, release, replace, small_value
+from pywebppl.runtime.compiled.support.memory import (
+    hold,
+    is_small,
+    release,
+    replace,
+    small_value,
+    wide_value,
+)
 from pywebppl.runtime.compiled.support.operators import UNSURE, is_whole, same
 from pywebppl.runtime.native.subset import bits_of
 
@@ -58,7 +65,7 @@ def simple_hash(key: Object) -> int:
         return -2 if small_value(key) == -1 else small_value(key)
     if kind.on_hash is OBJECT.on_hash and key is not NONE:
         return shift_down(address(key), 4) | (address(key) << 60)
-    return UNSURE
+    return wide_value(key) if wide_value(key) else UNSURE
 
 
 def tuple_hash(key: Object) -> int:

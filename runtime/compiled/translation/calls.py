@@ -24,6 +24,7 @@ _WITH_SUPPORT = (
     id,
     math.floor,
     math.log,
+    math.log1p,
     math.exp,
     math.sqrt,
     math.cos,

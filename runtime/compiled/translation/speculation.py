@@ -10,7 +10,7 @@ import struct
 from collections.abc import Callable
 from typing import Any
 
-from pywebppl.runtime.compiled.support import guesses, memory
+from pywebppl.runtime.compiled.support import guesses, memory, operators
 from pywebppl.runtime.compiled.support.layout import Object
 from pywebppl.runtime.compiled.translation.expressions import ORDERS
 from pywebppl.runtime.compiled.translation.instructions import OBJECT, Value
@@ -249,7 +249,7 @@ class Speculation(Loops):
         if kind == INT:
             return self.emit(f"sitofp i64 {self.number(node, INT)} to double")
         self.found(guesses.is_number, text := self.borrowed_object(node))
-        return self.support(guesses.as_float, text)
+        return self.support(operators.as_float, text)
 
     def assigned(self, target: ast.expr, value: ast.expr, ordinary: Callable[[], None]) -> None:
         """An assignment. A number that nothing else holds is changed in place."""
