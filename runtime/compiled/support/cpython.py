@@ -114,6 +114,13 @@ def _unpack(source: Any, count: int) -> tuple[object, ...]:
     return items
 
 
+def _unpack_around(source: Any, before: int, after: int) -> tuple[object, ...]:
+    """For `a, *rest, z = source`."""
+    if (end := len(items := list(source)) - after) < before:
+        raise ValueError(f"expected at least {before + after} values to unpack, got {len(items)}")
+    return *items[:before], items[before:end], *items[end:]
+
+
 NONE: Object = known(None)
 TRUE: Object = known(True)
 FALSE: Object = known(False)
@@ -153,6 +160,7 @@ FLOAT_IS_INTEGER: Object = known(float.is_integer)
 INIT: Name = name("__init__")
 GET_ITEM: Name = name("__getitem__")
 IDLE: Object = known(_idle)
+UNPACK_AROUND: Object = known(_unpack_around)
 UNPACK: Object = known(_unpack)
 
 OPERATOR_NAMES = "add sub mul truediv mod floordiv and_ or_ xor lshift rshift pow matmul".split()

@@ -104,6 +104,10 @@ def clipped(end: Object, default: int, size: int) -> int:
     return 0 if i < 0 else size if i > size else i
 
 
+def new_slice(low: Object, high: Object, step: Object) -> Object:
+    return c.PySlice_New(low, high, step)
+
+
 def sliced(target: Object, low: Object, high: Object, step: Object) -> Object:
     is_plain = step is NONE and (low is NONE or is_small(low)) and (high is NONE or is_small(high))
     if is_plain and (target.type is STR or target.type is LIST):
@@ -117,7 +121,7 @@ def sliced(target: Object, low: Object, high: Object, step: Object) -> Object:
             made.size += 1
             start += 1
         return made
-    key = c.PySlice_New(low, high, step)
+    key = new_slice(low, high, step)
     if not key:
         return key
     result = c.PyObject_GetItem(target, key)

@@ -147,6 +147,7 @@ class Calls(Expressions):
 
     def call_known(self, recipe: Recipe, function: Value, given: list[Value]) -> Value:
         if name := self.module.copy_of(recipe, self.depth + 1):
+            self.mark()
             passed = f"ptr {function.text}, ptr {self.arguments(given)}, i64 {len(given)}"
             return self.received(self.emit(f"call ptr @{name}({passed}, ptr %thread)"), *given)
         routing = self.constant("routing", recipe).text

@@ -79,6 +79,9 @@ class Expressions(Variables):
             case ast.Subscript(target, ast.Slice(low, high, step)):
                 ends = [part or ast.Constant(None) for part in (target, low, high, step)]
                 return self.attempt(sequences.sliced, *map(self.value, ends))
+            case ast.Slice(low, high, step):
+                ends = [part or ast.Constant(None) for part in (low, high, step)]
+                return self.attempt(sequences.new_slice, *map(self.value, ends))
             case ast.Subscript(target, key):
                 return self.item(self.value(target), self.value(key))
             case ast.IfExp(test, then, otherwise):

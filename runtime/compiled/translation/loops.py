@@ -151,7 +151,7 @@ class Loops(Calls):
                 self.assign(name, value)
             case ast.Attribute(owner, name):
                 self.attempt(attributes.set_attribute, self.value(owner), self.name(name), value)
-            case ast.Subscript(owner, key) if not isinstance(key, ast.Slice):
+            case ast.Subscript(owner, key):
                 self.attempt(sequences.set_item, self.value(owner), self.value(key), value)
             case ast.Tuple(parts) | ast.List(parts) if parts and ast.Starred not in map(
                 type, parts
@@ -162,5 +162,18 @@ class Loops(Calls):
                 self.support(memory.break_up, self.given_away(items), len(parts))
                 self.owned += texts
                 self.bind(target, [Value(OBJECT, text) for text in texts])
+            case ast.Tuple(parts) | ast.List(parts) if parts:
+                star = list(map(type, parts)).index(ast.Starred)
+                counts = self.literal(star), self.literal(len(parts) - star - 1)
+                given = [self.boxed(part) for part in (value, *counts)]
+                spread = self.invoke(
+                    calling.interpret, Value(OBJECT, self.symbol("UNPACK_AROUND")), given
+                )
+                self.bind(
+                    ast.Tuple(
+                        [getattr(x, "value", x) if i == star else x for i, x in enumerate(parts)]
+                    ),
+                    spread,
+                )
             case _:
                 raise self.outside(target)

@@ -133,7 +133,7 @@ class Statements(Speculation):
                 owner, known = self.object(target), self.name(name)
                 new = result(self.attempt(attributes.attribute, owner.text, known))
                 self.attempt(attributes.set_attribute, owner, known, new)
-            case ast.Subscript(target, place) if not isinstance(place, ast.Slice):
+            case ast.Subscript(target, place):
                 owner, key = self.object(target), self.object(place)
                 new = result(self.item(self.lent(owner), self.lent(key)))
                 self.attempt(sequences.set_item, owner, key, new)
