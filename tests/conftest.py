@@ -20,6 +20,14 @@ class Ended(NamedTuple):
     err: str
 
 
+@pytest.fixture(scope="session", autouse=True)
+def cache_folder(tmp_path_factory):
+    """Machine code is never stored in the user's own cache, nor taken from it."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYWEBPPL_CACHE", str(folder := tmp_path_factory.mktemp("cache")))
+        yield folder
+
+
 @pytest.fixture
 def write(tmp_path, monkeypatch):
     """Writes a file in a scratch folder, which is also the working and the home folder."""

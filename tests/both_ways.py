@@ -1,0 +1,115 @@
+"""Runs programs in a new process, as machine code or not, and tells all that a user would see.
+
+A process of its own, since machine code stays once it is there, and since a fault may be a crash.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+from pywebppl.packages import Packages
+from pywebppl.runtime.compiled import watch
+from pywebppl.runtime.costs import Ledger
+from pywebppl.runtime.errors import WebPPLError
+from pywebppl.runtime.run import Output, Run
+from pywebppl.runtime.values.inspect import display_text
+from pywebppl.session import Limits, Session
+from pywebppl.transpiler.source import Source
+
+INTERPRETED, QUICK, THOROUGH, THOROUGH_MODEL = "interpreted", "quick", "thorough", "thorough model"
+"""The ways. A long run comes to `THOROUGH`, which costs several seconds on an empty cache."""
+MOST_WORK = 200_000
+
+
+class Program(NamedTuple):
+    """package: the JavaScript of a file that is required first."""
+
+    text: str
+    language: str = "webppl"
+    package: str = ""
+    max_depth: int = 20_000
+
+
+class Seen(NamedTuple):
+    """shown: what it printed, its warnings, and its value or error.
+    compiled: how many of its own functions became machine code.
+    """
+
+    shown: str
+    compiled: int
+
+
+class _Transcript(Output):
+    def __init__(self):
+        self.parts = []
+
+    def text(self, text):
+        self.parts.append(text)
+
+    def note(self, text):
+        self.parts.append(f"{text}\n")
+
+
+def _seen(program):
+    output = _Transcript()
+    session = Session(1, output, staging=False, limits=Limits(max_depth=program.max_depth))
+    try:
+        if program.package:
+            Path("package.js").write_text(program.package, "utf-8")
+            Packages(session, "model", verbose=False).require("./package.js")
+        value = session.execute(Source(program.text, "model", program.language))
+        output.text(session.call(lambda: display_text(value)))
+    except WebPPLError as error:
+        output.text(f"{type(error).__name__}: {error}")
+    shown = "".join(output.parts).replace(os.getcwd(), ".")
+    return Seen(shown, len(session.linkage.machine_code))
+
+
+def _serve(way):
+    Ledger.raises_bugs = True
+    review = Run.review
+
+    def limited(run):
+        if run.work > MOST_WORK:
+            raise WebPPLError("too much work")
+        review(run)
+
+    Run.review = limited
+    if way == QUICK:
+        from pywebppl.runtime.compiled.engine import Engine
+
+        Engine.load = lambda engine, f: False  # what is stored is thorough
+    elif way != INTERPRETED:
+        from pywebppl.runtime.compiled.engine import Engine
+
+        compile = Engine.compile
+        Engine.compile = lambda engine, f, _: compile(
+            engine, f, way == THOROUGH or watch.LINKAGE in f.__globals__
+        )
+    for fields in json.load(sys.stdin):
+        print(json.dumps(_seen(Program(*fields))), flush=True)
+
+
+def seen(programs, way, seconds=120):
+    """A `Seen` for each program. If the process dies, that is what the rest show."""
+    with tempfile.TemporaryDirectory() as folder:
+        done = subprocess.run(
+            [sys.executable, "-X", "faulthandler", __file__, way],
+            input=json.dumps(list(programs)),
+            capture_output=True,
+            encoding="utf-8",
+            timeout=seconds,
+            cwd=folder,
+            env={**os.environ, watch.VARIABLE: "never" if way == INTERPRETED else "always"},
+        )
+    found = [Seen(*json.loads(line)) for line in done.stdout.splitlines()]
+    death = Seen(f"the {way} process ended with {done.returncode}: {done.stderr[-3000:]}", 0)
+    return found + [death] * (len(programs) - len(found))
+
+
+if __name__ == "__main__":
+    _serve(sys.argv[1])
