@@ -66,7 +66,7 @@ class Passage(NamedTuple):
 
 def note_passage(error: BaseException, *call: Any) -> None:
     """Adds a compiled call to a traceback, as a frame of this function. See `CompiledFrame`."""
-    error.__traceback__ = TracebackType(error.__traceback__, sys._getframe(), 0, call[1][1])
+    error.__traceback__ = TracebackType(error.__traceback__, sys._getframe(), 0, 1)
     del error
 
 
@@ -77,7 +77,8 @@ def passages(error: BaseException) -> Iterator[Passage]:
         frame: Frame = entry.tb_frame
         if frame.f_code is note_passage.__code__:
             frame = CompiledFrame(*frame.f_locals["call"])
-        yield Passage(frame, entry.tb_lineno, entry.tb_lasti)
+        line = frame.site[1] if isinstance(frame, CompiledFrame) else entry.tb_lineno
+        yield Passage(frame, line, entry.tb_lasti)
         entry = entry.tb_next
 
 

@@ -8,6 +8,7 @@ from types import CodeType, FunctionType
 from typing import NamedTuple
 
 from pywebppl.runtime.compiled.watch import LINKAGE, SOURCE, Linkage
+from pywebppl.runtime.native.syntax import parse
 
 Definition = ast.FunctionDef | ast.Lambda
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
@@ -65,7 +66,7 @@ def in_module(file: str, text: str | None) -> Known:
     if text is None:
         with open(file, encoding="utf-8") as source:
             text = source.read()
-    tree = ast.parse(text)
+    tree = parse(text)
     declarations = [node for node in ast.walk(tree) if isinstance(node, ast.Global)]
     definitions = dict(_pairs(compile(tree, file, "exec", dont_inherit=True), tree))
     return Known(definitions, {name for node in declarations for name in node.names})
@@ -78,7 +79,7 @@ def known_beside(function: FunctionType) -> Known:
     while function.__code__ not in linkage.definitions and linkage.read < len(linkage.trees):
         read = linkage.read
         linkage.definitions.update(_pairs(*linkage.trees[read]))
-        linkage.read = read + 1
+        linkage.read = max(linkage.read, read + 1)
     return Known(linkage.definitions, set())
 
 

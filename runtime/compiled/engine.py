@@ -127,15 +127,15 @@ class Engine:
         return bool(stored)
 
     def compile(self, function: FunctionType, is_thorough: bool) -> None:
-        code, recipes = b"", list[Recipe]()
         try:
             text, recipes = translate(function, is_thorough)
             code = self.object_file(text, is_thorough)
-        except (OutsideSubset, RecursionError):
-            pass
-        except Exception:
-            if Ledger.raises_bugs:
+        except OutsideSubset:
+            code, recipes = b"", []
+        except Exception as error:  # such as too little memory. It costs a user only time.
+            if Ledger.raises_bugs and not isinstance(error, RecursionError):
                 raise
+            return self.give_up(self.route(function))
         if is_thorough:
             self.toolchain.store.write(name_of(function), (code, recipes))
         self.link(function, code, recipes)

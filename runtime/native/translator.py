@@ -10,6 +10,7 @@ from typing import Any
 from pywebppl.runtime.native import vector_math
 from pywebppl.runtime.native.kinds import BLOCK, Signature, signature_of, spelt
 from pywebppl.runtime.native.statements import Function
+from pywebppl.runtime.native.syntax import parse
 
 # SplitMix64 (Steele, Lea and Flood, 2014), of which the top 53 bits make a float.
 _PREAMBLE = """
@@ -47,7 +48,7 @@ def _definition(code: CodeType) -> ast.FunctionDef:
     margin = first[: len(first) - len(first.lstrip())]
     body = takewhile(lambda line: line.startswith((margin + " ", margin + ")", "\n")), rest)
     text = "".join([line.removeprefix(margin) for line in (first, *body)])
-    tree = ast.parse("\n" * (code.co_firstlineno - 1) + text).body[0]
+    tree = parse("\n" * (code.co_firstlineno - 1) + text).body[0]
     assert isinstance(tree, ast.FunctionDef)
     return tree
 
@@ -75,7 +76,7 @@ class Translator:
         return name
 
     def define_block(self, name: str, text: str, names: dict[str, Any]) -> None:
-        tree = ast.parse(text).body[0]
+        tree = parse(text).body[0]
         assert isinstance(tree, ast.FunctionDef)
         self.pending[name] = Function(self, name, names).text(name, tree, BLOCK, False)
 

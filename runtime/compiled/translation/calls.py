@@ -14,6 +14,7 @@ from pywebppl.runtime.compiled.support.layout import Object
 from pywebppl.runtime.compiled.translation.expressions import Expressions
 from pywebppl.runtime.compiled.translation.instructions import NULL, OBJECT, Value
 from pywebppl.runtime.native.kinds import BOOL, INT
+from pywebppl.runtime.native.syntax import parse
 
 _WITH_SUPPORT = (
     float,
@@ -219,7 +220,7 @@ class Calls(Expressions):
         if self.is_model or "super" in mentioned or any(map(_is_kept_for_later, body)):
             raise self.outside(body[0])
         names = sorted(filter(self.is_local, mentioned))
-        outer = ast.parse(f"def {self.code.co_name.strip('<>')}_({', '.join(names)}): pass")
+        outer = parse(f"def {self.code.co_name.strip('<>')}_({', '.join(names)}): pass")
         assert isinstance(outer.body[0], ast.FunctionDef)
         outer.body[0].body = body
         constants = compile(

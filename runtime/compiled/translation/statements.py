@@ -9,6 +9,7 @@ from pywebppl.runtime.compiled.support import attributes, calling, cpython, erro
 from pywebppl.runtime.compiled.translation.expressions import ARITHMETIC
 from pywebppl.runtime.compiled.translation.instructions import NULL, OBJECT, Handler, Module, Value
 from pywebppl.runtime.compiled.translation.speculation import Speculation
+from pywebppl.runtime.native.syntax import parse
 
 
 class _Loop(NamedTuple):
@@ -110,7 +111,7 @@ class Statements(Speculation):
                 self.statement(ast.fix_missing_locations(check))
             case ast.Import(aliases) | ast.ImportFrom(_, aliases):
                 names = [(alias.asname or alias.name).partition(".")[0] for alias in aliases]
-                assignment = ast.parse(f"{', '.join(names)}, = None\nreturn {', '.join(names)},")
+                assignment = parse(f"{', '.join(names)}, = None\nreturn {', '.join(names)},")
                 self.bind(assignment.body[0].targets[0], self.apart([node, assignment.body[1]]))  # type: ignore[attr-defined]
             case ast.Raise(ast.expr()) | ast.Delete([ast.Subscript() | ast.Attribute()]):
                 self.drop(self.apart([node]))
