@@ -1,12 +1,14 @@
 """What things cost. A run chooses its paths by these counts, never by the clock.
 
-The unit is a step: one choice or factor on the general path, about 1.5 microseconds. The paths draw
-differently, so changing a figure here changes what a seed gives.
+The unit is a step: one choice or factor on the general path while CPython interprets it, about 1.5
+microseconds. The paths draw differently, so changing a figure here changes what a seed gives.
 """
 
 from collections.abc import Hashable
 
-# The general path.
+# The general path. Once a run has warmed up it is machine code, and its steps are cheaper. They are
+# priced so whether or not it really is compiled.
+WARMING_UP, COMPILED_STEP = 100_000, 1 / 4
 PLAIN_CALL = 1 / 6  # of a function that makes no choice
 GUIDED_STEP = 5  # a choice with its guide
 GRADIENT_STEP = 4  # a choice or factor with its gradient
@@ -24,7 +26,8 @@ WORTH_STAGING, WORTH_FIRST_STAGING = 4_000, 15_000
 # A chain's steps are the cheapest. Enumeration tries early and again later, often with no idea of
 # what lies ahead, so it risks less.
 LEAST_BUDGET, LEAST_TO_ENUMERATE, MOST_BUDGET = 10_000, 2500, 2_000_000
-SHARE, CHAIN_SHARE = 0.15, 0.03
+SHARE, CHAIN_SHARE = 0.06, 0.03
+WASTED_SHARE = 0.1  # of the whole run, after which no further attempt is made
 LAYOUT_SHARE = 0.02  # more for laying a chain out: a model that has been traced seldom fails
 
 # What tracing a model is charged against that budget.
@@ -74,7 +77,7 @@ CACHED_CASE_BYTES, PARTICLE_BYTES = 200, 4000  # the general path would need the
 RECORDING, FIRST_CREDIT = 20, 200  # one graph; what more may be spent before any has paid its way
 SAVED_BY_A_REPLAY, RECORDING_SHARE = 0.5, 0.05  # of a replay, and of any step, for further graphs
 MANY_EVALUATIONS = 1000
-REPLAYED_STEP = 12  # of MH, beside its graph; a model that is less work than this stays as it is
+REPLAYED_STEP = 24  # of MH, beside its graph; a model that is less work than this stays as it is
 RECORDED_OPERATION = 1 / 6  # on the general path
 RECORDING_OVERRUN = 30  # times the work of a plain execution, after which a recording gives up
 LONGEST_TO_RECORD_FIRST = 20_000  # an execution with gradients; staging shares a long one's rows
@@ -91,6 +94,12 @@ ALL_PASSES = 30  # LLVM's standard passes on any blocks, in times the cost of th
 FUSING_AN_OPERATION, OPTIMISING_A_LOOP = 3, 20_000  # of a recorded graph
 
 SLICE = 33_000  # of a kernel's work, between two looks at Ctrl-C and the progress bar
+
+
+def price(steps: float, done: float) -> float:
+    """Of that many more steps on the general path, in a run that has already `done` so many."""
+    interpreted = min(steps, max(0.0, WARMING_UP - done))
+    return interpreted + COMPILED_STEP * (steps - interpreted)
 
 
 class Ledger:

@@ -90,7 +90,8 @@ def on_best_chain(
         trace = TraceChain(builder, needs).first_trace(most_tries)
     discrete = sum([not state.dist.continuous for state, _, _ in trace.choices])
     replayed = costs.RECORDING * execution + costs.REPLAYED_STEP * evaluations
-    first, most_work = task._replace(share=min(task.share, costs.SHARE * replayed / work)), work
+    share = min(task.share, costs.SHARE * replayed / costs.price(work, run.work))
+    first, most_work = task._replace(share=share), work
     if needs.gradients and (discrete or execution > costs.LONGEST_TO_RECORD_FIRST):
         first = task
     elif needs.gradients:

@@ -16,10 +16,11 @@ Executor = TypeVar("Executor")
 Result = TypeVar("Result")
 
 
-def threshold(run: Run) -> int:
-    """What staging must stand to save, where it needs NumPy."""
+def repays_staging(run: Run, work: float, needs_numpy: bool = True) -> bool:
+    """Whether that much work on the general path is worth an attempt."""
     is_warm = run.part(Ledger).has_numpy or run.work > 4 * costs.WORTH_FIRST_STAGING
-    return costs.WORTH_STAGING if is_warm else costs.WORTH_FIRST_STAGING
+    least = costs.WORTH_STAGING if is_warm or not needs_numpy else costs.WORTH_FIRST_STAGING
+    return costs.price(work, run.work) >= least
 
 
 def _may_be_disturbed(run: Run, task: Task) -> bool:
@@ -34,8 +35,8 @@ def _may_be_disturbed(run: Run, task: Task) -> bool:
 
 
 def may_speed_up(run: Run, task: Task) -> bool:
-    least = threshold(run) if task.needs_numpy else costs.WORTH_STAGING
-    is_wanted = run.staging and task.work >= least and not run.part(Ledger).paused
+    is_free = run.staging and not run.part(Ledger).paused
+    is_wanted = is_free and repays_staging(run, task.work, task.needs_numpy)
     return is_wanted and not _may_be_disturbed(run, task)
 
 

@@ -25,6 +25,7 @@ from pywebppl.runtime.values.types import Value
 class RecordedChain(TraceChain):
     """A chain whose state is the `values` of its choices. Its trace is made only when needed."""
 
+    __slots__ = ("_trace", "shapes", "values")
     shapes: Shapes[Any]
     values: list[Value]
     _trace: Trace | None
@@ -62,6 +63,7 @@ class RecordedChain(TraceChain):
 class ReplayedChain(RecordedChain):
     """Single-site MH on recorded graphs. `graph` is the one that holds at the state, if any."""
 
+    __slots__ = ("_result", "graph", "plain", "work")
     shapes: Shapes[MHGraph]
     stride = 256
 
@@ -80,7 +82,8 @@ class ReplayedChain(RecordedChain):
         if self.graph is None:
             return False
         self.work += costs.RECORDED_OPERATION * len(self.graph.m)
-        return self.work > costs.REPLAYED_STEP
+        mostly_misses = self.is_fragile() and 2 * self.graph.fixed_sites > len(self.values)
+        return self.work > costs.REPLAYED_STEP and not mostly_misses
 
     def is_fragile(self) -> bool:
         return self.graph is None or self.graph.fixed_sites > costs.FEW_FIXED_SITES
@@ -109,7 +112,7 @@ class ReplayedChain(RecordedChain):
     def walk(self, first: int, last: int, thinning: Thinning, sink: Sink) -> None:
         """Goes back to the general path for good if so many steps miss that the rest do not pay."""
         shapes = self.shapes
-        saved = 2.0 * shapes.replays * (1.0 - costs.REPLAYED_STEP / self.work)
+        saved = costs.SAVED_BY_A_REPLAY * shapes.replays * (1.0 - costs.REPLAYED_STEP / self.work)
         if not self.plain and shapes.misses > max(saved, shapes.patience):
             self.plain = TraceChain(self.builder, self.needs, self.trace)
             self.plain.interval = self.interval

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from math import inf, isclose
-from typing import NamedTuple
 
 from pywebppl.runtime.addresses import Address
 from pywebppl.runtime.distributions.base import Distribution
@@ -24,7 +23,7 @@ def addresses_of(choices: list[Choice]) -> list[tuple[Address, type]]:
     return [(state.address, type(state.dist)) for state, _, _ in choices]
 
 
-class _Site(NamedTuple):
+class _Site:
     """A choice of the graph.
 
     places: its inputs in memory. If it has none, the graph holds only while its value is `held`.
@@ -33,12 +32,19 @@ class _Site(NamedTuple):
     draw: the steps that can be taken once it and all earlier choices are known; 0 for none.
     """
 
-    places: list[int]
-    held: Value
-    about: Callable[[], list[Value]]
-    prior: int
-    update: int
-    draw: int
+    __slots__ = ("about", "draw", "held", "places", "prior", "update")
+
+    def __init__(
+        self,
+        places: list[int],
+        held: Value,
+        about: Callable[[], list[Value]],
+        prior: int,
+        update: int,
+        draw: int,
+    ) -> None:
+        self.places, self.held, self.about = places, held, about
+        self.prior, self.update, self.draw = prior, update, draw
 
 
 class MHGraph:
@@ -47,6 +53,11 @@ class MHGraph:
     addresses: of its choices. is_possible: it gets to its end, and is not ruled out on the way.
     fixed_sites: how many of its choices it holds to one value, so that any change breaks a guard.
     """
+
+    __slots__ = (
+        "addresses", "all_sites", "discrete_sites", "fixed_sites", "is_possible", "likelihood", "m",
+        "prior", "replay", "result", "sites",
+    )  # fmt: skip
 
     def __init__(
         self,

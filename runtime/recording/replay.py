@@ -29,6 +29,11 @@ class Replay:
     cost: their operations.
     """
 
+    __slots__ = (
+        "_later", "cost", "everything", "layout", "m", "machine", "old", "outputs", "run", "runs",
+        "settle",
+    )  # fmt: skip
+
     def __init__(
         self,
         recording: Recording,
@@ -57,7 +62,7 @@ class Replay:
         if not places:
             value = fill(())
             return lambda: value
-        return lambda: fill(list(map(self.m.__getitem__, places)))
+        return lambda: fill([self.m[place] for place in places])
 
     def start(self, choose_backend: ChooseBackend) -> None:
         layout = self.layout

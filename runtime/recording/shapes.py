@@ -21,6 +21,11 @@ class Shapes(Generic[Shape]):
     obstacle: why the model cannot be recorded, once that is known.
     """
 
+    __slots__ = (
+        "backend", "beside", "credit", "evaluations", "known", "misses", "obstacle", "patience",
+        "replays", "run",
+    )  # fmt: skip
+
     def __init__(self, run: Run, evaluations: float, beside: float = 0.0) -> None:
         """`beside` are the operations of the kernel that go with each evaluation."""
         self.run, self.evaluations, self.beside = run, evaluations, beside

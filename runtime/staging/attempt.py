@@ -38,12 +38,14 @@ def attempt(
     run: Run, task: Task, build: Callable[[Stage], Executor], use: Callable[[Executor], Result]
 ) -> Result | None:
     ledger, name = run.part(Ledger), (task.method, getattr(task.model, "__code__", None))
-    budget = min(costs.MOST_BUDGET, task.least_budget + task.share * task.work)
+    budget = min(
+        costs.MOST_BUDGET, task.least_budget + task.share * costs.price(task.work, run.work)
+    )
     enough, reason = ledger.failures.get(name, (0.0, "staging has failed on too much of the run"))
-    result, growth = None, 0.0
+    result, growth, whole_run = None, 0.0, costs.price(run.work + task.work, 0.0)
     if run.taping:
         reason = "gradients are being taken"
-    elif budget >= enough and task.work + run.work >= 6 * ledger.wasted:
+    elif budget >= enough and ledger.wasted <= costs.WASTED_SHARE * whole_run:
         staging = Stage(run, task.world, budget)
         try:
             result = _staged(staging, task, build, use)

@@ -33,27 +33,57 @@ class _Answered(Exception):
     """The enumeration in `args` has its answer another way, from somewhere inside it."""
 
 
+class _Guesses(set[object]):
+    """The code of each model that is being staged for no better reason than a long first execution.
+    If that is a descent through cached calls, each attempt within it would start it again."""
+
+
 class Search(Enumeration):
     """An enumeration that hands itself over: to staging once the work ahead would repay that, and
-    to the equations of its recursion once it is known to have no end."""
+    to the equations of its recursion once it is known to have no end.
 
-    __slots__ = ("_handover", "first_work", "next_attempt")
+    unusual_work, unusual_done: the work and the share of the tree of a long first execution. That
+        may have filled caches for all the others, so it says little about them.
+    """
+
+    __slots__ = ("_handover", "first_work", "next_attempt", "unusual_done", "unusual_work")
     can_sample = False  # whoever started it has another method to fall back on
 
     def __init__(self, run: Run, model: Model, options: Options) -> None:
         Enumeration.__init__(self, run, model, options)
         self.first_work, self.next_attempt = run.work, costs.PILOT
+        self.unusual_work = self.unusual_done = 0.0
         self._handover: Handover | None = None
 
     def review(self) -> None:
         work = self.run.work - self.first_work
-        if self.is_plain and work >= self.next_attempt:
-            expected = max(work, work * (1.0 - self.done) / self.done) if self.done else work
+        if not self.is_plain or work < costs.PILOT:
+            return
+        if not self.executions:
+            self.unusual_work = work
+        elif self.unusual_work and not self.unusual_done:
+            self.unusual_work, self.unusual_done = work, self.done
+            self.next_attempt = costs.PILOT
+        if self.unusual_done:
+            work -= self.unusual_work
+        if work >= self.next_attempt:
+            done = self.done - self.unusual_done
+            expected = max(work, work * (1.0 - self.done) / done) if done else work
             if self.executions and not self.done:  # the tree is too large for a float to measure
                 expected = inf
-            if expected >= paths.threshold(self.run):
+            if paths.repays_staging(self.run, expected):
                 self.next_attempt = 4 * work
+                stage = self.stage if self.executions else self._stage_on_a_guess
+                stage(expected)
+
+    def _stage_on_a_guess(self, expected: float) -> None:
+        guesses, code = self.run.part(_Guesses), self.model.__code__
+        if code not in guesses:
+            guesses.add(code)
+            try:
                 self.stage(expected)
+            finally:
+                guesses.remove(code)
 
     def stage(self, expected: float) -> None:
         def staged(stage: "Stage") -> Marginal:

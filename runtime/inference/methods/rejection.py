@@ -54,7 +54,7 @@ class Sampling:
                 return samples.marginal()
             if may_stage and (work := run.work - first_work) > costs.PILOT:
                 left = work * (wanted - accepted) / max(accepted, 0.5)
-                may_stage = left < paths.threshold(run)
+                may_stage = not paths.repays_staging(run, left)
                 if marginal := self._try_staged(left, accepted):
                     return marginal
             if accepted + 5 < tries * self.least_rate:

@@ -50,7 +50,7 @@ class StagedChain(Chain):
 
     def start(self, operations: float, work: float) -> None:
         """For that many operations, in place of that much work on the general path."""
-        if operations * costs.NATIVE_OPERATION > work:
+        if operations * costs.NATIVE_OPERATION > costs.price(work, self.model.staging.run.work):
             raise OverBudget("most of the model's branches are seldom taken")
         program, on_machine = self.layout.program, self.layout.metropolis()
         self.backend = backend = choose_backend(self.model.staging.run, self._shapes(), operations)

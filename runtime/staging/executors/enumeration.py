@@ -104,7 +104,7 @@ def marginal_of(staging: Stage, model: Value, work: float) -> Marginal:
     staging.finish_tracing(value, scope)
     own: list[Node] = leaves(value)
     results = list(map(joint.rewrite, own))
-    fixed = _chunked_axes(staging.graph, joint, results, work)
+    fixed = _chunked_axes(staging.graph, joint, results, costs.price(work, staging.run.work))
     import numpy as np  # only now, since an attempt that fails has no use for it
 
     kept = axes_of(*results) | fixed

@@ -37,7 +37,7 @@ class StagedPrior:
         roots = [failed, weight, model.prior(), *model.results]
         nodes = ancestors([*roots, *model.definitions().values()])
         operations = wanted * staging.graph.cost([node for node in nodes if node.axes & BATCH])
-        if operations * costs.ARRAY_ENTRY > work:
+        if operations * costs.ARRAY_ENTRY > costs.price(work, staging.run.work):
             raise OverBudget("most of the model's branches are seldom taken")
         # Only now, since an attempt that fails has no use for NumPy.
         from pywebppl.runtime.staging.executors.batches import Batches
