@@ -136,7 +136,7 @@ Columns = Sequence[Sequence[Value]]
 Finish = Callable[[list[Value]], Value]
 
 
-def _row(columns: Columns, i: int) -> tuple[Value, ...]:
+def row_of(columns: Columns, i: int) -> tuple[Value, ...]:
     if len(columns) == 3:  # as JavaScript's callbacks get
         return columns[0][i], columns[1][i], columns[2][i]
     if len(columns) == 2:
@@ -180,7 +180,7 @@ class Calls(Plan):
                 results.append(function(x, y, z))
         else:
             for i in range(self.count):
-                results.append(function(*_row(columns, i)) if columns else function())
+                results.append(function(*row_of(columns, i)) if columns else function())
         finish = self.finish
         return results if finish is None else finish(results)
 
@@ -194,34 +194,33 @@ class Calls(Plan):
             return k(unwound(done, i) if finish is None else finish(unwound(done, i)))
         then = lambda x, p=self, k=k, a=a, i=i, d=done: p._step(k, a, i + 1, (x, d))  # noqa: E731
         if i & 15 == 15:
-            return function, (then, a[i], *_row(columns, i))
+            return function, (then, a[i], *row_of(columns, i))
         if len(columns) == 1:
             return function(then, a[i], columns[0][i])  # type: ignore[no-any-return]
-        return function(then, a[i], *_row(columns, i))  # type: ignore[no-any-return]
-
-
-def _only(results: list[Value]) -> Value:
-    return results[0]
+        return function(then, a[i], *row_of(columns, i))  # type: ignore[no-any-return]
 
 
 class Call(Calls):
-    """One call. `finish` gets its result in a list."""
+    """One call, whose result goes through `then`, if there is one."""
 
-    __slots__ = ("args",)
+    __slots__ = ("args", "then")
 
-    def __init__(self, function: Function, args: Sequence[Value], finish: Finish = _only) -> None:
-        self.function, self.args, self.finish, self.count = function, args, finish, 1
+    def __init__(self, function: Function, args: Sequence[Value], then: Any = None) -> None:
+        self.function, self.args, self.then, self.count = function, args, then, 1
 
     @property
     def columns(self) -> Columns:  # type: ignore[override]
         return [[arg] for arg in self.args]
 
+    def finish(self, results: list[Value]) -> Value:
+        return results[0] if self.then is None else self.then(results[0])
+
     def direct(self) -> Value:
-        return self.finish([self.function(*self.args)])  # type: ignore[misc]
+        return self.finish([self.function(*self.args)])
 
     def cps(self, k: Continuation, a: Address, function: InCps) -> Step:
-        finish: Any = self.finish
-        return function, (k if finish is _only else lambda x: k(finish([x])), a[0], *self.args)
+        then = self.then
+        return function, (k if then is None else lambda x: k(then(x)), a[0], *self.args)
 
 
 class Fold(Plan):
@@ -285,7 +284,7 @@ class Search(Plan):
         function, until, columns = self.function, self.until, self.columns
         result = other = not until
         for i, x in enumerate(columns[0]):
-            result = function(x) if len(columns) == 1 else function(*_row(columns, i))
+            result = function(x) if len(columns) == 1 else function(*row_of(columns, i))
             if result is until or (result is not other and truthy(result) is until):
                 return self.finish(i, result)
         return self.finish(None, result)
@@ -299,7 +298,7 @@ class Search(Plan):
             return k(self.finish(i - 1, result))
         if i == len(self.columns[0]):
             return k(self.finish(None, result))
-        row = _row(self.columns, i)
+        row = row_of(self.columns, i)
         return self.function, (lambda new: self._step(k, a, i + 1, new), a[i], *row)
 
 

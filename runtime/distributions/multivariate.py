@@ -53,6 +53,7 @@ from pywebppl.runtime.values.tensor import (
 from pywebppl.runtime.values.types import Value
 
 SIMPLEX_TOLERANCE = 1e-6
+_LOG_EDGE = log(2.0 * SMALLEST) - 0.1  # whichever way a logarithm is rounded
 
 
 class Tensors(Domain):
@@ -182,8 +183,7 @@ class Dirichlet(OverSimplex):
 
 
 def _dirichlet_term(log_x: Number, alpha: Number) -> Number:
-    is_at_edge = log_x < log(2.0 * SMALLEST) - 0.1  # whichever way a logarithm is rounded
-    return (alpha - 1.0) * log_x - lgamma(alpha) + edge_correction(is_at_edge, alpha)
+    return (alpha - 1.0) * log_x - lgamma(alpha) + edge_correction(log_x < _LOG_EDGE, alpha)
 
 
 class LogisticNormal(OverSimplex):

@@ -72,8 +72,9 @@ def copied(values: list[Value], parts: list[Value]) -> list[Value]:
     """Changes the list, so that wherever its values hold one of these parts, they hold a copy."""
     copies = {id(item): item.copy() for item in parts}
     for holder in values, *copies.values():
-        for name in holder if type(holder) is dict else range(len(holder)):
-            holder[name] = copies.get(id(holder[name]), holder[name])
+        for place, item in holder.items() if type(holder) is dict else enumerate(holder):
+            if type(item) is list or type(item) is dict:
+                holder[place] = copies.get(id(item), item)
     return values
 
 

@@ -20,7 +20,7 @@ from pywebppl.runtime.run import current
 from pywebppl.runtime.values import operators
 from pywebppl.runtime.values.convert import to_integer
 from pywebppl.runtime.values.inspect import describe, display_text
-from pywebppl.runtime.values.literals import join_objects, own_entries
+from pywebppl.runtime.values.literals import join_objects, own_entries, record_of
 from pywebppl.runtime.values.state import store_get, store_set
 from pywebppl.runtime.values.types import Value
 
@@ -90,7 +90,7 @@ def map_object(f: Value = None, record: Value = None, *_: Value) -> Plan:
     """An object with the same keys, and `f(key, value)` for each value."""
     f = expect_function(f, "mapObject")
     names, values = own_entries(record)
-    return Calls(f, (names, values), lambda new: dict(zip(names, new)))
+    return Calls(f, (names, values), lambda new: record_of(names, new))
 
 
 @native("webpplEval")

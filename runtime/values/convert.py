@@ -125,7 +125,19 @@ def parse_integer(text: str, radix: int = 0) -> float:
     return sign * (float(whole) if whole.bit_length() <= 1023 else inf)
 
 
+_TEXTS: dict[float, str] = {}  # of recent numbers, since a model names things by the same few
+
+
 def number_text(x: float) -> str:
+    text = _TEXTS.get(x)
+    if text is None:
+        if len(_TEXTS) > 2000:
+            _TEXTS.clear()
+        text = _TEXTS[x] = _spelt(x)
+    return text
+
+
+def _spelt(x: float) -> str:
     """Python finds the same shortest digits as JavaScript, and only lays them out differently."""
     if x.is_integer() and -9e15 < x < 9e15:
         return str(floor(x))

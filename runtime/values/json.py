@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Callable
-from functools import lru_cache
+from functools import cache, lru_cache
 from math import inf
+from typing import Any
 
 from pywebppl.runtime.errors import WebPPLError
 from pywebppl.runtime.numeric.primitives import Symbolic
@@ -22,7 +23,7 @@ def _label(name: str) -> str:
 
 def quote(text: str) -> str:
     if text.isprintable() and '"' not in text and "\\" not in text:
-        return f'"{text}"'
+        return '"' + text + '"'
     escaped = re.sub(
         '[\0-\x1f"\\\\\ud800-\udfff]',
         lambda match: "\\" + _ESCAPES.get(match[0], f"u{ord(match[0]):04x}"),
@@ -70,23 +71,17 @@ class Writer:
             raise WebPPLError(
                 f"JSON cannot hold a value that contains itself, or is over {MAX_DEPTH:,} deep"
             )
-        write, depth = self.write, depth + 1
-        if kind is list and not self.replacer and set(map(type, value)) == {float}:
-            ends = "[]"  # Python spells most numbers as JavaScript does
-            parts = [
-                text if text[-1] > "0" and "e" not in text and "n" not in text else write(x) or ""
-                for x, text in zip(value, map(repr, value), strict=True)
-            ]
-        elif kind is list:
+        depth += 1
+        if kind is list:
             ends, parts = "[]", []
             for i, item in enumerate(value):
-                parts.append(write(item, i, depth) or "null")
+                parts.append(self.write(item, i, depth) or "null")
         else:
             ends, colon = "{}", ": " if self.indent else ":"
             parts = [
                 _label(field) + colon + text
                 for field in (own_keys(value) if self.names is None else self.names)
-                if (text := write(value.get(field), field, depth))
+                if (text := self.write(value.get(field), field, depth))
             ]
         if not (self.indent and parts):
             return ends[0] + ",".join(parts) + ends[1]
@@ -113,30 +108,47 @@ def serialize(value: Value) -> str:
     return _with_infinities(value) or "undefined"
 
 
-def parse(text: str, reviver: Replacer | None = None) -> Value:
+@cache
+def _decoder() -> Callable[[str], Value]:
     import json
 
-    def refuse(word: str) -> None:
-        raise json.JSONDecodeError(f"{word} is not allowed", text, text.find(word))
+    return json.JSONDecoder(parse_int=float, parse_constant=_refuse).decode
 
-    def revive(name: str, value: Value) -> Value:
-        if type(value) is list:
-            value = [revive(str(i), item) for i, item in enumerate(value)]
-        elif type(value) is dict:
-            fields = [(field, revive(field, item)) for field, item in value.items()]
-            value = {field: item for field, item in fields if item is not None}
-        elif value is None:
-            value = NULL
-        return reviver(name, value) if reviver else value
 
+def _refuse(word: str) -> None:
+    raise LookupError(word)
+
+
+def _invalid(text: str, error: Any) -> WebPPLError:
+    from json import JSONDecodeError
+
+    if isinstance(error, LookupError):
+        error = JSONDecodeError(f"{error} is not allowed", text, text.find(str(error)))
+    elif text.startswith("\ufeff"):
+        error = JSONDecodeError("Unexpected UTF-8 BOM (decode using utf-8-sig)", text, 0)
+    start = text if len(text) <= 40 else text[:37] + "..."
+    return WebPPLError(
+        f"{start!r} is not valid JSON: {error.msg} (line {error.lineno}, column {error.colno})"
+    ).known_as("SyntaxError")
+
+
+def _revived(name: str, value: Value, reviver: Replacer | None) -> Value:
+    if type(value) is list:
+        value = [_revived(str(i), item, reviver) for i, item in enumerate(value)]
+    elif type(value) is dict:
+        fields = [(field, _revived(field, item, reviver)) for field, item in value.items()]
+        value = {field: item for field, item in fields if item is not None}
+    elif value is None:
+        value = NULL
+    return reviver(name, value) if reviver else value
+
+
+def parse(text: str, reviver: Replacer | None = None) -> Value:
     try:
-        parsed = json.loads(text, parse_int=float, parse_constant=refuse)
-    except json.JSONDecodeError as error:
-        start = text if len(text) <= 40 else text[:37] + "..."
-        raise WebPPLError(
-            f"{start!r} is not valid JSON: {error.msg} (line {error.lineno}, column {error.colno})"
-        ).known_as("SyntaxError") from None
-    return revive("", parsed) if reviver or "null" in text else parsed
+        parsed = _decoder()(text)
+    except (ValueError, LookupError) as error:
+        raise _invalid(text, error) from None
+    return _revived("", parsed, reviver) if reviver or "null" in text else parsed
 
 
 def deserialize(text: str) -> Value:

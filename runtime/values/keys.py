@@ -1,6 +1,6 @@
 """When two values count as the same."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Sequence
 from marshal import dumps
 
 from pywebppl.runtime.numeric.primitives import Symbolic
@@ -51,12 +51,12 @@ def key(value: Value) -> Hashable:
     return key(value.concrete()) if isinstance(value, Symbolic) else value
 
 
-def keys_of(items: Iterable[Value]) -> tuple[Hashable, ...]:
-    """The key of some arguments, or of an array's elements."""
-    parts = []
+def keys_of(items: Sequence[Value]) -> tuple[Hashable, ...]:
+    """The key of some arguments."""
     for item in items:
-        parts.append(item if type(item) in OWN_KEYS and item == item else key(item))
-    return tuple(parts)
+        if type(item) not in OWN_KEYS or item != item:
+            return tuple([x if type(x) in OWN_KEYS and x == x else key(x) for x in items])
+    return tuple(items)
 
 
 def _sorted_fields(record: dict[str, Value]) -> list[Value]:
@@ -121,10 +121,15 @@ def deep_equal(a: Value, b: Value, same: Callable[[Value, Value], bool] = _same_
         return a == b  # type: ignore[no-any-return]
     if kind is not list and kind is not dict:
         return same(a, b)
-    if len(a) != len(b) or (kind is dict and a.keys() != b.keys()):
+    if len(a) != len(b):
         return False
-    for place in a if kind is dict else range(len(a)):
-        if (x := a[place]) is not (y := b[place]) and not deep_equal(x, y, same):
+    if kind is list:
+        for x, y in zip(a, b):
+            if x is not y and not deep_equal(x, y, same):
+                return False
+        return True
+    for name in a:
+        if name not in b or not (a[name] is b[name] or deep_equal(a[name], b[name], same)):
             return False
     return True
 

@@ -1,5 +1,6 @@
 """Array and object literals with spread items or computed keys."""
 
+from collections.abc import Iterable
 from types import FunctionType
 
 from pywebppl.runtime.errors import WebPPLError
@@ -46,6 +47,10 @@ def own_entries(value: Value) -> tuple[list[str], list[Value]]:
     fields = own_fields(value)
     names = own_keys(fields)
     return names, [fields[name] for name in names]
+
+
+def record_of(names: Iterable[str], values: Iterable[Value]) -> dict[str, Value]:
+    return {name: value for name, value in zip(names, values)}
 
 
 def join_objects(*parts: Value) -> dict[str, Value]:

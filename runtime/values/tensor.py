@@ -210,6 +210,8 @@ def entrywise(formula: Formula, *operands: Tensor | Number) -> Tensor:
         with numpy.errstate(all="ignore"):
             arrays = [x.array if type(x) is Tensor else x for x in operands]
             return Tensor(first.dims, formula(*arrays))
+    if len(operands) == 1:
+        return Tensor(first.dims, [formula(x) for x in first.entries])
     columns: list[Iterable[Number]] = [
         x.entries if type(x) is Tensor else repeat(x) for x in operands
     ]

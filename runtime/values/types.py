@@ -11,6 +11,7 @@
 """
 
 from collections.abc import Callable, Hashable, Iterable
+from functools import lru_cache
 from typing import Any
 
 Value = Any
@@ -128,10 +129,13 @@ def own_keys(record: dict[str, Value]) -> list[str]:
     """An object's keys in JavaScript's order: array indices ascending, then the rest as made."""
     if not record or min(record) >= ":":  # none starts with a digit
         return list(record)
-    indices = [key for key in record if is_index(key)]
-    if not indices:
-        return list(record)
-    return sorted(indices, key=int) + [key for key in record if not is_index(key)]
+    in_order = _in_order if len(record) <= 1000 else _in_order.__wrapped__
+    return in_order(tuple(record))[:]
+
+
+@lru_cache(64)
+def _in_order(keys: tuple[str, ...]) -> list[str]:
+    return sorted(filter(is_index, keys), key=int) + [key for key in keys if not is_index(key)]
 
 
 def code_units(text: str) -> str:

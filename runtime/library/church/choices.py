@@ -93,7 +93,7 @@ def _primitive(names: str, doc: str, size: int, make: Make, gives: Kind | None) 
         if len(args) > size + 1:
             raise WebPPLError(f"{names.split()[0]} was given too many arguments: {len(args)}")
         if len(args) <= size:
-            return Call(drawn, args, lambda r: r[0] if gives else choose(r[0], args[0]))
+            return Call(drawn, args, None if gives else lambda i: choose(i, args[0]))
         dist = make(*args[:size])
         if not gives:
             dist = Categorical(args[1] if size == 2 else None, args[0])
@@ -185,4 +185,4 @@ def dirichlet(alpha: Value = None, *seen: Value) -> Plan:
     dist = lookup("Dirichlet")({"alpha": counts})
     if seen:
         return _observed(dist, _vector(seen[0]), seen[0])
-    return Call(sample, (dist,), lambda drawn: list(drawn[0].entries))
+    return Call(sample, (dist,), lambda drawn: list(drawn.entries))

@@ -102,7 +102,7 @@ def partition(f: Value = None, xs: Value = None, *_: Value) -> Plan:
 def map_at(xs: Value = None, n: Value = None, f: Value = None, *_: Value) -> Plan:
     """A list with a function applied to the item at one position."""
     old = item_at(xs, n, "map-at")
-    return Call(a_function(f, "map-at"), (old,), lambda new: update_list(xs, n, new[0]))
+    return Call(a_function(f, "map-at"), (old,), lambda new: update_list(xs, n, new))
 
 
 @builtin("member", calls=2)

@@ -1,6 +1,7 @@
 """Church's queries and evidence, in terms of `Infer`, `factor` and `observe`."""
 
 from collections.abc import Callable
+from functools import cache
 
 from pywebppl.runtime.calls import Call, Calls, Plan, planned
 from pywebppl.runtime.distributions.continuous import Uniform
@@ -27,6 +28,7 @@ from pywebppl.runtime.run import current
 from pywebppl.runtime.values.types import Function, Value
 
 CHAIN_BATCH = 1000.0
+_library = cache(lookup)
 
 
 def _inside_query(user: str) -> None:
@@ -55,7 +57,7 @@ def factor(score: Value = None, *_: Value) -> Plan:
 
 def _infer(options: Options, model: Function) -> Value:
     try:
-        return lookup("Infer")(options, model)
+        return _library("Infer")(options, model)
     except ExceedsBound as error:
         error.hint = "Rejection needs each score to be at most 0, which a density need not be. "
         error.hint += "Use mh-query."
@@ -111,7 +113,7 @@ class _Backwards(Marginal):
 @planned
 def draw_from(table: Value) -> Plan:
     """`(apply multinomial table)`"""
-    return Call(lookup(PREFIX + "multinomial"), a_list(table, "apply"))
+    return Call(_library(PREFIX + "multinomial"), a_list(table, "apply"))
 
 
 def _matched(each: Function, seen: Value, size: int, *rows: list[Value]) -> Plan:
@@ -143,8 +145,8 @@ def _sampled(options: dict[str, Value], model: Function, convert: Callable[..., 
     """A sampling `Infer`. Inside a chain its seed is a choice, which the chain keeps or redraws."""
     run = current()
 
-    def seeded(seeds: list[float]) -> Value:
-        noise, run.noise = run.noise, Noise(int(seeds[0] * 2**53))
+    def seeded(seed: float) -> Value:
+        noise, run.noise = run.noise, Noise(int(seed * 2**53))
         try:
             return convert(_infer(options, model))
         finally:

@@ -3,7 +3,16 @@
 from collections.abc import Callable
 from functools import cmp_to_key
 
-from pywebppl.runtime.calls import Calls, Fold, Plan, Search, expect_function, planned
+from pywebppl.runtime.calls import (
+    Calls,
+    Columns,
+    Fold,
+    Plan,
+    Search,
+    expect_function,
+    planned,
+    row_of,
+)
 from pywebppl.runtime.errors import WebPPLError
 from pywebppl.runtime.library.javascript.objects import Prototype, with_receiver
 from pywebppl.runtime.library.lists import count_of, kept, positions
@@ -333,11 +342,12 @@ for _name, _search in SEARCHES.items():
     _declare_search(_name, *_search)
 
 
-def folding(f: Value, columns: tuple[Array, ...], start: tuple[Value, ...], step: int) -> Plan:
+def folding(f: Value, columns: Columns, start: tuple[Value, ...], step: int) -> Plan:
     """Without a `start`, the first element in the direction of `step` serves as one."""
-    rows = list(zip(*columns))[::step]
-    total = start[0] if start else rows.pop(0)[0] if rows else None
-    return Fold(f, total, len(rows), lambda total, i: (total, *rows[i]))
+    columns, skipped = [column[::step] for column in columns], 0 if start or not columns[0] else 1
+    total = start[0] if start else columns[0][0] if skipped else None
+    count = len(columns[0]) - skipped
+    return Fold(f, total, count, lambda total, i: (total, *row_of(columns, i + skipped)))
 
 
 def _declare_fold(name: str, end: str, step: int) -> None:

@@ -221,16 +221,12 @@ def with_receiver(function: Function, receiver: Value) -> Function:
     return bound(found, plain(receiver))
 
 
-def _one_call(function: Function, args: list[Value]) -> Plan:
-    return Call(function, tuple(args))
-
-
 @method(FunctionType, "apply", calls=0, parametric=True)
 @planned
 def apply(function: Function, this: Value = None, args: Value = None, *_: Value) -> Plan:
     """`f.apply(null, args)` calls `f` with the elements of an array."""
-    return _one_call(
-        with_receiver(function, this), [] if is_nothing(args) else items_of(args, "apply")
+    return Call(
+        with_receiver(function, this), [] if is_nothing(args) else items_of(args, "apply")[:]
     )
 
 
@@ -238,7 +234,7 @@ def apply(function: Function, this: Value = None, args: Value = None, *_: Value)
 @planned
 def call(function: Function, this: Value = None, *args: Value) -> Plan:
     """`f.call(null, ...args)` calls `f` with the other arguments."""
-    return _one_call(with_receiver(function, this), list(args))
+    return Call(with_receiver(function, this), args)
 
 
 def adapted(function: Function, arrange: Callable[[tuple[Value, ...]], Any]) -> Function:

@@ -20,7 +20,7 @@ from pywebppl.runtime.library.lodash.iteratees import (
 from pywebppl.runtime.numeric.recorded import Recorded
 from pywebppl.runtime.registry import native
 from pywebppl.runtime.values.convert import by_type, plain, to_integer, to_string
-from pywebppl.runtime.values.literals import own_fields
+from pywebppl.runtime.values.literals import own_fields, record_of
 from pywebppl.runtime.values.members import invoke
 from pywebppl.runtime.values.operators import lt
 from pywebppl.runtime.values.types import NULL, Value
@@ -71,7 +71,7 @@ _declare_by(
 _declare_by(
     "_.keyBy _.indexBy",
     "An object with the last value for each result of `f`.",
-    lambda items, keys: dict(zip(map(to_string, keys), items)),
+    lambda items, keys: record_of(map(to_string, keys), items),
 )
 _declare_by(
     "_.partition",

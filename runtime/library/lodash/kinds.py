@@ -42,7 +42,12 @@ def _declare(
 _declare("Array", "an array", lambda x: type(x) is list)
 _declare("ArrayLike", "an array or a string", lambda x: type(x) is list or type(x) is str)
 _declare("Boolean", "true or false", lambda x: type(x) is bool)
-_declare("Empty", "without elements or properties", lambda x: not own_fields(x), False)
+_declare(
+    "Empty",
+    "without elements or properties",
+    lambda x: not (type(x) is list and x or own_fields(x)),
+    False,
+)
 _declare(
     "Finite",
     "a finite number",

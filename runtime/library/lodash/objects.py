@@ -11,7 +11,7 @@ from pywebppl.runtime.registry import native
 from pywebppl.runtime.values import members
 from pywebppl.runtime.values.convert import plain, to_string
 from pywebppl.runtime.values.keys import is_nothing, snapshot
-from pywebppl.runtime.values.literals import join_objects, own_entries, own_fields
+from pywebppl.runtime.values.literals import join_objects, own_entries, own_fields, record_of
 from pywebppl.runtime.values.types import NULL, Value, is_index, own_keys
 
 
@@ -34,7 +34,8 @@ def values(record: Value = None, *_: Value) -> Value:
 @native("_.toPairs", "_.entries", "_.pairs", fresh=True, parametric=True)
 def to_pairs(record: Value = None, *_: Value) -> Value:
     """`[name, value]` for each of an object's properties."""
-    return list(map(list, zip(*own_entries(record))))
+    names, items = own_entries(record)
+    return [[name, item] for name, item in zip(names, items)]
 
 
 @native("_.get")
@@ -153,7 +154,9 @@ def pick(record: Value = None, *paths: Value) -> Value:
     """A new object with only the given properties."""
     picked: dict[str, Value] = {}
     for path in flattened(list(paths), 1):
-        if has_in(record, path):
+        if type(record) is dict and type(path) is str and path in record:
+            picked[path] = record[path]
+        elif has_in(record, path):
             first, *inner = steps(path, record)
             value = _nested(tuple(inner), at_path(record, path))
             if inner:
@@ -180,11 +183,11 @@ def omit(record: Value = None, *paths: Value) -> Value:
     return left
 
 
-def _declare_each(name: str, doc: str, pairs: Callable[[Array, Array, Array], Value]) -> None:
+def _declare_each(name: str, doc: str, made: Callable[[Array, Array, Array], Value]) -> None:
     def plan(record: Value = None, f: Value = None, *_: Value) -> Plan:
         names, items = own_entries(record)
         columns = items, names, [record] * len(names)
-        return Calls(iteratee(f), columns, lambda new: dict(pairs(names, items, new)))
+        return Calls(iteratee(f), columns, lambda new: made(names, items, new))
 
     plan.__doc__ = doc
     native(name, calls=1, fresh=True, parametric=True)(planned(plan))
@@ -193,22 +196,22 @@ def _declare_each(name: str, doc: str, pairs: Callable[[Array, Array, Array], Va
 _declare_each(
     "_.mapValues",
     "An object with the same keys, and `f(value, key)` for each value.",
-    lambda names, _, new: zip(names, new),
+    lambda names, _, new: record_of(names, new),
 )
 _declare_each(
     "_.mapKeys",
     "An object with the same values, and `f(value, key)` for each key.",
-    lambda _, items, new: zip(map(to_string, new), items),
+    lambda _, items, new: record_of(map(to_string, new), items),
 )
 _declare_each(
     "_.pickBy",
     "An object with the properties of which `f(value, key)` holds.",
-    lambda names, items, tests: kept(list(zip(names, items)), tests),
+    lambda names, items, tests: record_of(kept(names, tests), kept(items, tests)),
 )
 _declare_each(
     "_.omitBy",
     "An object without the properties of which `f(value, key)` holds.",
-    lambda names, items, tests: kept(list(zip(names, items)), tests, False),
+    lambda names, items, tests: record_of(kept(names, tests, False), kept(items, tests, False)),
 )
 
 
