@@ -10,6 +10,8 @@ and stores it, once it has been called often. Meanwhile a model's function gets 
 import ctypes
 from _thread import RLock, get_ident
 from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from time import perf_counter
 from types import FrameType, FunctionType
@@ -69,10 +71,24 @@ class Engine:
 
     def meet(self, function: FunctionType) -> bool:
         """Machine code calls this, and is told whether the function now has some too."""
-        route, is_model = self.route(function), LINKAGE in function.__globals__
+        if not (route := self.route(function)).is_settled:
+            with self.costing_only_time(route):
+                self.promote(function, route)
+        return route.is_compiled
+
+    @contextmanager
+    def costing_only_time(self, route: Route) -> Iterator[None]:
+        """For a fault of ours, or too little memory."""
+        try:
+            yield
+        except Exception as error:
+            if Ledger.raises_bugs and not isinstance(error, RecursionError):
+                raise
+            self.give_up(route)
+
+    def promote(self, function: FunctionType, route: Route) -> None:
+        is_model = LINKAGE in function.__globals__
         route.looks += 1
-        if route.is_settled:
-            return route.is_compiled
         if watch.watched[get_ident()].mode == "always":
             if not self.load(function):
                 self.compile(function, False)
@@ -88,7 +104,6 @@ class Engine:
         else:
             route.countdown.value = 100 * CALLS_TO_COMPILE_RUNTIME
             self.waiting.append(function)
-        return route.is_compiled
 
     def look_at(self, frame: FrameType | None) -> None:
         """Calls from the interpreter are counted only for the functions that are found here."""
@@ -116,7 +131,7 @@ class Engine:
         function = self.waiting.popleft()
         route = self.route(function)
         if route.is_compiled if LINKAGE in function.__globals__ else not route.is_settled:
-            with watch.quick_turns():
+            with watch.quick_turns(), self.costing_only_time(route):
                 self.compile(function, True)
         return True
 
@@ -132,10 +147,6 @@ class Engine:
             code = self.object_file(text, is_thorough)
         except OutsideSubset:
             code, recipes = b"", []
-        except Exception as error:  # such as too little memory. It costs a user only time.
-            if Ledger.raises_bugs and not isinstance(error, RecursionError):
-                raise
-            return self.give_up(self.route(function))
         if is_thorough:
             self.toolchain.store.write(name_of(function), (code, recipes))
         self.link(function, code, recipes)

@@ -11,7 +11,7 @@ import sys
 import time
 from contextlib import suppress
 from importlib.util import source_hash
-from types import FunctionType
+from types import CodeType, FunctionType
 from typing import Any
 from zlib import crc32
 
@@ -22,6 +22,8 @@ from pywebppl.runtime.compiled.watch import LINKAGE
 VARIABLE = "PYWEBPPL_CACHE"
 DAYS_KEPT = 30  # for the folder of another version, after it was last added to
 MOST_OF_MODELS = 3000  # files, of about 10 kB each
+_PARTS = """argcount kwonlyargcount flags code names varnames freevars cellvars filename qualname
+    firstlineno linetable exceptiontable""".split()
 _RUNTIME = os.path.dirname(os.path.dirname(__file__))
 
 
@@ -39,10 +41,19 @@ def _digest(contents: bytes) -> str:
     return (source_hash(contents) + source_hash(contents[::-1])).hex()
 
 
+def _described(constant: object) -> object:
+    """All that there is to some code, in the same words in every process."""
+    if isinstance(constant, CodeType):
+        return [getattr(constant, f"co_{part}") for part in _PARTS], *map(
+            _described, constant.co_consts
+        )
+    return sorted(map(ascii, constant)) if isinstance(constant, frozenset) else constant
+
+
 def name_of(function: FunctionType) -> str:
     """It differs for functions whose machine code may differ."""
     code = function.__code__
-    contents = marshal.dumps(code, 2)  # later formats depend on what else holds its parts
+    contents = ascii(_described(code)).encode()
     if (linkage := function.__globals__.get(LINKAGE)) is None:
         module = function.__globals__["__name__"].removeprefix("pywebppl.runtime.")
         return f"{module}.{code.co_name.strip('<>')}.{_digest(contents)[:8]}"
