@@ -33,7 +33,7 @@ def construct(constructor: Value, args: list[Value]) -> Value:
     """`new constructor(...args)`"""
     if isinstance(constructor, Host) and (made := constructor.construct(args)) is not None:
         return made
-    if constructor is lookup("Object") and not args:
+    if not args and constructor is lookup("Object"):
         return own({})
     if type(constructor) is not FunctionType:
         raise WebPPLError(f"{describe(constructor)} is not a constructor").known_as("TypeError")

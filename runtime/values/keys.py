@@ -1,17 +1,21 @@
 """When two values count as the same."""
 
 from collections.abc import Callable, Hashable, Sequence
+from itertools import cycle
 from marshal import dumps
 
 from pywebppl.runtime.numeric.primitives import Symbolic
 from pywebppl.runtime.numeric.recorded import Recorded, has_gradient
-from pywebppl.runtime.run import current
+from pywebppl.runtime.run import Run, current
 from pywebppl.runtime.values.types import NULL, Host, Value
 
 # In Python True equals 1, and NaN does not equal itself.
 _TRUE, _FALSE, _NAN, _NULL = b"true", b"false", b"NaN", b"null"
 _CANONICAL = 2  # the last version of `marshal` that writes equal values alike
 LONGEST_PART = 1000  # bytes of a key that are copied into the key of what holds it
+SMALL = 16  # items of an array or object
+_HAS_TURN = cycle([False] * 7 + [True])
+_FLAT = frozenset({str, float, bytes, type(None)})
 OWN_KEYS = frozenset({str, float})
 """The types whose values are their own keys, but for NaN."""
 
@@ -30,14 +34,9 @@ def key(value: Value) -> Hashable:
     if kind is bool:
         return _TRUE if value else _FALSE
     if kind is list or kind is dict:
-        run = current(None)
-        if run and (known := run.derived.get(id(value))):
-            return known  # type: ignore[no-any-return]
-        made = _flattened(b"[", value) if kind is list else _flattened(b"{", _sorted_fields(value))
-        if run:
-            made = run.derived.setdefault(made, made)  # equal keys then compare by identity
-            run.derive(id(value), made, value, len(value) + 1)
-        return made
+        if (run := current(None)) is None:
+            return _canonical(_parts(value))
+        return run.derived.get(id(value)) or _by_contents(run, value)
     if kind is tuple:
         return keys_of(value)
     if value is None or value is NULL:
@@ -59,34 +58,41 @@ def keys_of(items: Sequence[Value]) -> tuple[Hashable, ...]:
     return tuple(items)
 
 
-def _sorted_fields(record: dict[str, Value]) -> list[Value]:
-    """Each name, followed by its value."""
-    names, items = list(record), []
-    names.sort()
-    for name in names:
-        if (item := record[name]) is not None:
-            items.append(name)
-            items.append(item)
-    return items
+def _by_contents(run: Run, value: Value) -> Hashable:
+    made: Hashable = run.derived.get(parts := _parts(value))
+    if made is None:
+        run.derive(parts, made := _canonical(parts), None, len(value) + 1)
+    # Most small values are never seen again, and one that is will have its turn.
+    if len(value) > SMALL or type(made) is not bytes or next(_HAS_TURN):
+        run.derive(id(value), made, value, len(value) + 1)
+    return made
 
 
-def _flattened(tag: bytes, items: list[Value]) -> Hashable:
-    """Bytes if that can be: unlike tuples, they keep their hash, and the collector ignores them."""
-    parts: list[Value] = [tag]
-    is_flat = True
-    for item in items:
-        part = item if type(item) in OWN_KEYS and item == item else key(item)
-        if type(part) is float:
-            part = part or 0.0  # not -0
-        elif type(part) is not str and part is not None:
-            is_flat = is_flat and type(part) is bytes and len(part) <= LONGEST_PART
-        parts.append(part)
-    return dumps(parts, _CANONICAL) if is_flat else tuple(parts)
+def _parts(value: Value) -> tuple[Value, ...]:
+    """A tag, and the keys of an array's elements, or each name of an object and its value's key."""
+    if type(value) is list:
+        return b"[", *keys_of(value)
+    parts: list[Value] = [b"{"]
+    for name, item in value.items():
+        if item is not None:
+            parts.append(name)
+            parts.append(item if type(item) in OWN_KEYS and item == item else key(item))
+    return tuple(parts)
+
+
+def _canonical(parts: tuple[Value, ...]) -> Hashable:
+    """Bytes, which the collector ignores, or else a set. Unlike a tuple, both keep their hash."""
+    if parts[0] == b"{":
+        parts = b"{", *[x for pair in sorted(zip(parts[1::2], parts[2::2])) for x in pair]
+    for part in parts:
+        if type(part) not in _FLAT or (type(part) is bytes and len(part) > LONGEST_PART):
+            return frozenset([parts])
+    return dumps([x or 0.0 if type(x) is float else x for x in parts], _CANONICAL)  # with no -0
 
 
 def upgraded(old: Value) -> Hashable:
     """Today's form of a pickled key. Release 0.1 had tuples for arrays, and sets for objects."""
-    if type(old) is frozenset:
+    if type(old) is frozenset and all([type(pair[0]) is str for pair in old]):
         return key({name: upgraded(part) for name, part in old})
     if type(old) is not tuple:
         return key(old)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import reduce
 
 from pywebppl.runtime.library.church.declare import a_list, a_number, builtin, documented, numbers
+from pywebppl.runtime.library.statistics import added
 from pywebppl.runtime.numeric import primitives
 from pywebppl.runtime.numeric.primitives import Number, both, div, maximum, minimum, where
 from pywebppl.runtime.traits import Declared
@@ -23,7 +24,7 @@ def _operand(name: str) -> None:
     @builtin(f"operand of {name}", **NUMERIC)
     def operand(x: Value) -> Number:
         """Its argument, which must be a number."""
-        return x if type(x) is float else a_number(x, name)
+        return a_number(x, name)
 
 
 for _name in "+ - * / < <= > >= mod modulo".split():
@@ -33,7 +34,7 @@ for _name in "+ - * / < <= > >= mod modulo".split():
 @builtin("+", "plus", **NUMERIC)
 def plus(*xs: Value) -> Number:
     """The sum of its arguments."""
-    return reduce(operator.add, numbers(xs, "+"), 0.0)
+    return added(numbers(xs, "+"))
 
 
 @builtin("-", "minus", **NUMERIC)
@@ -60,7 +61,7 @@ def _unary(names: str, doc: str, formula: Callable[[Number], Number]) -> None:
     name = names.split()[0]
 
     def unary(x: Value = None, *_: Value) -> Number:
-        return formula(x if type(x) is float else a_number(x, name))
+        return formula(a_number(x, name))
 
     builtin(*names.split(), **NUMERIC)(documented(unary, doc))
 
@@ -109,10 +110,7 @@ def smallest(*xs: Value) -> Number:
 @builtin("sum", **NUMERIC)
 def total(xs: Value = None, *_: Value) -> Number:
     """The sum of a list."""
-    result = 0.0
-    for x in a_list(xs, "sum"):
-        result = result + (x if type(x) is float else a_number(x, "sum"))
-    return result
+    return added(numbers(a_list(xs, "sum"), "sum"))
 
 
 @builtin("prod", **NUMERIC)

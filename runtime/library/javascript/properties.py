@@ -21,17 +21,17 @@ from pywebppl.runtime.values.types import Value, is_index, own_keys
 def put(target: Value, key: Value, value: Value) -> Value:
     """`target[key] = value`"""
     if type(target) is dict:
-        name = key if type(key) is str else to_string(key)
+        name = to_string(key)
         current().mutate(target)[name] = value
     elif type(target) is not list:
         _put_on_other(target, to_string(key), value)
     elif type(key) is float and 0.0 <= key < len(target) and key.is_integer():
         current().mutate(target)[int(key)] = value
+    elif type(key) is float and key == len(target):
+        current().mutate(target).append(value)
     elif (name := to_string(key)) == "length":
         size, items = count_of(value, "an array's length"), current().mutate(target)
         items[size:] = [None] * (size - len(items))
-    elif type(key) is float and key == len(target):
-        current().mutate(target).append(value)
     elif is_index(name):
         set_fields(target, {name: value}, "an assignment")
     else:
@@ -73,7 +73,7 @@ def delete(target: Value, key: Value) -> bool:
 def keys_in(target: Value) -> Iterable[str]:
     """For `for ... in`: inherited names too, and none that is deleted before its turn."""
     if type(target) is dict:
-        return (name for name in own_keys(target) if name in target)
+        return filter(target.__contains__, own_keys(target))
     holders = target.chain() if isinstance(target, Instance) else [target]
     return {name: None for holder in holders for name in own_keys(own_fields(holder))}
 

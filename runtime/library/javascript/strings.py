@@ -248,7 +248,7 @@ def _filled(template: str, match: Match, units: str) -> str:
 
 
 def _replaced(text: str, pattern: Value, new: Value, every: bool) -> str:
-    if type(pattern) is type(new) is str and "$" not in new and (text + new).isascii():
+    if type(pattern) is type(new) is str and "$" not in new and text.isascii() and new.isascii():
         return text.replace(pattern, new, -1 if every else 1)
     units = code_units(text)
     if isinstance(pattern, RegExp):

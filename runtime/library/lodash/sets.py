@@ -6,7 +6,7 @@ from pywebppl.runtime.library.lodash.iteratees import Array, array_of, iteratee
 from pywebppl.runtime.registry import native
 from pywebppl.runtime.run import current
 from pywebppl.runtime.values.convert import truthy
-from pywebppl.runtime.values.keys import OWN_KEYS, identity
+from pywebppl.runtime.values.keys import identity
 from pywebppl.runtime.values.types import Function, Value
 
 Mark = Callable[[Value], Hashable]
@@ -39,12 +39,9 @@ def _marks_with(same: Function) -> Mark:
 
 def _distinct(items: Array, mark: Mark) -> dict[Hashable, Value]:
     found: dict[Hashable, Value] = {}
-    own_marks = OWN_KEYS if mark is identity else ()
     for item in items:
-        if type(item) not in own_marks or item != item:
-            found.setdefault(mark(item), item)
-        elif item not in found:
-            found[item] = item
+        if (name := mark(item)) not in found:
+            found[name] = item
     return found
 
 
