@@ -34,8 +34,10 @@ class _Answered(Exception):
 
 
 class _Guesses(set[object]):
-    """The code of each model that is being staged for no better reason than a long first execution.
-    If that is a descent through cached calls, each attempt within it would start it again."""
+    """The code of each model that is not to be staged merely because its first execution is long.
+
+    That pays if it tabulates cached calls. Otherwise it only starts the calls under way again.
+    """
 
 
 class Search(Enumeration):
@@ -80,16 +82,17 @@ class Search(Enumeration):
         guesses, code = self.run.part(_Guesses), self.model.__code__
         if code not in guesses:
             guesses.add(code)
-            try:
-                self.stage(expected)
-            finally:
-                guesses.remove(code)
+            self.stage(expected)
+            guesses.discard(code)  # it has failed, and the ledger says when to try again
 
     def stage(self, expected: float) -> None:
         def staged(stage: "Stage") -> Marginal:
             from pywebppl.runtime.staging.executors.enumeration import marginal_of
 
-            return marginal_of(stage, self.model, expected)
+            marginal = marginal_of(stage, self.model, expected)
+            if stage.graph.earned:
+                self.run.part(_Guesses).discard(self.model.__code__)
+            return marginal
 
         task = Task("enumerate", self.model, self.origin.world, expected)
         task = task._replace(least_budget=costs.LEAST_TO_ENUMERATE)
