@@ -7,7 +7,6 @@ where its three operations would read four and write three.
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import count
-from typing import NamedTuple
 
 from pywebppl.runtime.numeric.primitives import Number, Primitive
 from pywebppl.runtime.numeric.recorded import Recorded
@@ -51,12 +50,15 @@ class Expression:
         return [*lines, f"{target} = {formula}"]
 
 
-class Stored(NamedTuple):
+class Stored:
     """A number that has a place in memory. Its expression is None for a `Call`."""
 
-    number: Recorded
-    expression: Expression | None
-    operands: Sequence[Number]
+    __slots__ = ("expression", "number", "operands")
+
+    def __init__(
+        self, number: Recorded, expression: Expression | None, operands: Sequence[Number]
+    ) -> None:
+        self.number, self.expression, self.operands = number, expression, operands
 
 
 class _Forms(dict[tuple[object, ...], Expression]):

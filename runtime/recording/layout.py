@@ -59,6 +59,11 @@ class Layout:
     shapes: the text of each kind of block, or its calls.
     """
 
+    __slots__ = (
+        "_constants", "_loops", "_texts", "cells", "group_of", "groups", "integers", "masks",
+        "places", "runs", "shapes", "smooth",
+    )  # fmt: skip
+
     def __init__(
         self,
         sites: Sequence[Sequence[Recorded]],

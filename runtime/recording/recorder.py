@@ -85,6 +85,11 @@ class Recording:
     mutated: the array or object of each change so far.
     """
 
+    __slots__ = (
+        "_discrete", "_doubted", "choices", "continuous", "guards", "handler", "kernels", "model",
+        "mutated", "outputs", "run", "shared", "trail", "world",
+    )  # fmt: skip
+
     def __init__(self, run: Run, model: Value, world: World) -> None:
         self.run, self.model, self.world = run, model, world
         self.shared: dict[Hashable, Recorded] = {}

@@ -6,14 +6,13 @@ nothing, and so pile up into one run.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
 from heapq import heappop, heappush
 
 from pywebppl.runtime.numeric.recorded import Recorded
 from pywebppl.runtime.recording.fusion import Stored
 
 
-def runs_of(numbers: list[Stored], dependences: dict[int, int]) -> Iterator[list[Stored]]:
+def runs_of(numbers: list[Stored], dependences: dict[int, int]) -> list[list[Stored]]:
     """Each run has one expression and one dependence, and follows all of its operands."""
     index = {stored.number.serial: i for i, stored in enumerate(numbers)}
     kinds: dict[object, int] = {}
@@ -34,6 +33,7 @@ def runs_of(numbers: list[Stored], dependences: dict[int, int]) -> Iterator[list
 
     ready, most_urgent = defaultdict[int, list[int]](list), dict[int, int]()
     agenda: list[tuple[int, int]] = []
+    runs: list[list[Stored]] = []
     freed = [i for i, count in enumerate(waiting) if not count]
     while freed or most_urgent:
         for i in freed:
@@ -46,9 +46,10 @@ def runs_of(numbers: list[Stored], dependences: dict[int, int]) -> Iterator[list
         if most_urgent.get(kind) == -noted:  # or else it has been run since
             del most_urgent[kind]
             run = sorted(ready.pop(kind))
-            yield [numbers[i] for i in run]
+            runs.append([numbers[i] for i in run])
             for i in run:
                 for user in users[i]:
                     waiting[user] -= 1
                     if not waiting[user]:
                         freed.append(user)
+    return runs
