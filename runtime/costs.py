@@ -11,7 +11,7 @@ from collections.abc import Hashable
 WARMING_UP, COMPILED_STEP = 100_000, 1 / 4
 PLAIN_CALL = 1 / 6  # of a function that makes no choice
 GUIDED_STEP = 5  # a choice with its guide
-GRADIENT_STEP = 4  # a choice or factor with its gradient
+GRADIENT_STEP = 12  # a choice or factor with its gradient, which gains little from compiling
 PILOT = 1000  # what it gets through before it estimates what is left
 
 # An enumeration looks for a recursion without end once it is this deep, or has taken this long.
@@ -28,7 +28,7 @@ WORTH_STAGING, WORTH_FIRST_STAGING = 4_000, 15_000
 LEAST_BUDGET, LEAST_TO_ENUMERATE, MOST_BUDGET = 10_000, 2500, 2_000_000
 SHARE, CHAIN_SHARE = 0.06, 0.03
 WASTED_SHARE = 0.1  # of the whole run, after which no further attempt is made
-LAYOUT_SHARE = 0.02  # more for laying a chain out: a model that has been traced seldom fails
+LAYOUT_SHARE = 0.05  # more for laying a chain out: a model that has been traced seldom fails
 
 # What tracing a model is charged against that budget.
 MAKING_A_NODE, STAGING_A_CALL, STAGING_A_CASE = 1, 2, 10

@@ -65,10 +65,10 @@ def on_best_chain(
         execution = max(each, len(trace.choices) + trace.end.factors + 1)
     searching, evaluations = 0 if trace else evidence.NOTE_AFTER, steps * (1 + needs.gradients)
     work = execution * (steps * (1 + costs.GRADIENT_STEP * needs.gradients) + searching)
-    world = builder.origin.world
+    world, price = builder.origin.world, costs.price(work, run.work)
     task = Task("MCMC", model, world, work, callbacks, False, share=costs.CHAIN_SHARE)
 
-    def staged(task: Task, most_work: float = work) -> Result | None:
+    def staged(task: Task, most_work: float = price) -> Result | None:
         def build(stage: "Stage") -> Chain:
             from pywebppl.runtime.staging.executors.chain import staged_chain
 
@@ -90,12 +90,11 @@ def on_best_chain(
         trace = TraceChain(builder, needs).first_trace(most_tries)
     discrete = sum([not state.dist.continuous for state, _, _ in trace.choices])
     replayed = costs.RECORDING * execution + costs.REPLAYED_STEP * evaluations
-    share = min(task.share, costs.SHARE * replayed / costs.price(work, run.work))
-    first, most_work = task._replace(share=share), work
+    first, most_work = task._replace(share=min(task.share, costs.SHARE * replayed / price)), price
     if needs.gradients and (discrete or execution > costs.LONGEST_TO_RECORD_FIRST):
         first = task
     elif needs.gradients:
-        first, most_work = task._replace(share=0.0), min(work, costs.SHORT_STAGED_CHAIN)
+        first, most_work = task._replace(share=0.0), min(price, costs.SHORT_STAGED_CHAIN)
     if result := staged(first, most_work):
         return result
     chain = recorded_chain(builder, needs, trace, task, steps, execution)

@@ -54,7 +54,7 @@ class Search(Enumeration):
     def __init__(self, run: Run, model: Model, options: Options) -> None:
         Enumeration.__init__(self, run, model, options)
         self.first_work, self.next_attempt = run.work, costs.PILOT
-        self.unusual_work = self.unusual_done = 0.0
+        self.unusual_work, self.unusual_done = 0, 0.0
         self._handover: Handover | None = None
 
     def review(self) -> None:

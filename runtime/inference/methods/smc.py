@@ -151,7 +151,9 @@ def _try_staged(run: Run, model: Model, options: Options) -> Marginal | None:
         from pywebppl.runtime.staging.executors.rejuvenation import Memories
 
         needs = options["rejuvKernel"].needs
-        return Memories(stage, model, needs, importance).start(size, steps, work)
+        return Memories(stage, model, needs, importance).start(
+            size, steps, costs.price(work, run.work)
+        )
 
     if not steps:
         return paths.try_staged(

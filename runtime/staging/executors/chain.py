@@ -49,8 +49,8 @@ class StagedChain(Chain):
         return list(self.layout.program.shapes)
 
     def start(self, operations: float, work: float) -> None:
-        """For that many operations, in place of that much work on the general path."""
-        if operations * costs.NATIVE_OPERATION > costs.price(work, self.model.staging.run.work):
+        """For that many operations, in place of a general path that has the price `work`."""
+        if operations * costs.NATIVE_OPERATION > work:
             raise OverBudget("most of the model's branches are seldom taken")
         program, on_machine = self.layout.program, self.layout.metropolis()
         self.backend = backend = choose_backend(self.model.staging.run, self._shapes(), operations)
@@ -147,7 +147,7 @@ def chain_type(needs: Needs) -> type[StagedChain]:
 def staged_chain(
     staging: Stage, model: Value, needs: Needs, steps: int, tries: int, work: float
 ) -> StagedChain:
-    """For that many steps, and tries for a first state: that much work on the general path."""
+    """For that many steps, and tries for a first state. `work` is the general path's price."""
     kind = chain_type(needs)
     sampled = Sampled(staging, model, choose_to_sum if needs.sums else kind.choose)
     staging.graph.budget += costs.LAYOUT_SHARE * work
