@@ -181,8 +181,7 @@ class Calls(Plan):
         else:
             for i in range(self.count):
                 results.append(function(*row_of(columns, i)) if columns else function())
-        finish = self.finish
-        return results if finish is None else finish(results)
+        return results if self.finish is None else self.finish(results)
 
     def cps(self, k: Continuation, a: Address, function: InCps) -> Step:
         self.function, self.columns = function, _copied(self.columns)
@@ -228,13 +227,7 @@ class Fold(Plan):
 
     __slots__ = ("arguments", "count", "start")
 
-    def __init__(
-        self,
-        function: Function,
-        start: Value,
-        count: int,
-        arguments: Callable[[Value, int], tuple[Value, ...]],
-    ) -> None:
+    def __init__(self, function: Function, start: Value, count: int, arguments: Function) -> None:
         self.function, self.start, self.count, self.arguments = function, start, count, arguments
 
     def direct(self) -> Value:
@@ -250,11 +243,8 @@ class Fold(Plan):
     def _step(self, k: Continuation, a: Address, i: int, total: Value) -> Step:
         if i == self.count:
             return k(total)
-        return self.function, (
-            lambda new: self._step(k, a, i + 1, new),
-            a[i],
-            *self.arguments(total, i),
-        )
+        row = self.arguments(total, i)
+        return self.function, (lambda new: self._step(k, a, i + 1, new), a[i], *row)
 
 
 class Search(Plan):
@@ -266,13 +256,7 @@ class Search(Plan):
 
     __slots__ = ("columns", "finish", "until")
 
-    def __init__(
-        self,
-        function: Function,
-        columns: Columns,
-        until: bool,
-        finish: Callable[[int | None, Value], Value],
-    ) -> None:
+    def __init__(self, function: Function, columns: Columns, until: bool, finish: Function) -> None:
         self.function, self.until, self.finish = function, until, finish
         self.columns = _copied(columns)
 

@@ -30,8 +30,7 @@ class Bernoulli(Distribution):
     p: Number
 
     def draw(self, noise: Noise) -> Value:
-        p = self.p
-        return noise.uniform() < (p if type(p) is float else unrecorded(p))
+        return noise.uniform() < (self.p if type(self.p) is float else unrecorded(self.p))
 
     def draw_outcome(self, noise: Noise) -> tuple[Value, Number]:
         return (self._outcomes or self.outcomes())[0 if noise.uniform() < self.p else 1]
@@ -57,8 +56,7 @@ class RandomInteger(Distribution):
     n: Number
 
     def draw(self, noise: Noise) -> Value:
-        n = self.n
-        return floor(noise.uniform() * (n if type(n) is float else unrecorded(n)))
+        return floor(noise.uniform() * (self.n if type(self.n) is float else unrecorded(self.n)))
 
     def draw_outcome(self, noise: Noise) -> tuple[Value, Number]:
         if outcomes := self._outcomes or (self.n <= FEW_VALUES and self.outcomes()):

@@ -47,9 +47,8 @@ class Discrete(Distribution):
         self.total = total_weight(self, self.weights)
 
     def draw(self, noise: Noise) -> Value:
-        if type(self.total) is float:
-            return noise.index(self.weights, self.total)
-        return noise.index(unrecorded(self.weights), unrecorded(self.total))
+        weights = self.weights if type(self.total) is float else unrecorded(self.weights)
+        return noise.index(weights, unrecorded(self.total))
 
     def density(self, value: Value) -> Number:
         inside = (value >= 0.0) & (value < float(len(self.weights))) & is_whole(value)

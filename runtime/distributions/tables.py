@@ -37,31 +37,25 @@ Entries = dict[Hashable, list[Value]]
 
 def is_listed_first(value_key: Hashable) -> bool:
     """WebPPL keeps a support in an object, which lists keys like array indices first, sorted."""
-    return type(value_key) is float and 0.0 <= value_key < 2**32 - 1 and value_key.is_integer()
+    return type(value_key) is float and 0.0 <= value_key < 4294967295.0 and value_key.is_integer()
 
 
 def support_order(entries: Entries) -> list[Hashable]:
     """The keys, in the order that WebPPL lists their values."""
-    first: list[Value] = []
-    rest = []
-    for value_key in entries:
-        if type(value_key) is float and is_listed_first(value_key):
-            first.append(value_key)
-        else:
-            rest.append(value_key)
+    first: list[Value] = [k for k in entries if is_listed_first(k)]
     first.sort()
-    first += rest
+    if len(first) < len(entries):
+        first += [k for k in entries if not is_listed_first(k)]
     return first
 
 
 def tally(values: Iterable[Value], weights: Iterable[Number], total: Number = 1.0) -> Entries:
     entries: Entries = {}
     for value, weight in zip(values, weights):
-        value_key = value if type(value) is str else key(value)
-        if value_key in entries:
-            entries[value_key][1] += weight
-        else:
+        if (entry := entries.get(value_key := key(value))) is None:
             entries[value_key] = [value, weight]
+        else:
+            entry[1] += weight
     if type(total) is not float or total != 1.0:
         for entry in entries.values():
             entry[1] = entry[1] / total
@@ -143,12 +137,9 @@ class Table(Distribution):
         """The support and its probabilities."""
         views = self.views
         if views.rows is None:
-            values, probabilities, entries = [], [], self.entries()
-            for value_key in support_order(entries):
-                entry = entries[value_key]
-                values.append(entry[0])
-                probabilities.append(entry[1])
-            views.rows = values, probabilities
+            entries = self.entries()
+            rows = [entries[value_key] for value_key in support_order(entries)]
+            views.rows = [row[0] for row in rows], [row[1] for row in rows]
         return views.rows
 
     def weighted(self) -> tuple[list[Value], list[Number]]:
@@ -170,10 +161,7 @@ class Table(Distribution):
         views = self.views
         if views.outcomes is None or self.originals:
             values, probabilities = self.rows()
-            outcomes = []
-            for i in range(len(values)):
-                outcomes.append((values[i], log(probabilities[i])))
-            views.outcomes = outcomes
+            views.outcomes = [(value, log(p)) for value, p in zip(values, probabilities)]
         return views.outcomes
 
     def draw(self, noise: Noise) -> Value:

@@ -94,8 +94,7 @@ def chooser(make: Callable[..., tuple[Distribution, Value]]) -> Function:
 @chooser
 def sample(dist: Value = None, options: Value = None, *_: Value) -> tuple[Distribution, Value]:
     """A draw from a distribution. Options: `guide`, `driftKernel`, `noAutoGuide`, `reparam`."""
-    if not isinstance(dist, Distribution):
-        expect_distribution(dist, "sample")
+    expect_distribution(dist, "sample")
     if type(options) is not dict:
         return dist, None
     for name in options:
@@ -105,6 +104,7 @@ def sample(dist: Value = None, options: Value = None, *_: Value) -> tuple[Distri
 
 
 _COINS: dict[float, Distribution] = {}
+_POSITIONS: dict[int, Distribution] = {}
 
 
 def _coin(p: Value) -> Distribution:
@@ -128,9 +128,6 @@ attributes_of(flip).update({"cps": _flip_cps, "makes": Bernoulli})
 native("flip", samples=True, returns="boolean")(flip)
 
 
-_POSITIONS: dict[int, Distribution] = {}
-
-
 def _positions(size: int) -> Distribution:
     return _POSITIONS.get(size) or _kept(_POSITIONS, size, RandomInteger(float(size)))
 
@@ -145,12 +142,12 @@ def drawn_from(given: Value) -> Value:
 @native("uniformDraw", samples=True)
 def uniform_draw(xs: Value = None, *_: Value) -> Value:
     """One element of an array, each with the same probability."""
-    items = xs if type(xs) is list else drawn_from(xs)
+    items = drawn_from(xs)
     return choose(current().handler.sample(_positions(len(items)), None), items) if items else None
 
 
 def _uniform_draw_cps(k: Continuation, a: Address, xs: Value = None, *_: Value) -> Step:
-    items = xs if type(xs) is list else drawn_from(xs)
+    items = drawn_from(xs)
     if not items:
         return k(None)
     return pause(lambda i, k=k, items=items: k(items[floor(i)]), a, _positions(len(items)))  # type: ignore[misc]

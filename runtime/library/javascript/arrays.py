@@ -288,14 +288,6 @@ _declare_each("filter", "The elements of which `f(x, i)` holds.", kept)
 _declare_each("flatMap", "`map`, then `flat`.", lambda _, new: flattened(new, 1))
 
 
-def _was_found(i: int | None, _: Value) -> bool:
-    return i is not None
-
-
-def _was_not_found(i: int | None, _: Value) -> bool:
-    return i is None
-
-
 def searching(
     f: Value,
     columns: tuple[Array, ...],
@@ -309,7 +301,7 @@ def searching(
     if backwards or part is not _WHOLE:
         columns = tuple([column[part][::step] for column in columns])
     if gives == "truth":
-        return Search(f, columns, until, _was_found if until else _was_not_found)
+        return Search(f, columns, until, lambda i, _: (i is not None) is until)
     places = range(len(items))[part][::step]
 
     def finish(i: int | None, _: Value) -> Value:

@@ -30,8 +30,7 @@ def _declare(
     true_of = sorted([kind.__name__ for kind in answers if answers[kind]]) if by_type else None
 
     def holds(value: Value = None, *_: Value) -> bool:
-        answer = answers.get(type(value))
-        if answer is not None:
+        if (answer := answers.get(type(value))) is not None:
             return answer
         return test(convert.by_type(value) if by_type else simplify(value))
 
