@@ -3,35 +3,39 @@
 A process of its own, since machine code stays once it is there, and since a fault may be a crash.
 """
 
+import _thread
 import json
 import os
 import subprocess
 import sys
 import tempfile
+import threading
 from pathlib import Path
 from typing import NamedTuple
 
 from pywebppl.packages import Packages
 from pywebppl.runtime.compiled import watch
 from pywebppl.runtime.costs import Ledger
-from pywebppl.runtime.errors import WebPPLError
-from pywebppl.runtime.run import Output, Run
+from pywebppl.runtime.errors import Interrupted, WebPPLError
+from pywebppl.runtime.run import Output
 from pywebppl.runtime.values.inspect import display_text
 from pywebppl.session import Limits, Session
 from pywebppl.transpiler.source import Source
 
 INTERPRETED, QUICK, THOROUGH, THOROUGH_MODEL = "interpreted", "quick", "thorough", "thorough model"
 """The ways. A long run comes to `THOROUGH`, which costs several seconds on an empty cache."""
-MOST_WORK = 200_000
+TOO_SLOW = "too slow"
 
 
 class Program(NamedTuple):
-    """package: the JavaScript of a file that is required first."""
+    """package: the JavaScript of a file that is required first.
+    seconds: after which it is interrupted, and shows `TOO_SLOW`.
+    """
 
     text: str
     language: str = "webppl"
     package: str = ""
-    max_depth: int = 20_000
+    seconds: float = 100
 
 
 class Seen(NamedTuple):
@@ -56,8 +60,10 @@ class _Transcript(Output):
 
 def _seen(program):
     output = _Transcript()
-    session = Session(1, output, staging=False, limits=Limits(max_depth=program.max_depth))
+    session = Session(1, output, staging=False, limits=Limits(max_depth=20_000))
+    alarm = threading.Timer(program.seconds, _thread.interrupt_main)
     try:
+        alarm.start()
         if program.package:
             Path("package.js").write_text(program.package, "utf-8")
             Packages(session, "model", verbose=False).require("./package.js")
@@ -65,20 +71,16 @@ def _seen(program):
         output.text(session.call(lambda: display_text(value)))
     except WebPPLError as error:
         output.text(f"{type(error).__name__}: {error}")
+    except (Interrupted, KeyboardInterrupt):
+        output.parts = [TOO_SLOW]
+    finally:
+        alarm.cancel()
     shown = "".join(output.parts).replace(os.getcwd(), ".")
     return Seen(shown, len(session.linkage.machine_code))
 
 
 def _serve(way):
     Ledger.raises_bugs = True
-    review = Run.review
-
-    def limited(run):
-        if run.work > MOST_WORK:
-            raise WebPPLError("too much work")
-        review(run)
-
-    Run.review = limited
     if way == QUICK:
         from pywebppl.runtime.compiled.engine import Engine
 
@@ -94,7 +96,7 @@ def _serve(way):
         print(json.dumps(_seen(Program(*fields))), flush=True)
 
 
-def seen(programs, way, seconds=120):
+def seen(programs, way):
     """A `Seen` for each program. If the process dies, that is what the rest show."""
     with tempfile.TemporaryDirectory() as folder:
         done = subprocess.run(
@@ -102,7 +104,6 @@ def seen(programs, way, seconds=120):
             input=json.dumps(list(programs)),
             capture_output=True,
             encoding="utf-8",
-            timeout=seconds,
             cwd=folder,
             env={**os.environ, watch.VARIABLE: "never" if way == INTERPRETED else "always"},
         )

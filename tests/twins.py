@@ -245,7 +245,10 @@ def behaviour(f, makers):
         result = repr(f(*args))
     except Exception as error:
         is_worded_freely = isinstance(error, NameError) or _ABOUT_UNPACKING.search(str(error))
-        result = type(error).__name__, "" if is_worded_freely else str(error)
+        result = (
+            type(error).__name__,
+            "" if is_worded_freely else re.sub(r"[\w.]*example\d+", "", str(error)),
+        )
     # CPython's versions themselves differ in how often they ask for a hash or a truth.
     return result, repr(args), [event for event, _ in groupby(EVENTS)]
 

@@ -6,7 +6,7 @@ from random import Random
 import pytest
 from twins import NUMBERS, OTHERS, SMALL_NUMBERS, VALUES, check
 
-pytestmark = pytest.mark.usefixtures("engine")
+pytestmark = [pytest.mark.usefixtures("engine"), pytest.mark.filterwarnings("ignore:Bitwise")]
 
 HEADER = """
 import math
