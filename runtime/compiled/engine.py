@@ -9,7 +9,6 @@ and stores it, once it has been called often. Meanwhile a model's function gets 
 
 import ctypes
 from _thread import RLock, get_ident
-from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
@@ -32,14 +31,17 @@ from pywebppl.runtime.compiled.watch import LINKAGE, is_ours
 from pywebppl.runtime.costs import Ledger
 
 CALLS_TO_LOAD, CALLS_TO_COMPILE_MODEL, CALLS_TO_COMPILE_RUNTIME = 10, 200, 2000
+CALLS_TO_RETRY = 100
 CALLS_A_SIGHTING = 1000  # what it counts for, to be found running
 FRAMES_LOOKED_AT = 30
-SECONDS_OF_CALM = 0.02  # before optimising, which keeps LLVM from the program's own thread
+# A model's function waits for about as long as it takes to optimise, so that a run which is nearly
+# over does not wait for LLVM. In bytes of the interpreter's code:
+SECONDS_A_BYTE, LARGEST_OPTIMISED = 1e-4, 30_000
 CO_OPTIMIZED = 1  # the flag of a function's code
 
 
 class Engine:
-    """waiting: the functions that the watcher is to optimise, the model's first."""
+    """waiting: the functions that the watcher is to optimise, each with the earliest time."""
 
     def __init__(self) -> None:
         self.toolchain, self.threads = Toolchain(), Threads()
@@ -47,8 +49,8 @@ class Engine:
         self.interpreter = Interpreter(self.support.__getitem__)
         self.routes = Routes(self.support["count_call"])
         self.object_file = lru_cache(500)(self.toolchain.compile)  # a sweep repeats its program
-        self.waiting: deque[FunctionType] = deque()
-        self.linking, self.last_met = RLock(), 0.0
+        self.waiting: dict[FunctionType, float] = {}
+        self.routing = RLock()
         for field, hook in (
             (Process.meet_thread, self.threads.meet),
             (Process.meet_function, self.meet),
@@ -59,7 +61,7 @@ class Engine:
         frames.compiled_site = self.threads.innermost_site
 
     def route(self, function: FunctionType) -> Route:
-        with self.linking:
+        with self.routing:
             route = self.routes.of(function.__code__)
         if not (route.is_settled or is_ours(function.__globals__)):
             self.give_up(route)
@@ -71,9 +73,17 @@ class Engine:
 
     def meet(self, function: FunctionType) -> bool:
         """Machine code calls this, and is told whether the function now has some too."""
-        if not (route := self.route(function)).is_settled:
-            with self.costing_only_time(route):
-                self.promote(function, route)
+        route = self.route(function)
+        if not route.is_settled and watch.in_llvm.acquire(
+            watch.watched[get_ident()].mode == "always"
+        ):
+            try:
+                with self.costing_only_time(route):
+                    self.promote(function, route)
+            finally:
+                watch.in_llvm.release()
+        if route.countdown.value < 1:  # the watcher has LLVM, and the program does not wait for it
+            route.countdown.value = CALLS_TO_RETRY
         return route.is_compiled
 
     @contextmanager
@@ -97,13 +107,13 @@ class Engine:
         elif route.looks == 2:
             route.countdown.value = CALLS_TO_COMPILE_MODEL if is_model else CALLS_TO_COMPILE_RUNTIME
             self.load(function)
-        elif is_model:
-            self.compile(function, False)
-            self.last_met = perf_counter()
-            self.waiting.appendleft(function)
         else:
             route.countdown.value = 100 * CALLS_TO_COMPILE_RUNTIME
-            self.waiting.append(function)
+            if is_model:
+                self.compile(function, False)
+            if (size := len(function.__code__.co_code)) <= LARGEST_OPTIMISED:
+                delay = size * SECONDS_A_BYTE if is_model else 0.0
+                self.waiting[function] = perf_counter() + delay
 
     def look_at(self, frame: FrameType | None) -> None:
         """Calls from the interpreter are counted only for the functions that are found here."""
@@ -126,9 +136,10 @@ class Engine:
 
     def optimise_one(self) -> bool:
         """Gives whether any was waiting."""
-        if not self.waiting or perf_counter() < self.last_met + SECONDS_OF_CALM:
+        due = [f for f, time in self.waiting.copy().items() if time <= perf_counter()]
+        if not due:
             return False
-        function = self.waiting.popleft()
+        del self.waiting[function := due[0]]
         route = self.route(function)
         if route.is_compiled if LINKAGE in function.__globals__ else not route.is_settled:
             with watch.quick_turns(), self.costing_only_time(route):
@@ -159,8 +170,7 @@ class Engine:
             code = b""
         if not code:
             return self.give_up(route)
-        with self.linking:
-            loaded = self.toolchain.load(code, ctypes.addressof(table.words))
+        loaded = self.toolchain.load(code, ctypes.addressof(table.words))
         if linkage := function.__globals__.get(LINKAGE):
             linkage.machine_code.append((table, loaded))
         else:

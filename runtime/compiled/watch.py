@@ -57,7 +57,7 @@ watched: dict[int, Watched] = {}
 held_back: list[int] = []  # the threads that are `interpreting_models`
 engine: "Engine | None" = None
 _has_watcher = _thread.allocate_lock()
-_in_llvm = _thread.RLock()  # the process must not end or fork meanwhile
+in_llvm = _thread.RLock()  # one thread at a time, and the process must not end or fork meanwhile
 _busy_looks = 0
 
 
@@ -92,7 +92,7 @@ def quick_turns() -> Iterator[None]:
 
 def _start_engine() -> None:
     global engine
-    with _in_llvm, quick_turns():
+    with in_llvm, quick_turns():
         from pywebppl.runtime.compiled.systems import is_supported
 
         if engine is None and is_supported():
@@ -118,7 +118,7 @@ def _watch() -> None:
     idle = 0
     try:
         while idle < LOOKS_BEFORE_ENDING or watched:
-            with _in_llvm:
+            with in_llvm:
                 has_worked = bool(watched and engine and engine.optimise_one())
             time.sleep(SECONDS_BETWEEN_LOOKS / (10 if has_worked else 1))
             idle = 0 if watched else idle + 1
@@ -179,18 +179,18 @@ def interpreting_models() -> Iterator[None]:
 
 
 def _after_fork() -> None:
-    global _has_watcher, _in_llvm
-    _has_watcher, _in_llvm = _thread.allocate_lock(), _thread.RLock()
+    global _has_watcher, in_llvm
+    _has_watcher, in_llvm = _thread.allocate_lock(), _thread.RLock()
     for thread in set(watched) - {_thread.get_ident()}:
         del watched[thread]
         if engine:
             engine.threads.forget(thread)
 
 
-atexit.register(lambda: _in_llvm.acquire())
+atexit.register(lambda: in_llvm.acquire(timeout=10.0))
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(
-        before=lambda: _in_llvm.acquire(),
-        after_in_parent=lambda: _in_llvm.release(),
+        before=lambda: in_llvm.acquire(),
+        after_in_parent=lambda: in_llvm.release(),
         after_in_child=_after_fork,
     )

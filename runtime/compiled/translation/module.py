@@ -13,8 +13,8 @@ from pywebppl.runtime.compiled.translation.instructions import NULL, OBJECT, Val
 from pywebppl.runtime.compiled.translation.statements import Statements
 from pywebppl.runtime.compiled.watch import is_ours
 
-LARGEST = 4000  # nodes of a function; a larger one is mostly data, and not worth LLVM's time
-MOST_VARIABLES = 100  # which keeps a frame within its share of the stack
+LARGEST = 30_000  # nodes of a function; a larger one is mostly data, and not worth LLVM's time
+MOST_ARGUMENTS = 1000
 LARGEST_COPIED, DEEPEST_COPY, MOST_COPIED = 60, 2, 400  # in nodes, calls and nodes
 _NOT_COMPILED = 0x20 | 0x80 | 0x200 | 0x08  # flags of code: generators, coroutines and `**`
 
@@ -60,7 +60,7 @@ class _Function(Statements):
         if not is_copy:
             self.support(calling.end_call, "%thread")
         self.lines.append(f"ret ptr {self.load('%result')}")
-        if len(self.slots) + self.most_arguments > MOST_VARIABLES:
+        if self.most_arguments > MOST_ARGUMENTS:
             raise self.outside(tree)
         header = f"ptr @{name}(ptr %function, ptr %args, i64 %count, ptr %thread) nounwind"
         return "\n".join(
