@@ -5,7 +5,7 @@ need only choose the arguments by `c`, and make one call.
 """
 
 from pywebppl.transpiler.core import Call, Const, Expr, If, Lambda, Let, Op, Var
-from pywebppl.transpiler.source import Source
+from pywebppl.transpiler.printer import core_text
 
 
 def _recursive_ends(expr: Expr, known: dict[Expr, list[Call]]) -> list[Call]:
@@ -26,7 +26,7 @@ def _enclosing_callee(call: Call) -> Lambda | None:
     return None
 
 
-def shared_calls(branch: If, source: Source, known: dict[Expr, list[Call]]) -> list[Call]:
+def shared_calls(branch: If, known: dict[Expr, list[Call]]) -> list[Call]:
     """The calls, if all move some argument on alike. That is most likely what ends the recursion,
     which it could not do if it depended on the branch. `known` keeps each branch's calls, so that
     a chain of `else if` is searched once."""
@@ -37,8 +37,9 @@ def shared_calls(branch: If, source: Source, known: dict[Expr, list[Call]]) -> l
     function, count = kinds.pop()
     assert function
     for i, parameter in enumerate(function.params[:count]):
-        texts = {"".join(source.text[slice(*call.args[i].span)].split()) for call in calls}
-        if len(texts) == 1 and texts != {parameter.name}:
+        first = calls[0].args[i]
+        is_moved = type(first) is not Var or first.variable is not parameter
+        if is_moved and len({core_text(call.args[i]) for call in calls}) == 1:
             return calls
     return []
 

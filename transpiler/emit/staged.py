@@ -51,7 +51,7 @@ class Staged(Direct):
         return _staged(nodes, "at", ast.Constant(call.span[1], **nodes.at), function, *values)
 
     def conditional(self, nodes: Nodes, expr: If) -> ast.expr:
-        if calls := shared_calls(expr, self.module.source, self.recursive_ends):
+        if calls := shared_calls(expr, self.recursive_ends):
             given, count = self.value(postponed(expr, calls)), len(calls[0].args)
             function = self.value(calls[0].callee)
             return _staged(nodes, "call_once", function, given, ast.Constant(count, **nodes.at))

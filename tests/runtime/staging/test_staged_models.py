@@ -367,7 +367,7 @@ def test_a_long_recursion_in_both_sides_of_a_branch():
     var go = function(t, x) {
       if (t == 60) { return x }
       if (x < 0) { return go(t + 1, gaussian(1, 1)) }
-      return x > 50 ? x : go(t + 1, gaussian(-0.5, 1));
+      return x > 50 ? x : go((t) + 1.0, gaussian(-0.5, 1));
     };
     expectation(Infer({method: 'forward', samples: 20000}, function() { go(0, 0) < 0 }))"""
     stay, fall = stats.norm.cdf(-1), stats.norm.cdf(0.5)
