@@ -40,7 +40,7 @@ SEARCHING_AN_OBJECT = 1 / 2
 ELIMINATING_A_TERM, ELIMINATING_AN_AXIS, PASSING_A_TERM = 1, 1 / 4, 1 / 50
 
 # A table of a cached function adds to the budget: the general path would call it for each case.
-EARNED_BY_A_CASE, MOST_EARNED = 1.0, 5e6
+EARNED_BY_A_CASE, MOST_EARNED = 1.5, 5e6
 
 # Plain code is tried first while staging, and stopped after this much work, or that much a row.
 LITTLE_WORK, LITTLE_WORK_A_ROW = 5000, 10

@@ -56,9 +56,6 @@ class Handover:
         self.deepest = self.deepest_before = 0
         self.next_comparison = LONG_WORK // 2
 
-    def at_start(self) -> Marginal | None:
-        return self.probe(self.history.patience) if self.history.is_endless else None
-
     def probe_if_due(self, work: int) -> Marginal | None:
         if self.is_finite or work < self.history.next_probe:
             return None

@@ -122,8 +122,9 @@ class Search(Enumeration):
     def marginal(self) -> Marginal:
         try:
             recursions = self.run.recursions
-            if recursions and self.model.__code__.co_name in recursions and self.limit == inf:
-                self.answer(self.handover().at_start())
+            history = recursions.get(self.model.__code__.co_name) if recursions else None
+            if history is not None and history.is_endless and self.limit == inf:
+                self.answer(self.handover().probe(history.patience))
             return Enumeration.marginal(self)
         except _Answered as answered:
             if answered.args[0] is not self:
