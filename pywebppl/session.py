@@ -155,7 +155,7 @@ class Session:
         if seterr := getattr(sys.modules.get("numpy"), "seterr", None):
             seterr(all="warn", under="ignore")  # NumPy's defaults, whatever the caller has chosen
         earlier_draws = self.run.draws_so_far
-        is_outermost = watch.begin(stack_bytes())
+        is_outermost = watch.begin(self.linkage, stack_bytes())
         try:
             with self._turn:
                 return action()

@@ -200,7 +200,7 @@ VALUES = NUMBERS + OTHERS
 def compiling():
     """Gives the engine, and lets this thread run machine code."""
     with patch.dict(os.environ, {watch.VARIABLE: "always"}):
-        watch.begin(0)
+        watch.begin(watch.Linkage({}, []), 0)
     try:
         yield watch.engine
     finally:

@@ -10,7 +10,7 @@ import os
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from types import CodeType, FrameType, FunctionType
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
@@ -28,6 +28,7 @@ VARIABLE, MODES = "PYWEBPPL_COMPILE", ("auto", "always", "never")
 
 SECONDS_BETWEEN_LOOKS = 0.003  # and as long again as the interpreter takes to change threads
 LOOKS_BEFORE_COMPILING = 6  # that find the general path at work
+LOOKS_AT_A_NEW_PROGRAM = 2  # before its functions are worth loading
 LOOKS_BEFORE_ENDING = 100  # that find no program running
 _OTHER_WORK = "staging", "recording", "native", "plots", "parallel", "compiled"
 
@@ -37,11 +38,12 @@ class Linkage:
 
     fixed: the globals that keep their values, such as the library's functions.
     trees: code with its syntax tree. definitions: the same, for each function in the first `read`.
+    looks: how often the watcher has found it running.
     machine_code: it lasts as long as the program's functions.
     """
 
     def __init__(self, fixed: dict[str, Any], trees: list[tuple[CodeType, Any]]) -> None:
-        self.fixed, self.trees, self.read = fixed, trees, 0
+        self.fixed, self.trees, self.read, self.looks = fixed, trees, 0, 0
         self.definitions: dict[CodeType, Any] = {}
         self.machine_code: list[object] = []
 
@@ -51,6 +53,7 @@ class Watched(NamedTuple):
 
     mode: str
     stack_bytes: int
+    linkage: Linkage
 
 
 watched: dict[int, Watched] = {}
@@ -58,7 +61,7 @@ held_back: list[int] = []  # the threads that are `interpreting_models`
 engine: "Engine | None" = None
 _has_watcher = _thread.allocate_lock()
 in_llvm = _thread.RLock()  # one thread at a time, and the process must not end or fork meanwhile
-_busy_looks = 0
+_busy_looks = _calls_ended = 0
 
 
 def is_ours(names: dict[str, Any]) -> bool:
@@ -109,19 +112,23 @@ def _look() -> None:
                 _busy_looks += 1
                 if _busy_looks == LOOKS_BEFORE_COMPILING:
                     _start_engine()
-            if engine:
+            found.linkage.looks += 1
+            if engine and found.linkage.looks > LOOKS_AT_A_NEW_PROGRAM:
                 engine.interpreter.set_listening(True)
                 engine.look_at(frame)
 
 
 def _watch() -> None:
-    idle = 0
+    idle = ended = 0
     try:
         while idle < LOOKS_BEFORE_ENDING or watched:
             with in_llvm:
-                has_worked = bool(watched and engine and engine.optimise_one())
-            time.sleep(SECONDS_BETWEEN_LOOKS / (10 if has_worked else 1))
-            idle = 0 if watched else idle + 1
+                has_worked = bool(idle < 3 and engine and engine.optimise_one())
+            # A call of a millisecond would be over before the interpreter changed threads.
+            with quick_turns() if _calls_ended > ended + 1 else nullcontext():
+                ended = _calls_ended
+                time.sleep(SECONDS_BETWEEN_LOOKS / (10 if has_worked else 1))
+            idle = 0 if watched or ended != _calls_ended else idle + 1
             _look()
             if engine and not watched:
                 engine.interpreter.set_listening(False)
@@ -133,7 +140,7 @@ def _watch() -> None:
             raise
 
 
-def begin(stack_bytes: int) -> bool:
+def begin(linkage: Linkage, stack_bytes: int) -> bool:
     """The calling thread starts on a program. Unless it had already, `end` must follow."""
     if (thread := _thread.get_ident()) in watched:
         return False
@@ -141,8 +148,8 @@ def begin(stack_bytes: int) -> bool:
         raise WebPPLError(f"{VARIABLE} must be one of {', '.join(MODES)}, but it is {mode!r}")
     if mode == "always" and not engine:
         _start_engine()
-    watched[thread] = Watched(mode, stack_bytes)
-    if engine and mode != "never":
+    watched[thread] = Watched(mode, stack_bytes, linkage)
+    if engine and (mode == "always" or (mode == "auto" and linkage.machine_code)):
         engine.interpreter.set_listening(True)
     if mode == "auto" and _has_watcher.acquire(False):
         with suppress(RuntimeError):  # no threads, as in Pyodide
@@ -151,6 +158,8 @@ def begin(stack_bytes: int) -> bool:
 
 
 def end() -> None:
+    global _calls_ended
+    _calls_ended += 1
     del watched[_thread.get_ident()]
     if engine:
         engine.threads.forget(_thread.get_ident())
