@@ -142,7 +142,7 @@ class Engine:
         del self.waiting[function := due[0]]
         route = self.route(function)
         if route.is_compiled if LINKAGE in function.__globals__ else not route.is_settled:
-            with watch.quick_turns(), self.costing_only_time(route):
+            with watch.in_llvm, watch.quick_turns(), self.costing_only_time(route):
                 self.compile(function, True)
         return True
 

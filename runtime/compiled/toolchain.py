@@ -63,7 +63,7 @@ class Toolchain:
         tuning = llvm.PipelineTuningOptions(speed_level=2)
         tuning.loop_unrolling = tuning.loop_interleaving = tuning.loop_vectorization = False
         builder = llvm.create_pass_builder(self.thorough, tuning)
-        builder.getModulePassManager().run(module, builder)
+        binding.run_once(builder.getModulePassManager(), module, builder)
         return module
 
     def _support(self) -> tuple[bytes, bytes, list[str]]:

@@ -122,8 +122,7 @@ def _watch() -> None:
     idle = ended = 0
     try:
         while idle < LOOKS_BEFORE_ENDING or watched:
-            with in_llvm:
-                has_worked = bool(idle < 3 and engine and engine.optimise_one())
+            has_worked = bool(idle < 3 and engine and engine.optimise_one())
             # A call of a millisecond would be over before the interpreter changed threads.
             with quick_turns() if _calls_ended > ended + 1 else nullcontext():
                 ended = _calls_ended

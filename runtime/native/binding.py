@@ -53,4 +53,12 @@ def keep_variables_in_registers(module: Any, builder: Any) -> None:
     else:
         passes = llvm.create_new_module_pass_manager()
         passes.add_sroa_pass()
-        passes.run(module, builder)
+        run_once(passes, module, builder)
+
+
+def run_once(passes: Any, module: Any, builder: Any) -> None:
+    """llvmlite 0.45 to 0.50 never free a pipeline by themselves, and each takes 100 kB."""
+    passes.run(module, builder)
+    if base := getattr(llvm.newpassmanagers, "NewPassManager", None):
+        base._dispose(passes)
+        passes.detach()

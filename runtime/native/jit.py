@@ -59,7 +59,7 @@ class _Engine:
         tuning.loop_unrolling = tuning.loop_interleaving = False
         builder = llvm.create_pass_builder(self.target, tuning)
         if vectors:
-            builder.getModulePassManager().run(module, builder)
+            binding.run_once(builder.getModulePassManager(), module, builder)
         else:
             binding.keep_variables_in_registers(module, builder)
 
