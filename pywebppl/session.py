@@ -67,6 +67,7 @@ class Session:
         self.limits = limits or Limits()
         self.run = Run(seed, output)
         self.run.staging, self.run.explain, self.run.compile = staging, explain, self._evaluate
+        self.run.give_way = watch.give_way
         disk: Disk = self.run.part(Disk)
         disk.max_data_mb = self.limits.max_data_mb
         disk.max_nesting = self.limits.max_nesting

@@ -187,6 +187,7 @@ class Run:
     recursions: by a model's name, what its enumerations have shown of its recursion.
     before_effect, compared: while equations are written for a recursion, who is told of effects;
         and then or in a recording, the objects that are compared by identity.
+    give_way: is called between batches of work, so that the compiler can start undisturbed.
     muted: set while a prefix is replayed, whose effects have already happened.
     successor: the run that this one has been merged into, if it has.
     """
@@ -194,7 +195,7 @@ class Run:
     __slots__ = (
         "_derived_size", "_parts", "_said", "_sources", "barrier", "before_effect", "cached",
         "chains", "compared", "compile", "depth", "derivations", "derived", "draws_so_far",
-        "effects", "explain", "fresh", "function_keys", "handler", "identity_checks",
+        "effects", "explain", "fresh", "give_way", "function_keys", "handler", "identity_checks",
         "keeps_states", "kernel", "may_mutate", "mutations", "muted", "next_review", "noise",
         "oldest_read", "output", "package_call", "prints_graphs", "recording", "recursions",
         "refills", "serial", "staging", "successor", "taped_calls", "taping", "unscanned", "work",
@@ -230,6 +231,7 @@ class Run:
         self.effects = self.work = self.mutations = self.identity_checks = self.function_keys = 0
         self.serial = self.oldest_read = 1
         self.depth = self.next_review = 0
+        self.give_way: Callable[[], None] = type(None)
         self.compile: Callable[..., Value] | None = None
         self.recursions: dict[str, Any] = {}
         self.before_effect: Callable[[str], None] | None = None
@@ -265,6 +267,7 @@ class Run:
     def review(self) -> None:
         """Lets each inference under way, outermost first, hand itself over to a faster path."""
         self.next_review = self.work + costs.PILOT
+        self.give_way()
         handlers: list[Handler] = []
         handler: Handler | None = self.handler
         while handler is not None and len(handlers) < 1000:
@@ -274,6 +277,7 @@ class Run:
             handler.review()
 
     def progress(self, label: str, done: float, total: float | None) -> None:
+        self.give_way()
         if self.depth == 1:
             self.output.progress(label, done, total)
 

@@ -18,7 +18,6 @@ from types import FrameType, FunctionType
 from pywebppl.runtime import frames
 from pywebppl.runtime.compiled import watch
 from pywebppl.runtime.compiled.constants import Recipe, Table
-from pywebppl.runtime.compiled.definitions import OutsideSubset
 from pywebppl.runtime.compiled.interpreter import Interpreter
 from pywebppl.runtime.compiled.routes import Route, Routes
 from pywebppl.runtime.compiled.store import name_of
@@ -26,7 +25,6 @@ from pywebppl.runtime.compiled.support import cpython
 from pywebppl.runtime.compiled.support.layout import Process, word
 from pywebppl.runtime.compiled.threads import PROCESS, Threads
 from pywebppl.runtime.compiled.toolchain import Toolchain
-from pywebppl.runtime.compiled.translation.module import translate
 from pywebppl.runtime.compiled.watch import LINKAGE, is_ours
 from pywebppl.runtime.costs import Ledger
 
@@ -153,6 +151,9 @@ class Engine:
         return bool(stored)
 
     def compile(self, function: FunctionType, is_thorough: bool) -> None:
+        from pywebppl.runtime.compiled.definitions import OutsideSubset
+        from pywebppl.runtime.compiled.translation.module import translate
+
         try:
             text, recipes = translate(function, is_thorough)
             code = self.object_file(text, is_thorough)

@@ -104,6 +104,13 @@ def _start_engine() -> None:
             engine = Engine()
 
 
+def give_way() -> None:
+    """The engine starts in a third of the time if the program does not compete with it."""
+    if engine is None and _busy_looks == LOOKS_BEFORE_COMPILING:
+        with in_llvm:
+            pass
+
+
 def _look() -> None:
     global _busy_looks
     for thread, frame in sys._current_frames().items():
