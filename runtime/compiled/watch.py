@@ -10,7 +10,7 @@ import os
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 from types import CodeType, FrameType, FunctionType
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
@@ -26,9 +26,10 @@ LINKAGE = "__linkage__"  # a global of emitted code
 SOURCE = "__source__"  # a global of the runtime's generated code: its text
 VARIABLE, MODES = "PYWEBPPL_COMPILE", ("auto", "always", "never")
 
-SECONDS_BETWEEN_LOOKS = 0.003  # and as long again as the interpreter takes to change threads
-LOOKS_BEFORE_COMPILING = 6  # that find the general path at work
-LOOKS_AT_A_NEW_PROGRAM = 2  # before its functions are worth loading
+SECONDS_BETWEEN_LOOKS = 0.003
+LOOKS_BEFORE_COMPILING = 12  # that find the general path at work
+LOOKS_AT_A_NEW_PROGRAM = 4  # before its functions are worth loading
+LOOKS_TO_SETTLE = 100  # at a program, after which they are fewer
 LOOKS_BEFORE_ENDING = 100  # that find no program running
 _OTHER_WORK = "staging", "recording", "native", "plots", "parallel", "compiled"
 
@@ -61,7 +62,7 @@ held_back: list[int] = []  # the threads that are `interpreting_models`
 engine: "Engine | None" = None
 _has_watcher = _thread.allocate_lock()
 in_llvm = _thread.RLock()  # one thread at a time, and the process must not end or fork meanwhile
-_busy_looks = _calls_ended = 0
+_busy_looks = 0
 
 
 def is_ours(names: dict[str, Any]) -> bool:
@@ -83,19 +84,22 @@ def _is_on_general_path(frame: FrameType) -> bool:
 
 
 @contextmanager
-def quick_turns() -> Iterator[None]:
-    """Or else, after each file that it reads and each call of LLVM, the watcher would wait 5 ms."""
+def quick_turns(seconds: float = 0.00002) -> Iterator[None]:
+    """Lets the watcher have the interpreter soon after it asks. Usually it would wait 5 ms each
+    time, or for ever if the program keeps letting go for an instant, as NumPy does."""
     usual = sys.getswitchinterval()
-    sys.setswitchinterval(0.00002)
+    sys.setswitchinterval(seconds)
+    ours = sys.getswitchinterval()
     try:
         yield
     finally:
-        sys.setswitchinterval(usual)
+        if sys.getswitchinterval() == ours:  # and not what the user has set since
+            sys.setswitchinterval(usual + 1e-7)  # it is rounded down to microseconds
 
 
 def _start_engine() -> None:
     global engine
-    with in_llvm, quick_turns():
+    with in_llvm:
         from pywebppl.runtime.compiled.systems import is_supported
 
         if engine is None and is_supported():
@@ -118,26 +122,30 @@ def _look() -> None:
             if engine is None and _is_on_general_path(frame):
                 _busy_looks += 1
                 if _busy_looks == LOOKS_BEFORE_COMPILING:
-                    _start_engine()
+                    with quick_turns():
+                        _start_engine()
             found.linkage.looks += 1
             if engine and found.linkage.looks > LOOKS_AT_A_NEW_PROGRAM:
                 engine.interpreter.set_listening(True)
                 engine.look_at(frame)
 
 
+def _watch_until_idle() -> None:
+    idle = 0
+    while idle < LOOKS_BEFORE_ENDING or watched:
+        if not (idle < 3 and engine and engine.optimise_one()):
+            looks = min([x.linkage.looks for x in watched.copy().values()], default=0)
+            time.sleep(SECONDS_BETWEEN_LOOKS * (5 if engine and looks > LOOKS_TO_SETTLE else 1))
+        idle = 0 if watched else idle + 1
+        _look()
+        if engine and not watched:
+            engine.interpreter.set_listening(False)
+
+
 def _watch() -> None:
-    idle = ended = 0
     try:
-        while idle < LOOKS_BEFORE_ENDING or watched:
-            has_worked = bool(idle < 3 and engine and engine.optimise_one())
-            # A call of a millisecond would be over before the interpreter changed threads.
-            with quick_turns() if _calls_ended > ended + 1 else nullcontext():
-                ended = _calls_ended
-                time.sleep(SECONDS_BETWEEN_LOOKS / (10 if has_worked else 1))
-            idle = 0 if watched or ended != _calls_ended else idle + 1
-            _look()
-            if engine and not watched:
-                engine.interpreter.set_listening(False)
+        with quick_turns(0.0003):
+            _watch_until_idle()
         if engine:
             engine.rest()
         _has_watcher.release()
@@ -164,8 +172,6 @@ def begin(linkage: Linkage, stack_bytes: int) -> bool:
 
 
 def end() -> None:
-    global _calls_ended
-    _calls_ended += 1
     del watched[_thread.get_ident()]
     if engine:
         engine.threads.forget(_thread.get_ident())

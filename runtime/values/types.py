@@ -121,7 +121,7 @@ def is_index(key: str) -> bool:
         and key.isascii()
         and (key[0] != "0" or key == "0")
         and len(key) < 11
-        and int(key) < 2**32 - 1
+        and (len(key) < 10 or key < "4294967295")
     )
 
 

@@ -59,6 +59,7 @@ class Object:
     tuple_items: Objects = at(32 if HAS_TUPLE_HASH else 24, 0)
     list_items: Objects = at(24)
     allocated: int = at(32)
+    watchers: int = at(24, 8)  # of a dictionary, since 3.12
     keys: "Keys" = at(32)
     split_values: Objects = at(40)
     method_function: "Object" = at(16)
@@ -95,7 +96,7 @@ class Object:
     on_set: Routine = at(152)
     flags: int = at(168)
     weak_offset: int = at(208)
-    on_next: Routine = at(224)
+    on_iterate: Routine = at(216)
     on_bind: Any = at(272)
     on_assign: "Object" = at(280)
     dict_offset: int = at(288)
@@ -120,7 +121,11 @@ class Keys:
     log_size: int = at(8, 8)
     log_bytes: int = at(9, 8)
     only_strings: int = at(10, 8)
+    keys_version: int = at(12, 32)
+    free_entries: int = at(16)
     used_entries: int = at(24)
+    all_positions: int = at(32)  # of the smallest table
+    few_entries: Objects = at(40, 0)
     positions: Objects = at(32, 0)
 
 
@@ -149,7 +154,7 @@ class Pool:
 
 
 POOL_BYTES, LARGEST_POOL = 32, 1 << 17
-FLOATS, INTEGERS, CELLS, FUNCTIONS, LISTS, TUPLES = range(6)  # then a pool for each size of tuple
+FLOATS, INTEGERS, CELLS, FUNCTIONS, LISTS, RECORDS, TUPLES = range(7)  # then each size of tuple
 LONGEST_POOLED = 16
 INSTANCES, INSTANCE_POOLS = TUPLES + LONGEST_POOLED + 1, 512
 

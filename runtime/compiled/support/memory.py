@@ -5,6 +5,7 @@ An object in a pool is a valid, empty one, to which the pool holds the only refe
 
 from pywebppl.runtime.compiled.support.cpython import (
     CELL,
+    DICT,
     FALSE,
     FLOAT,
     FUNCTION,
@@ -39,8 +40,10 @@ from pywebppl.runtime.compiled.support.layout import (
     LISTS,
     LONGEST_POOLED,
     MANAGES_MORE,
+    MINOR,
     NULL,
     POOL_BYTES,
+    RECORDS,
     TUPLES,
     Object,
     Objects,
@@ -51,6 +54,7 @@ from pywebppl.runtime.compiled.support.layout import (
 )
 
 DEEPEST_FREEING = 40  # beyond it CPython takes over, which can free a linked list of any length
+RECORD_ROOM = 5  # fields
 DIGIT = 1 << 30
 USUAL_ROOM = 4  # of a list whose length is not known yet
 
@@ -198,6 +202,8 @@ def emptied(x: Object) -> Pool:
         replace(offset(x, CLOSURE), NULL)
         replace(offset(x, ATTRIBUTES), NULL)
         return pool_at(FUNCTIONS)
+    if kind is DICT:
+        return emptied_record(x) if is_record(x) else NULL
     if kind is CELL:
         replace(offset(x, 16), NULL)
         return pool_at(CELLS)
@@ -205,6 +211,28 @@ def emptied(x: Object) -> Pool:
         return NULL
     release_all(offset(x, 16), (kind.instance_size >> 3) - 2)
     return pool_of(kind) if pool_of(kind).owner is kind else NULL
+
+
+@inlined
+def is_record(table: Object) -> bool:
+    """Whether a dictionary has the smallest table of strings, as most objects of a model do."""
+    return (
+        table.keys.log_size == 3
+        and table.keys.only_strings == 1
+        and not (MINOR > 11 and table.watchers)
+    )
+
+
+def emptied_record(table: Object) -> Pool:
+    keys = table.keys
+    used = keys.used_entries
+    table.size = 0
+    keys.used_entries = 0
+    keys.free_entries = RECORD_ROOM
+    keys.keys_version = 0
+    keys.all_positions = -1
+    release_all(keys.few_entries, 2 * used)
+    return pool_at(RECORDS)
 
 
 @inlined

@@ -190,8 +190,9 @@ def unpacked(source: Object, count: int) -> Object:
 
 
 def unpack(source: Object, count: int) -> Object:
-    if source.type is LIST and source.size == count:
-        return as_tuple(source)
+    is_like_tuple = source.type.on_iterate is TUPLE.on_iterate  # as a named one is
+    if (source.type is LIST or is_like_tuple) and source.size == count:
+        return new_tuple(source.tuple_items, count) if is_like_tuple else as_tuple(source)
     both = on_stack(2)
     both[0] = source
     both[1] = SMALL_INTEGERS.tuple_items[count + 5]

@@ -12,6 +12,7 @@ from pywebppl.runtime.compiled.support.cpython import (
 )
 from pywebppl.runtime.compiled.support.layout import (
     NULL,
+    RECORDS,
     Keys,
     Name,
     Object,
@@ -23,11 +24,14 @@ from pywebppl.runtime.compiled.support.layout import (
     shift_down,
 )
 from pywebppl.runtime.compiled.support.memory import (
+    RECORD_ROOM,
     hold,
     is_small,
+    pool_at,
     release,
     replace,
     small_value,
+    take,
     wide_value,
 )
 from pywebppl.runtime.compiled.support.operators import UNSURE, is_whole, same
@@ -176,10 +180,23 @@ def new_dict(pairs: Objects, count: int) -> Object:
 
 def new_record(like: Object, values: Objects, count: int) -> Object:
     """A dictionary with the same keys as another, all strings, whose values are its own lists."""
-    made = c.PyDict_Copy(like)
-    if made:
-        for i in range(count):
-            replace(offset(entries_of(made.keys), 16 * i + 8), hold(values[i]))
+    if count > RECORD_ROOM or pool_at(RECORDS).kept == 0:
+        made = c.PyDict_Copy(like)
+        if made:
+            for i in range(count):
+                replace(offset(entries_of(made.keys), 16 * i + 8), hold(values[i]))
+        return made
+    made = take(pool_at(RECORDS))
+    keys = made.keys
+    for i in range(count):
+        keys.few_entries[2 * i] = hold(like.keys.few_entries[2 * i])
+        keys.few_entries[2 * i + 1] = hold(values[i])
+    keys.all_positions = like.keys.all_positions
+    keys.free_entries = RECORD_ROOM - count
+    keys.used_entries = count
+    made.size = count
+    if not made.tracked:
+        c.PyObject_GC_Track(made)
     return made
 
 

@@ -72,6 +72,12 @@ def _compiled(source: str, flags: str) -> _Pattern:
     return _Pattern(engine, [name for start, name in re.findall(_GROUP_START, source) if start])
 
 
+@lru_cache(1024)
+def _is_found(source: str, flags: str, text: str) -> bool:
+    """A model tends to test the same few words again and again."""
+    return _compiled(source, flags).engine.find(_readable(text, flags)) is not None
+
+
 def _unit_positions(subject: str) -> list[int]:
     """For each offset into the subject's UTF-8, the position in its UTF-16."""
     positions, units = [], 0
@@ -90,7 +96,7 @@ class RegExp(Host):
     __slots__ = ("flags", "last_index", "scan", "source")
 
     def __init__(self, source: str, flags: str = "") -> None:
-        self.source, self.flags = source or "(?:)", "".join(sorted(flags))
+        self.source, self.flags = source or "(?:)", "".join(sorted(flags)) if flags else ""
         self.last_index = 0
         self.scan: tuple[str, list[Match]] | None = None
         _compiled(self.source, self.flags)
@@ -147,14 +153,15 @@ def regexp(source: Value = None, flags: Value = None, *_: Value) -> RegExp:
     """A regular expression, as `/source/flags` makes."""
     if isinstance(source, RegExp):
         source, flags = source.source, source.flags if flags is None else flags
-    return RegExp(*["" if part is None else to_string(part) for part in (source, flags)])
+    return RegExp(
+        "" if source is None else to_string(source), "" if flags is None else to_string(flags)
+    )
 
 
 @method(RegExp, "test", returns="boolean")
 def test(expression: RegExp, text: Value = None, *_: Value) -> bool:
     """Whether the expression matches somewhere in a string."""
-    engine = _compiled(expression.source, expression.flags).engine
-    return engine.find(_readable(to_string(text), expression.flags)) is not None
+    return _is_found(expression.source, expression.flags, to_string(text))
 
 
 @method(RegExp, "exec")

@@ -13,7 +13,7 @@ from pywebppl.runtime.traits import attributes_of
 from pywebppl.runtime.values.convert import plain, to_string
 from pywebppl.runtime.values.keys import deep_equal, is_nothing, key
 from pywebppl.runtime.values.literals import own_entries
-from pywebppl.runtime.values.members import get
+from pywebppl.runtime.values.members import get, index
 from pywebppl.runtime.values.types import Function, Value, code_units
 
 Array = list[Value]
@@ -50,7 +50,7 @@ def _steps(path: str) -> tuple[str, ...]:
 def steps(path: Value, within: Value = None) -> tuple[str, ...]:
     """The names in `'a.b[0]'` or `['a', 'b', 0]`. A key of `within` is one name, dots or not."""
     if type(path) is list:
-        return tuple(map(to_string, path))
+        return tuple([to_string(name) for name in path])
     name = to_string(path)
     if type(path) is not str or (type(within) is dict and name in within):
         return (name,)
@@ -60,6 +60,8 @@ def steps(path: Value, within: Value = None) -> tuple[str, ...]:
 def at_path(value: Value, path: Value) -> Value:
     if type(value) is dict and type(path) is str and path in value:
         return value[path]
+    if type(value) is list and type(path) is float:
+        return index(value, path)
     names = steps(path, value)
     for name in names:
         if is_nothing(value):
