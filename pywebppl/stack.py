@@ -10,10 +10,9 @@ import gc
 import os
 import sys
 import threading  # noqa: F401  (first imported on a worker, it would wait for that at exit)
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from contextvars import copy_context
-from itertools import repeat
 from math import ceil
 from typing import Any, TypeVar
 
@@ -68,23 +67,6 @@ def _start_thread(function: Callable[[], None], frames: int) -> tuple[int, int] 
     return None
 
 
-def _pace_collector() -> Iterator[float]:
-    """Gives each time to wait before it is asked again.
-
-    While a long run's collections find little, they only go over its tables and particles again
-    and again. So they are held back, but for a moment in every tenth of a second.
-    """
-    yield 0.05
-    while _ordinary_thresholds[0]:
-        before = sum([stats["collected"] for stats in gc.get_stats()])
-        gc.set_threshold(THRESHOLDS[0])
-        yield 0.001
-        if sum([stats["collected"] for stats in gc.get_stats()]) - before < THRESHOLDS[0] // 4:
-            gc.set_threshold(100 * THRESHOLDS[0])
-        yield 0.1
-    yield from repeat(0.1)
-
-
 class _Worker:
     """A thread that runs one job at a time, or the caller's own if no other can be started.
 
@@ -122,11 +104,9 @@ class _Worker:
         if not self.has_thread:
             return copy_context().run(_roomy, job)
         self.job, self.context = job, copy_context()
-        pacing = _pace_collector()
         try:
             self.asked.release()
-            # Not every system lets a signal end a wait.
-            while not self.done.acquire(True, next(pacing)):
+            while not self.done.acquire(True, 0.1):  # not every system lets a signal end a wait
                 pass
         except BaseException as interruption:
             self.stop()

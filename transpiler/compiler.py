@@ -39,6 +39,7 @@ class Compiler:
         self.environment, self.names, self.mode = Environment(library), Names(reserved), mode
         self._modules: dict[str, Module] = {}
         self.trees: list[tuple[CodeType, ast.Module]] = []  # for the runtime to compile further
+        self.mentions_guides = False
         self._versions: dict[tuple[str, str], Version | None] = {}
 
     def declare(self, name: str) -> str:
@@ -84,6 +85,7 @@ class Compiler:
 
     def compile(self, source: Source) -> Unit:
         known = len(self.names.functions)
+        self.mentions_guides |= "guide" in source.text
         try:
             if source.language == "javascript":
                 return self._compile_package_file(source)

@@ -78,6 +78,7 @@ def run(
         session.run.may_mutate |= may_mutate
         session.sources.append(session.limits.read_source(main.__code__.co_filename))
         compiler = Session().compiler  # it has no other versions of these functions
+        compiler.mentions_guides = True
         namespace[PROGRAM] = compiler
         for python, name in (outside or {}).items():
             compiler.names.globals[name] = python  # so that an error has the model's spelling

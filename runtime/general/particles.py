@@ -3,7 +3,8 @@
 from math import inf
 from typing import Any
 
-from pywebppl.runtime.addresses import Address
+from pywebppl.runtime.addresses import Address, Depth
+from pywebppl.runtime.errors import PROGRAM
 from pywebppl.runtime.general import guides
 from pywebppl.runtime.general.stepper import Model, State
 from pywebppl.runtime.general.trace import Choice, Trace, TraceBuilder
@@ -72,8 +73,13 @@ class ParticleFilter(TraceBuilder):
         "at", "automatic", "boundary", "growing", "guided", "met_guide", "newborn", "totals",
     )  # fmt: skip
 
-    def __init__(self, run: Run, model: Model, importance: str = "ignoreGuide") -> None:
-        super().__init__(run, model, run.part(Address))
+    def __init__(
+        self, run: Run, model: Model, importance: str = "ignoreGuide", keeps_traces: bool = False
+    ) -> None:
+        # Only a move or a guide reads an address, and a branching model makes millions.
+        program = getattr(model, "__globals__", {}).get(PROGRAM)
+        may_guide = importance == "autoGuide" or program is None or program.mentions_guides
+        super().__init__(run, model, run.part(Address if keeps_traces or may_guide else Depth))
         self.at = self.origin.address
         self.guided, self.automatic = importance != "ignoreGuide", importance == "autoGuide"
         self.newborn: Particle = self.origin, 0.0, 0.0

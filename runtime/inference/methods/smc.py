@@ -180,7 +180,8 @@ def on_best_path(run: Run, model: Model, options: Options) -> Marginal:
     size, steps, saves = options["particles"], options["rejuvSteps"], options["saveTraces"]
     if run.staging and size > 1 and not saves and (staged := _try_staged(run, model, options)):
         return staged
-    samples, builder = Samples(run, options), ParticleFilter(run, model, options["importance"])
+    samples = Samples(run, options)
+    builder = ParticleFilter(run, model, options["importance"], bool(steps or saves))
     if not steps and not saves:
         return _filtered(run, Paused(builder, size), samples)
     traces, saved = Traces(builder, size, options["rejuvKernel"].needs, steps > 0), []
