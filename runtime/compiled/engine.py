@@ -71,10 +71,8 @@ class Engine:
 
     def meet(self, function: FunctionType) -> bool:
         """Machine code calls this, and is told whether the function now has some too."""
-        route = self.route(function)
-        if not route.is_settled and watch.in_llvm.acquire(
-            watch.watched[get_ident()].mode == "always"
-        ):
+        route, may_wait = self.route(function), watch.watched[get_ident()].mode == "always"
+        if not route.is_settled and watch.in_llvm.acquire(may_wait):
             try:
                 with self.costing_only_time(route):
                     self.promote(function, route)
@@ -121,9 +119,8 @@ class Engine:
                 return
             if is_ours(frame.f_globals) and frame.f_code.co_flags & CO_OPTIMIZED:
                 function = self.interpreter.function_of(frame)
-                if isinstance(function, FunctionType) and not frame.f_code.co_name.endswith(
-                    ("comp>", "expr>")
-                ):
+                is_comprehension = frame.f_code.co_name.endswith(("comp>", "expr>"))
+                if isinstance(function, FunctionType) and not is_comprehension:
                     route = self.route(function)
                     if route.is_compiled or not route.is_settled:
                         self.interpreter.adopt(function)

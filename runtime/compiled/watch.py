@@ -135,7 +135,7 @@ def _watch_until_idle() -> None:
     while idle < LOOKS_BEFORE_ENDING or watched:
         if not (idle < 3 and engine and engine.optimise_one()):
             looks = min([x.linkage.looks for x in watched.copy().values()], default=0)
-            time.sleep(SECONDS_BETWEEN_LOOKS * (5 if engine and looks > LOOKS_TO_SETTLE else 1))
+            time.sleep(SECONDS_BETWEEN_LOOKS * (5 if looks > LOOKS_TO_SETTLE else 1))
         idle = 0 if watched else idle + 1
         _look()
         if engine and not watched:

@@ -30,15 +30,8 @@ from pywebppl.runtime.compiled.support.layout import (
     inlined,
     on_stack,
 )
-from pywebppl.runtime.compiled.support.memory import (
-    hold,
-    is_small,
-    new_bool,
-    new_float,
-    new_int,
-    new_list,
-    small_value,
-)
+from pywebppl.runtime.compiled.support.making import new_bool, new_float, new_int, new_list
+from pywebppl.runtime.compiled.support.memory import hold, is_small, small_value
 from pywebppl.runtime.compiled.support.operators import EXACT, UNSURE, descends, is_ascii, is_whole
 from pywebppl.runtime.compiled.support.sequences import append, as_tuple, position_in, sliced
 from pywebppl.runtime.compiled.support.tables import value_or

@@ -33,16 +33,9 @@ from pywebppl.runtime.compiled.support.layout import (
     offset,
     on_stack,
 )
+from pywebppl.runtime.compiled.support.making import blank_list, new_instance, new_int
 from pywebppl.runtime.compiled.support.meanings import current_meaning
-from pywebppl.runtime.compiled.support.memory import (
-    blank_list,
-    hold,
-    new_instance,
-    new_int,
-    release,
-    release_all,
-    release_any,
-)
+from pywebppl.runtime.compiled.support.memory import hold, release, release_all, release_any
 
 TICKS = 1000
 MOST_ON_STACK = 16  # arguments

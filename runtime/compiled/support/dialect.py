@@ -20,6 +20,7 @@ from pywebppl.runtime.native.statements import Function
 
 MODULES = (
     "memory",
+    "making",
     "operators",
     "meanings",
     "tables",

@@ -18,14 +18,8 @@ from pywebppl.runtime.compiled.support.layout import (
     offset,
     on_stack,
 )
-from pywebppl.runtime.compiled.support.memory import (
-    blank_list,
-    hold,
-    new_tuple,
-    release,
-    release_all,
-    release_any,
-)
+from pywebppl.runtime.compiled.support.making import blank_list, new_tuple
+from pywebppl.runtime.compiled.support.memory import hold, release, release_all, release_any
 from pywebppl.runtime.compiled.support.operators import descends
 from pywebppl.runtime.compiled.support.sequences import append
 

@@ -5,14 +5,13 @@ Each gives `NULL` or -1, and sets no exception, where that will not do.
 
 from pywebppl.runtime.compiled.support.cpython import DICT, FALSE, FLOAT, NONE, STR, TRUE
 from pywebppl.runtime.compiled.support.layout import NULL, Name, Object, Objects, inlined, offset
+from pywebppl.runtime.compiled.support.making import new_float, new_int
 from pywebppl.runtime.compiled.support.meanings import meaning_of
 from pywebppl.runtime.compiled.support.memory import (
     DIGIT,
     hold,
     is_small,
     items_of,
-    new_float,
-    new_int,
     replace,
     small_value,
 )

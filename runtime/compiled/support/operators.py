@@ -40,13 +40,10 @@ from pywebppl.runtime.compiled.support.layout import (
     offset,
     on_stack,
 )
+from pywebppl.runtime.compiled.support.making import blank_list, new_bool, new_float, new_int
 from pywebppl.runtime.compiled.support.memory import (
-    blank_list,
     hold,
     is_small,
-    new_bool,
-    new_float,
-    new_int,
     release,
     small_value,
     wide_value,

@@ -29,13 +29,12 @@ from pywebppl.runtime.compiled.support.layout import (
     offset,
     on_stack,
 )
+from pywebppl.runtime.compiled.support.making import blank_list, new_tuple
 from pywebppl.runtime.compiled.support.meanings import current_meaning
 from pywebppl.runtime.compiled.support.memory import (
-    blank_list,
     hold,
     is_small,
     items_of,
-    new_tuple,
     pool_at,
     release,
     release_any,

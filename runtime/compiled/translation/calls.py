@@ -9,7 +9,14 @@ from typing import Any
 
 from pywebppl.runtime.compiled.constants import Recipe
 from pywebppl.runtime.compiled.definitions import Definition, position_of_code
-from pywebppl.runtime.compiled.support import attributes, builtins, calling, memory, sequences
+from pywebppl.runtime.compiled.support import (
+    attributes,
+    builtins,
+    calling,
+    making,
+    memory,
+    sequences,
+)
 from pywebppl.runtime.compiled.support.layout import Object
 from pywebppl.runtime.compiled.translation.expressions import Expressions
 from pywebppl.runtime.compiled.translation.instructions import NULL, OBJECT, Value
@@ -207,7 +214,7 @@ class Calls(Expressions):
         if captured := self.code.co_consts[position].co_freevars:
             parts[1] = self.tuple_of([Value(OBJECT, self.cell(n)) for n in captured])
         return self.attempt(
-            memory.new_function, self.constant("nested", self.recipe, position), *parts
+            making.new_function, self.constant("nested", self.recipe, position), *parts
         )
 
     def other_value(self, node: ast.expr) -> Value:

@@ -11,7 +11,7 @@ from pywebppl.runtime.compiled.support import (
     attributes,
     builtins,
     cpython,
-    memory,
+    making,
     operators,
     sequences,
     tables,
@@ -253,8 +253,8 @@ class Expressions(Variables):
             return self.attempt(builtins.list_, "null", constant) if is_list else constant
         if len(items) <= LONGEST_DISPLAY and not any(type(x) is ast.Starred for x in items):
             values = [self.value(item) for item in items]
-            return self.gathered(memory.new_list, values) if is_list else self.tuple_of(values)
-        made = self.attempt(memory.blank_list, max(len(items), memory.USUAL_ROOM))
+            return self.gathered(making.new_list, values) if is_list else self.tuple_of(values)
+        made = self.attempt(making.blank_list, max(len(items), making.USUAL_ROOM))
         for item in items:
             if isinstance(item, ast.Starred):
                 self.attempt(sequences.extend, made.text, self.value(item.value))

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
 
 from pywebppl.runtime.compiled.constants import Recipe
-from pywebppl.runtime.compiled.support import memory
+from pywebppl.runtime.compiled.support import making, memory
 from pywebppl.runtime.compiled.support.layout import Object
 from pywebppl.runtime.compiled.support.signatures import POINTER, VOID, signature_of
 from pywebppl.runtime.native.kinds import BOOL, INT
@@ -208,7 +208,7 @@ class Instructions:
         return (
             self.constant(*value.recipe)
             if value.recipe
-            else self.attempt(memory.new_int, value.text)
+            else self.attempt(making.new_int, value.text)
         )
 
     def drop(self, *values: Value) -> None:
@@ -245,7 +245,7 @@ class Instructions:
 
     def tuple_of(self, values: list[Value]) -> Value:
         values = [self.boxed(value) for value in values]
-        made = self.attempt(memory.blank_tuple, len(values))
+        made = self.attempt(making.blank_tuple, len(values))
         items = self.field(made.text, Object.tuple_items)
         for i, value in enumerate(values):
             self.store(self.element(items, i), self.given_away(value))

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Callable
 from typing import Any
 
-from pywebppl.runtime.compiled.support import attributes, calling, memory, sequences, tables
+from pywebppl.runtime.compiled.support import attributes, calling, making, sequences, tables
 from pywebppl.runtime.compiled.support.layout import Object
 from pywebppl.runtime.compiled.translation.calls import Calls
 from pywebppl.runtime.compiled.translation.instructions import NULL, OBJECT, Value
@@ -16,7 +16,7 @@ Source = Callable[[str, Callable[[str], None]], Parts]
 """Gives the item of a numbered turn. It is handed what ends the loop if a flag is true."""
 
 _EMPTY: dict[type, tuple[Any, ...]] = {
-    ast.ListComp: (memory.blank_list, memory.USUAL_ROOM),
+    ast.ListComp: (making.blank_list, making.USUAL_ROOM),
     ast.SetComp: (tables.new_set,),
     ast.DictComp: (tables.new_dict, NULL, 0),
 }
@@ -159,7 +159,7 @@ class Loops(Calls):
                 items = self.attempt(sequences.unpacked, value, len(parts))
                 first = self.field(items.text, Object.tuple_items)
                 texts = [self.load(self.element(first, i)) for i in range(len(parts))]
-                self.support(memory.break_up, self.given_away(items), len(parts))
+                self.support(making.break_up, self.given_away(items), len(parts))
                 self.owned += texts
                 self.bind(target, [Value(OBJECT, text) for text in texts])
             case ast.Tuple(parts) | ast.List(parts) if parts:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, cast
 from pywebppl.runtime.compiled import constants
 from pywebppl.runtime.compiled.constants import ROOT, Recipe
 from pywebppl.runtime.compiled.definitions import OutsideSubset, definition_of
-from pywebppl.runtime.compiled.support import calling, errors, memory, tables
+from pywebppl.runtime.compiled.support import calling, errors, making, memory, tables
 from pywebppl.runtime.compiled.support.layout import Field, Object, Thread
 from pywebppl.runtime.compiled.translation.instructions import NULL, OBJECT, Value
 from pywebppl.runtime.compiled.translation.statements import Statements
@@ -120,11 +120,11 @@ class _Function(Statements):
             self.lines.append(f"%more = {self.call_text(calling.excess, '%count', wanted)}")
             is_shadowed = any(_assigns(node, name) for node in self.nodes)
             if is_shadowed or name in self.cells or name in self.stores:
-                given[name] = self.attempt(memory.new_tuple, "%rest", "%more")
+                given[name] = self.attempt(making.new_tuple, "%rest", "%more")
             else:
                 self.rest = name
         for name in sorted(self.cells):
-            cell = self.attempt(memory.new_cell, given.pop(name, NULL))
+            cell = self.attempt(making.new_cell, given.pop(name, NULL))
             self.store(self.place(name), self.given_away(cell))
         for name, value in given.items():
             if name in self.stores:

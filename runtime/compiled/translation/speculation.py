@@ -10,7 +10,7 @@ import struct
 from collections.abc import Callable
 from typing import Any
 
-from pywebppl.runtime.compiled.support import guesses, memory, operators
+from pywebppl.runtime.compiled.support import guesses, making, memory, operators
 from pywebppl.runtime.compiled.support.layout import Object
 from pywebppl.runtime.compiled.translation.expressions import ORDERS
 from pywebppl.runtime.compiled.translation.instructions import OBJECT, Value
@@ -191,7 +191,7 @@ class Speculation(Loops):
 
         def guess() -> None:
             text = self.guessed(node, kind)
-            give(self.attempt(memory.new_float, text) if kind == FLOAT else Value(kind, text))
+            give(self.attempt(making.new_float, text) if kind == FLOAT else Value(kind, text))
 
         self.attempted(guess, lambda: give(self.evaluated(node)))
         self.start(after)

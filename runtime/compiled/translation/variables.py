@@ -14,7 +14,7 @@ from pywebppl.runtime.compiled.definitions import (
     known_beside,
     own_nodes,
 )
-from pywebppl.runtime.compiled.support import attributes, errors, memory, sequences
+from pywebppl.runtime.compiled.support import attributes, errors, making, memory, sequences
 from pywebppl.runtime.compiled.support.layout import Object
 from pywebppl.runtime.compiled.translation.instructions import OBJECT, Instructions, Module, Value
 from pywebppl.runtime.compiled.watch import LINKAGE
@@ -133,7 +133,7 @@ class Variables(Instructions):
             names = self.load(self.field("%function", Object.globals))
             return self.attempt(attributes.global_value, names, self.name(name))
         if name == self.rest and name not in self.renamed:
-            return self.attempt(memory.new_tuple, "%rest", "%more")
+            return self.attempt(making.new_tuple, "%rest", "%more")
         name = self.renamed.get(name, name)
         if name in self.borrowed:
             return Value(OBJECT, self.borrowed[name])
