@@ -1,10 +1,10 @@
 """The comparison that the other tests rest on can fail."""
 
 import pytest
-from twins import check, leaks
+from twins import Slots, check, leaks
 
 
-@pytest.mark.parametrize("make", [list, lambda: LookupError], ids=["an object", "a reference"])
+@pytest.mark.parametrize("make", [list, lambda: Slots], ids=["an object", "a reference"])
 def test_a_leak_is_noticed(engine, make):
     kept = [None] * 100
     assert not leaks(make)
