@@ -27,11 +27,11 @@ SOURCE = "__source__"  # a global of the runtime's generated code: its text
 VARIABLE, MODES = "PYWEBPPL_COMPILE", ("auto", "always", "never")
 
 SECONDS_BETWEEN_LOOKS = 0.003
-LOOKS_BEFORE_COMPILING = 12  # that find the general path at work
+LOOKS_BEFORE_COMPILING = 16  # that find the general path at work
 LOOKS_AT_A_NEW_PROGRAM = 4  # before its functions are worth loading
 LOOKS_TO_SETTLE = 100  # at a program, after which they are fewer
 LOOKS_BEFORE_ENDING = 100  # that find no program running
-_OTHER_WORK = "staging", "recording", "native", "plots", "parallel", "compiled"
+_OTHER_WORK = "staging", "recording", "native", "plots", "parallel"
 
 
 class Linkage:
@@ -72,15 +72,14 @@ def is_ours(names: dict[str, Any]) -> bool:
     return LINKAGE in names or (is_runtime and folders[2] not in ("compiled", "native", "frames"))
 
 
-def _is_on_general_path(frame: FrameType) -> bool:
-    if not is_ours(frame.f_globals):
-        return False
+def _is_at_other_work(frame: FrameType) -> bool:
+    """Staging, say. That is seldom long enough to gain from machine code."""
     for _ in range(6):
         folders = str(frame.f_globals.get("__name__")).split(".")
         if folders[0] == "importlib" or (folders[2:] and folders[2] in _OTHER_WORK):
-            return False
+            return True
         frame = frame.f_back or frame
-    return True
+    return False
 
 
 @contextmanager
@@ -118,16 +117,19 @@ def give_way() -> None:
 def _look() -> None:
     global _busy_looks
     for thread, frame in sys._current_frames().items():
-        if (found := watched.get(thread)) and found.mode != "never":
-            if engine is None and _is_on_general_path(frame):
+        if (found := watched.get(thread)) and found.mode == "auto":
+            is_other = _is_at_other_work(frame)
+            if engine is None and is_ours(frame.f_globals) and not is_other:
                 _busy_looks += 1
                 if _busy_looks == LOOKS_BEFORE_COMPILING:
                     with quick_turns():
                         _start_engine()
             found.linkage.looks += 1
             if engine and found.linkage.looks > LOOKS_AT_A_NEW_PROGRAM:
-                engine.interpreter.set_listening(True)
-                engine.look_at(frame)
+                is_wanted = found.linkage.looks > LOOKS_TO_SETTLE or not is_other
+                engine.interpreter.set_listening(is_wanted or len(watched) > 1)
+                if is_wanted:
+                    engine.look_at(frame)
 
 
 def _watch_until_idle() -> None:
