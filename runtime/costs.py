@@ -73,8 +73,9 @@ MOST_MEMORY = 400e6
 NODE_BYTES, ENTRY_BYTES = 600, 32  # an entry is one of a pick, a table or a kernel's memory
 CACHED_CASE_BYTES, PARTICLE_BYTES = 200, 4000  # the general path would need these, so staging may
 
-# Recording. The first four are in executions of the model on the general path.
+# Recording. The first five are in executions of the model on the general path.
 RECORDING, FIRST_CREDIT = 20, 200  # one graph; what more may be spent before any has paid its way
+STAGING_BEFORE_RECORDING = 3  # what an attempt to stage may spend, to spare it
 SAVED_BY_A_REPLAY, RECORDING_SHARE = 0.5, 0.05  # of a replay, and of any step, for further graphs
 MANY_EVALUATIONS = 1000
 REPLAYED_STEP = 24  # of MH, beside its graph; a model that is less work than this stays as it is

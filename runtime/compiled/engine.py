@@ -28,13 +28,14 @@ from pywebppl.runtime.compiled.toolchain import Toolchain
 from pywebppl.runtime.compiled.watch import LINKAGE, is_ours
 from pywebppl.runtime.costs import Ledger
 
-CALLS_TO_LOAD, CALLS_TO_COMPILE_MODEL, CALLS_TO_COMPILE_RUNTIME = 10, 200, 2000
+CALLS_TO_LOAD, CALLS_TO_COMPILE_MODEL, CALLS_TO_COMPILE_RUNTIME = 10, 2000, 2000
 CALLS_TO_RETRY = 100
 CALLS_A_SIGHTING = 1000  # what it counts for, to be found running
 FRAMES_LOOKED_AT = 30
 # A model's function waits for about as long as it takes to optimise, so that a run which is nearly
 # over does not wait for LLVM. In bytes of the interpreter's code:
 SECONDS_A_BYTE, LARGEST_OPTIMISED = 1e-4, 30_000
+LEAST_DELAY = 0.1  # seconds, for any function
 CO_OPTIMIZED = 1  # the flag of a function's code
 
 
@@ -108,7 +109,7 @@ class Engine:
             if is_model:
                 self.compile(function, False)
             if (size := len(function.__code__.co_code)) <= LARGEST_OPTIMISED:
-                delay = size * SECONDS_A_BYTE if is_model else 0.0
+                delay = LEAST_DELAY + size * SECONDS_A_BYTE * is_model
                 self.waiting[function] = perf_counter() + delay
 
     def look_at(self, frame: FrameType | None) -> None:

@@ -88,6 +88,8 @@ def on_best_chain(
         if result := staged(task):
             return result
         trace = TraceChain(builder, needs).first_trace(most_tries)
+    least = max(task.least_budget, int(costs.STAGING_BEFORE_RECORDING * execution))
+    task = task._replace(least_budget=least)
     discrete = sum([not state.dist.continuous for state, _, _ in trace.choices])
     replayed = costs.RECORDING * execution + costs.REPLAYED_STEP * evaluations
     first, most_work = task._replace(share=min(task.share, costs.SHARE * replayed / price)), price
