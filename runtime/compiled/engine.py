@@ -28,7 +28,7 @@ from pywebppl.runtime.compiled.toolchain import Toolchain
 from pywebppl.runtime.compiled.watch import LINKAGE, is_ours
 from pywebppl.runtime.costs import Ledger
 
-CALLS_TO_LOAD, CALLS_TO_COMPILE_MODEL, CALLS_TO_COMPILE_RUNTIME = 10, 2000, 2000
+CALLS_TO_LOAD, CALLS_TO_COMPILE = 10, 2000
 CALLS_TO_RETRY = 100
 CALLS_A_SIGHTING = 1000  # what it counts for, to be found running
 FRAMES_LOOKED_AT = 30
@@ -102,10 +102,10 @@ class Engine:
         elif route.looks == 1:
             route.countdown.value = CALLS_TO_LOAD
         elif route.looks == 2:
-            route.countdown.value = CALLS_TO_COMPILE_MODEL if is_model else CALLS_TO_COMPILE_RUNTIME
+            route.countdown.value = CALLS_TO_COMPILE
             self.load(function)
         else:
-            route.countdown.value = 100 * CALLS_TO_COMPILE_RUNTIME
+            route.countdown.value = 100 * CALLS_TO_COMPILE
             if is_model:
                 self.compile(function, False)
             if (size := len(function.__code__.co_code)) <= LARGEST_OPTIMISED:

@@ -18,19 +18,15 @@ from pywebppl.runtime.compiled.support.layout import (
     offset,
     on_stack,
 )
-from pywebppl.runtime.compiled.support.meanings import current_meaning, meaning_of
+from pywebppl.runtime.compiled.support.meanings import current_meaning, meaning_of, slot_of
 from pywebppl.runtime.compiled.support.memory import hold, release, release_any, replace
 from pywebppl.runtime.compiled.support.tables import field_or_none, look_up_name
 
 
 @inlined
 def attribute(target: Object, name: Name) -> Object:
-    meaning = meaning_of(name, target.type)
-    if meaning.slot_tag == target.type.tag:
-        found = offset(target, meaning.slot)[0]
-        if found:
-            return hold(found)
-    return other_attribute(target, name)
+    place = slot_of(target, name)
+    return hold(place[0]) if place and place[0] else other_attribute(target, name)
 
 
 @inlined
@@ -76,9 +72,9 @@ def attribute_or(builtin: Object, target: Object, name: Name, default: Object) -
 
 @inlined
 def set_attribute(target: Object, name: Name, value: Object) -> int:
-    meaning = meaning_of(name, target.type)
-    if meaning.slot_tag == target.type.tag:
-        replace(offset(target, meaning.slot), hold(value))
+    place = slot_of(target, name)
+    if place:
+        replace(place, hold(value))
         return 0
     return set_other_attribute(target, name, value)
 

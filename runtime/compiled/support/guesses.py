@@ -4,9 +4,9 @@ Each gives `NULL` or -1, and sets no exception, where that will not do.
 """
 
 from pywebppl.runtime.compiled.support.cpython import DICT, FALSE, FLOAT, NONE, STR, TRUE
-from pywebppl.runtime.compiled.support.layout import NULL, Name, Object, Objects, inlined, offset
+from pywebppl.runtime.compiled.support.layout import NULL, Name, Object, Objects, inlined
 from pywebppl.runtime.compiled.support.making import new_float, new_int
-from pywebppl.runtime.compiled.support.meanings import meaning_of
+from pywebppl.runtime.compiled.support.meanings import meaning_of, slot_of
 from pywebppl.runtime.compiled.support.memory import (
     DIGIT,
     hold,
@@ -25,18 +25,11 @@ from pywebppl.runtime.compiled.support.sequences import is_sequence
 
 
 @inlined
-def slot_of(target: Object, name: Name) -> Objects:
-    meaning = meaning_of(name, target.type)
-    place: Objects = offset(target, meaning.slot) if meaning.slot_tag == target.type.tag else NULL
-    return place
-
-
-@inlined
 def plain_attribute(target: Object, name: Name) -> Object:
+    place = slot_of(target, name)
+    if place:
+        return place[0]
     meaning = meaning_of(name, target.type)
-    if meaning.slot_tag == target.type.tag:
-        found: Object = offset(target, meaning.slot)[0]
-        return found
     return meaning.in_class if meaning.constant_tag == target.type.tag else NULL
 
 

@@ -10,7 +10,7 @@ import struct
 from collections.abc import Callable
 from typing import Any
 
-from pywebppl.runtime.compiled.support import guesses, making, memory, operators
+from pywebppl.runtime.compiled.support import guesses, making, meanings, memory, operators
 from pywebppl.runtime.compiled.support.layout import Object
 from pywebppl.runtime.compiled.translation.expressions import ORDERS
 from pywebppl.runtime.compiled.translation.instructions import OBJECT, Value
@@ -265,7 +265,7 @@ class Speculation(Loops):
             text = self.guessed(value, kind)
             if isinstance(target, ast.Attribute):
                 place = self.found(
-                    guesses.slot_of, self.borrowed_object(target.value), self.name(target.attr)
+                    meanings.slot_of, self.borrowed_object(target.value), self.name(target.attr)
                 )
             else:
                 place = self.home(ast.unparse(target))
