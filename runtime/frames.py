@@ -19,20 +19,16 @@ compiled_site: Callable[[], tuple[Site, Callable[[FrameType], bool]] | None] = t
 class CompiledFrame:
     """A call of machine code, with those attributes of Python's frames that a report reads."""
 
-    def __init__(
-        self, function: FunctionType, site: Site, args: tuple[Any, ...], *variables: Any
-    ) -> None:
-        self.function, self.site, self.args, self.variables = function, site, args, variables
-        self.f_code, self.f_globals = function.__code__, function.__globals__
+    def __init__(self, site: Site, names: tuple[str, ...], registers: list[Any]) -> None:
+        self.site, self.names, self.registers = site, names, registers
+        self.function: FunctionType = registers[0]
+        self.f_code, self.f_globals = self.function.__code__, self.function.__globals__
 
     @cached_property
     def f_locals(self) -> dict[str, Any]:
-        code, function = self.f_code, self.function
-        parameters = code.co_varnames[: code.co_argcount]
-        found = dict(zip(parameters[::-1], (function.__defaults__ or ())[::-1], strict=False))
-        found.update(zip(parameters, self.args, strict=False))
-        found.update(zip(code.co_freevars, function.__closure__ or (), strict=True))
-        found.update(zip(*self.variables, strict=True))
+        registers = zip(self.names, self.registers, strict=True)
+        found = {name: x for name, x in registers if name.isidentifier()}
+        found.update(zip(self.f_code.co_freevars, self.function.__closure__ or (), strict=True))
         values = {
             name: x for name, x in found.items() if x is not UNBOUND and type(x) is not CellType
         }

@@ -19,7 +19,7 @@ class OutsideSubset(Exception):
 
 
 class Known(NamedTuple):
-    """A module's definitions by their code, and the globals that its functions assign to."""
+    """A module's definitions by their code, and the outer variables that its functions assign to."""
 
     definitions: dict[CodeType, Definition]
     changing: set[str]
@@ -67,7 +67,7 @@ def in_module(file: str, text: str | None) -> Known:
         with open(file, encoding="utf-8") as source:
             text = source.read()
     tree = parse(text)
-    declarations = [node for node in ast.walk(tree) if isinstance(node, ast.Global)]
+    declarations = [node for node in ast.walk(tree) if isinstance(node, ast.Global | ast.Nonlocal)]
     definitions = dict(_pairs(compile(tree, file, "exec", dont_inherit=True), tree))
     return Known(definitions, {name for node in declarations for name in node.names})
 

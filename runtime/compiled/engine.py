@@ -1,54 +1,55 @@
-"""Decides which functions get machine code, and when.
+"""Decides which functions are lowered and specialised, and when.
 
-Machine code asks about each function that it calls, and again when that has been called often.
-The watcher tells of those that it finds on a thread's stack.
-
-A function is loaded if an earlier process has stored it. If not, the watcher's thread optimises
-and stores it, once it has been called often. Meanwhile a model's function gets rougher code.
+A function that is called often is lowered, and `machine` then performs it and keeps its profile. If
+that goes on for long, the function is specialised, or else the caller that will inline it. LLVM does
+its part on the watcher's thread. Code that keeps leaving work to `machine` is specialised again.
 """
 
-import ctypes
 from _thread import RLock, get_ident
+from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import lru_cache
-from time import perf_counter
 from types import FrameType, FunctionType
+from weakref import WeakValueDictionary
 
 from pywebppl.runtime import frames
-from pywebppl.runtime.compiled import watch
-from pywebppl.runtime.compiled.constants import Recipe, Table
+from pywebppl.runtime.compiled import versions, watch
 from pywebppl.runtime.compiled.interpreter import Interpreter
+from pywebppl.runtime.compiled.listings import Instruction, Listing, Lowered
 from pywebppl.runtime.compiled.routes import Route, Routes
+from pywebppl.runtime.compiled.specialising import Specialised
 from pywebppl.runtime.compiled.store import name_of
 from pywebppl.runtime.compiled.support import cpython
-from pywebppl.runtime.compiled.support.layout import Process, word
+from pywebppl.runtime.compiled.support.layout import Header, Process, Routing, word
 from pywebppl.runtime.compiled.threads import PROCESS, Threads
 from pywebppl.runtime.compiled.toolchain import Toolchain
 from pywebppl.runtime.compiled.watch import LINKAGE, is_ours
 from pywebppl.runtime.costs import Ledger
 
-CALLS_TO_LOAD, CALLS_TO_COMPILE = 10, 2000
-CALLS_TO_RETRY = 100
-CALLS_A_SIGHTING = 1000  # what it counts for, to be found running
+CALLS_TO_LOAD, CALLS_TO_LOWER = 5, 200
+CALLS_A_SIGHTING = 100  # what it counts for, to be found running
+# In instructions that `machine` has performed, of which it does about 100 million a second.
+WORK_TO_LOAD, WORK_TO_SPECIALISE, WORK_TO_PROFILE = 3_000, 200_000, 50_000
+WORK_IF_ALWAYS = 300
+FEW_CALLS, FARTHEST_CALLER = 5, 6
 FRAMES_LOOKED_AT = 30
-# A model's function waits for about as long as it takes to optimise, so that a run which is nearly
-# over does not wait for LLVM. In bytes of the interpreter's code:
-SECONDS_A_BYTE, LARGEST_OPTIMISED = 1e-4, 30_000
-LEAST_DELAY = 0.1  # seconds, for any function
 CO_OPTIMIZED = 1  # the flag of a function's code
 
 
 class Engine:
-    """waiting: the functions that the watcher is to optimise, each with the earliest time."""
+    """listings: by the address of their code, their own address, and in the runtime by name.
+    waiting: what the watcher is to compile or load, each with its machine code if it has any.
+    """
 
     def __init__(self) -> None:
         self.toolchain, self.threads = Toolchain(), Threads()
-        self.support = self.toolchain.support
+        self.support, self.store = self.toolchain.support, self.toolchain.store
         self.interpreter = Interpreter(self.support.__getitem__)
         self.routes = Routes(self.support["count_call"])
         self.object_file = lru_cache(500)(self.toolchain.compile)  # a sweep repeats its program
-        self.waiting: dict[FunctionType, float] = {}
+        self.listings: WeakValueDictionary[int | str, Listing] = WeakValueDictionary()
+        self.waiting: deque[tuple[Listing, bytes, Specialised]] = deque()
         self.routing = RLock()
         for field, hook in (
             (Process.meet_thread, self.threads.meet),
@@ -67,21 +68,72 @@ class Engine:
         return route
 
     def give_up(self, route: Route) -> None:
-        route.is_settled, route.is_compiled = True, False
+        route.is_settled = True
         route.lead_to(self.support["interpret"])
 
+    def listing_at(self, code: int) -> Listing | None:
+        return self.listings.get(code)
+
+    def listing_named(self, name: str) -> Listing:
+        return self.listings[name]
+
+    def listing_of(self, function: FunctionType) -> Listing | None:
+        """It is loaded, if an earlier process has stored it."""
+        if LINKAGE not in function.__globals__ and not self.route(function).is_settled:
+            if stored := self.store.read(name := name_of(function)):
+                instructions = [*map(Instruction._make, stored[0])]
+                self.install(function, name, Lowered(instructions, *stored[1:]))
+        return self.listing_at(id(function.__code__))
+
+    def lower(self, function: FunctionType) -> Listing | None:
+        from pywebppl.runtime.compiled.definitions import OutsideSubset
+        from pywebppl.runtime.compiled.lowering.statements import lower
+
+        try:
+            lowered, name = lower(function), ""
+        except OutsideSubset:
+            return self.give_up(self.route(function))  # type: ignore[func-returns-value]
+        if LINKAGE not in function.__globals__:
+            plain = [*map(tuple, lowered.instructions)], *lowered[1:]
+            self.store.write(name := name_of(function), plain)
+        return self.install(function, name, lowered)
+
+    def install(self, function: FunctionType, name: str, lowered: Lowered) -> Listing | None:
+        with self.routing, suppress(KeyError, AttributeError):  # of a module still being imported
+            if not (route := self.route(function)).is_settled:
+                listing = Listing(name, function, lowered, self.support)
+                self.keep(listing, listing)
+                self.listings.update(
+                    dict.fromkeys((id(function.__code__), -listing.address, name), listing)
+                )
+                word(route.address, Routing.listing).value, route.is_settled = listing.address, True
+                listing[Header.next_look] = WORK_IF_ALWAYS
+                route.lead_to(self.support["perform_call"])
+                self.interpreter.adopt(function)
+        return self.listing_at(id(function.__code__))
+
+    def keep(self, listing: Listing, needed: object) -> None:
+        """For as long as the function may be running."""
+        if linkage := listing.function.__globals__.get(LINKAGE):
+            linkage.machine_code.append(needed)
+        else:
+            cpython.known(needed)
+
     def meet(self, function: FunctionType) -> bool:
-        """Machine code calls this, and is told whether the function now has some too."""
-        route, may_wait = self.route(function), watch.watched[get_ident()].mode == "always"
-        if not route.is_settled and watch.in_llvm.acquire(may_wait):
-            try:
-                with self.costing_only_time(route):
-                    self.promote(function, route)
-            finally:
-                watch.in_llvm.release()
-        if route.countdown.value < 1:  # the watcher has LLVM, and the program does not wait for it
-            route.countdown.value = CALLS_TO_RETRY
-        return route.is_compiled
+        """Machine code calls this for a function that is much used, and is told if it is lowered."""
+        route, is_eager = self.route(function), watch.watched[get_ident()].mode == "always"
+        with self.costing_only_time(route):
+            if listing := self.listing_at(id(function.__code__)):
+                self.review(listing, is_eager)
+            elif not route.is_settled:
+                route.looks += 1
+                route.countdown.value = CALLS_TO_LOAD if route.looks == 1 else CALLS_TO_LOWER
+                if (is_eager or route.looks > 1) and not self.listing_of(function):
+                    if is_eager or route.looks > 2:
+                        self.lower(function)
+        while is_eager and self.compile_one():
+            pass
+        return id(function.__code__) in self.listings
 
     @contextmanager
     def costing_only_time(self, route: Route) -> Iterator[None]:
@@ -93,24 +145,79 @@ class Engine:
                 raise
             self.give_up(route)
 
-    def promote(self, function: FunctionType, route: Route) -> None:
-        is_model = LINKAGE in function.__globals__
-        route.looks += 1
-        if watch.watched[get_ident()].mode == "always":
-            if not self.load(function):
-                self.compile(function, False)
-        elif route.looks == 1:
-            route.countdown.value = CALLS_TO_LOAD
-        elif route.looks == 2:
-            route.countdown.value = CALLS_TO_COMPILE
-            self.load(function)
+    def callers(self, listing: Listing) -> list[Listing]:
+        """The function, and before it those that call it and would inline it."""
+        chain = [listing]
+        while (caller := self.listings.get(-chain[0][Header.called_by])) and caller not in chain:
+            is_busy = caller[Header.calls] >= FEW_CALLS and caller.entry is None
+            if not is_busy or chain[0].is_model > caller.is_model or len(chain) > FARTHEST_CALLER:
+                break
+            chain.insert(0, caller)
+        return chain
+
+    def review(self, listing: Listing, is_eager: bool) -> None:
+        work, least = listing[Header.work], WORK_IF_ALWAYS if is_eager else WORK_TO_SPECIALISE
+        listing[Header.next_look] = work + max(least // 64, min(3 * work, least))
+        if any(listing in made.outlines for _, _, made in tuple(self.waiting)):
+            listing[Header.work] = min(work, least // 2)
+            listing[Header.next_look] = least
+        elif listing.entry is not None:
+            self.doubt(listing, least)
         else:
-            route.countdown.value = 100 * CALLS_TO_COMPILE
-            if is_model:
-                self.compile(function, False)
-            if (size := len(function.__code__.co_code)) <= LARGEST_OPTIMISED:
-                delay = LEAST_DELAY + size * SECONDS_A_BYTE * is_model
-                self.waiting[function] = perf_counter() + delay
+            chain = self.callers(listing)
+            is_loaded = work >= WORK_TO_LOAD and any(map(self.load, chain))
+            if not is_loaded and work >= least:
+                self.specialise(listing if listing.outlines else chain[0])
+
+    def doubt(self, listing: Listing, least: int) -> None:
+        """Its machine code has left much work. If that has shown new cases, it is profiled again."""
+        listing.patience *= 2
+        listing[Header.work], listing[Header.next_look] = 0, least * listing.patience
+        if any(versions.outline(x) & ~cases for x, cases in listing.outlines.items()):
+            listing.entry, listing[Header.work] = None, least
+            listing[Header.next_look] = least + min(least, WORK_TO_PROFILE)
+            self.route(listing.function).lead_to(self.support["perform_call"])
+
+    def load(self, listing: Listing) -> bool:
+        is_new = not (listing.is_model or listing.outlines)
+        if found := is_new and versions.nearest(self.store, self, listing):
+            self.put_in_line(listing, *found)
+        return bool(found)
+
+    def specialise(self, listing: Listing) -> None:
+        from pywebppl.runtime.compiled.specialising.function import specialise
+
+        self.put_in_line(listing, b"", specialise(self, listing))
+
+    def put_in_line(self, listing: Listing, code: bytes, made: Specialised) -> None:
+        listing.entry, listing.outlines = 0, made.outlines
+        (self.waiting.appendleft if code else self.waiting.append)((listing, code, made))
+
+    def compile_one(self) -> bool:
+        """Gives whether any was waiting."""
+        with watch.in_llvm:
+            if not self.waiting:
+                return False
+            listing, code, made = job = self.waiting[0]
+            with watch.quick_turns(), self.costing_only_time(route := self.route(listing.function)):
+                try:
+                    if not code:
+                        code = self.object_file(made.text)
+                        if not listing.is_model:
+                            versions.save(self.store, listing, made, code)
+                    loaded = self.toolchain.load(
+                        code, (words := made.table.words()).buffer_info()[0]
+                    )
+                finally:
+                    self.waiting.remove(job)
+                self.keep(listing, (made.table, words, loaded))
+                for inlined in made.outlines:
+                    inlined[Header.work] = 0
+                    inlined[Header.next_look] = min(inlined[Header.next_look], WORK_TO_SPECIALISE)
+                listing.entry = loaded.entry
+                listing[Header.next_look] = WORK_TO_SPECIALISE * listing.patience
+                route.lead_to(loaded.entry)
+        return True
 
     def look_at(self, frame: FrameType | None) -> None:
         """Calls from the interpreter are counted only for the functions that are found here."""
@@ -123,62 +230,16 @@ class Engine:
                 is_comprehension = frame.f_code.co_name.endswith(("comp>", "expr>"))
                 if isinstance(function, FunctionType) and not is_comprehension:
                     route = self.route(function)
-                    if route.is_compiled or not route.is_settled:
+                    if id(frame.f_code) in self.listings or not route.is_settled:
                         self.interpreter.adopt(function)
                     route.looks = route.looks or int(weight > 0)
                     route.countdown.value -= weight
                     weight = 0
             frame = frame.f_back
 
-    def optimise_one(self) -> bool:
-        """Gives whether any was waiting."""
-        due = [f for f, time in self.waiting.copy().items() if time <= perf_counter()]
-        if not due:
-            return False
-        del self.waiting[function := due[0]]
-        route = self.route(function)
-        if route.is_compiled if LINKAGE in function.__globals__ else not route.is_settled:
-            with watch.in_llvm, watch.quick_turns(), self.costing_only_time(route):
-                self.compile(function, True)
-        return True
-
-    def load(self, function: FunctionType) -> bool:
-        stored = self.toolchain.store.read(name_of(function))
-        if stored:
-            self.link(function, *stored)
-        return bool(stored)
-
-    def compile(self, function: FunctionType, is_thorough: bool) -> None:
-        from pywebppl.runtime.compiled.definitions import OutsideSubset
-        from pywebppl.runtime.compiled.translation.module import translate
-
-        try:
-            text, recipes = translate(function, is_thorough)
-            code = self.object_file(text, is_thorough)
-        except OutsideSubset:
-            code, recipes = b"", []
-        if is_thorough:
-            self.toolchain.store.write(name_of(function), (code, recipes))
-        self.link(function, code, recipes)
-
-    def link(self, function: FunctionType, code: bytes, recipes: list[Recipe]) -> None:
-        route, adopt = self.route(function), self.interpreter.adopt
-        try:
-            table = Table(recipes, function, lambda callee: self.route(callee).address, adopt)
-        except (KeyError, AttributeError):  # a module that is still being imported
-            code = b""
-        if not code:
-            return self.give_up(route)
-        loaded = self.toolchain.load(code, ctypes.addressof(table.words))
-        if linkage := function.__globals__.get(LINKAGE):
-            linkage.machine_code.append((table, loaded))
-        else:
-            cpython.known((table, loaded))
-        route.is_settled = route.is_compiled = True
-        route.lead_to(loaded.entry)
-        adopt(function)
-
     def rest(self) -> None:
         """No program has run for a while."""
-        self.waiting.clear()
+        while self.waiting:
+            listing = self.waiting.pop()[0]
+            listing.entry, listing.outlines = None, {}
         self.interpreter.drain_pools()

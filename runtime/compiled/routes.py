@@ -14,12 +14,12 @@ class Route:
     """The `layout.Routing` of some code, and how far that has come towards being compiled.
 
     looks: how often the engine has been asked about it.
-    is_settled: it is compiled, or never will be.
+    is_settled: it is lowered, or never will be.
     """
 
     def __init__(self, address: int) -> None:
         self.address, self.countdown = address, word(address, Routing.countdown)
-        self.looks, self.is_settled, self.is_compiled = 0, False, False
+        self.looks, self.is_settled = 0, False
 
     def lead_to(self, entry: int) -> None:
         word(self.address, Routing.entry).value = entry
@@ -46,7 +46,7 @@ class Routes:
         return route
 
     def _added(self, bucket: int) -> int:
-        address: int = cpython.memory(32).address
+        address: int = cpython.memory(layout.ROUTING_BYTES).address
         first = ctypes.c_int64.from_address(bucket)
         word(address, Routing.next_routing).value = first.value
         first.value = address

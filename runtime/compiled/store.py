@@ -17,11 +17,8 @@ from zlib import crc32
 
 from platformdirs import user_cache_dir
 
-from pywebppl.runtime.compiled.watch import LINKAGE
-
 VARIABLE = "PYWEBPPL_CACHE"
 DAYS_KEPT = 30  # for the folder of another version, after it was last added to
-MOST_OF_MODELS = 3000  # files, of about 10 kB each
 _PARTS = """argcount kwonlyargcount flags code names varnames freevars cellvars filename qualname
     firstlineno linetable exceptiontable""".split()
 _RUNTIME = os.path.dirname(os.path.dirname(__file__))
@@ -51,16 +48,9 @@ def _described(constant: object) -> object:
 
 
 def name_of(function: FunctionType) -> str:
-    """It differs for functions whose machine code may differ."""
-    code = function.__code__
-    contents = ascii(_described(code)).encode()
-    if (linkage := function.__globals__.get(LINKAGE)) is None:
-        module = function.__globals__["__name__"].removeprefix("pywebppl.runtime.")
-        return f"{module}.{code.co_name.strip('<>')}.{_digest(contents)[:8]}"
-    for name in filter(linkage.fixed.__contains__, code.co_names):
-        own = getattr(value := linkage.fixed[name], "__code__", None)
-        contents += f"{name} {type(value)} {own and (own.co_filename, own.co_firstlineno)}".encode()
-    return f"model.{_digest(contents)}"
+    """Of one of the runtime's functions. It is the same in every process."""
+    code, module = function.__code__, function.__globals__["__name__"].split(".", 2)[-1]
+    return f"{module}.{code.co_name.strip('<>')}.{_digest(ascii(_described(code)).encode())[:8]}"
 
 
 class Store:
@@ -71,7 +61,7 @@ class Store:
         base = os.environ.get(VARIABLE) or user_cache_dir("pywebppl", appauthor=False)
         self.home = os.path.join(os.path.abspath(base), "compiled")
         self.folder = os.path.join(self.home, _digest(repr(version).encode())[:16])
-        self.writes = 0
+        self.is_tidy = False
 
     def read(self, name: str) -> Any:
         """None if it is not there, whole."""
@@ -87,18 +77,12 @@ class Store:
             with open(partial := f"{path}.{os.getpid()}", "wb") as file:
                 file.write(crc32(name.encode() + contents).to_bytes(4) + contents)
             os.replace(partial, path)
-            if self.writes % 500 == 0:
+            if not self.is_tidy:
+                self.is_tidy = True
                 self._tidy()
-        self.writes += 1
 
     def _tidy(self) -> None:
         for entry in os.scandir(self.home):
             is_old = entry.stat().st_mtime < time.time() - DAYS_KEPT * 24 * 3600
             if is_old and re.fullmatch("[0-9a-f]{16}", entry.name):
                 shutil.rmtree(entry.path, ignore_errors=True)
-        models = [entry for entry in os.scandir(self.folder) if entry.name.startswith("model.")]
-        if len(models) > MOST_OF_MODELS:
-            for entry in sorted(models, key=lambda entry: entry.stat().st_mtime)[
-                : len(models) // 2
-            ]:
-                os.remove(entry.path)

@@ -12,7 +12,7 @@ from pywebppl.runtime.native import binding
 
 _WEIGHTS = """
 !0 = !{!"branch_weights", i32 1, i32 10000}
-!1 = !{!"branch_weights", i32 100, i32 1}"""  # of an error, and of a right guess
+!1 = !{!"branch_weights", i32 10000, i32 1}"""  # of a rare case, and of the usual one
 
 
 class Loaded(NamedTuple):
@@ -49,13 +49,9 @@ class Toolchain:
     def thorough(self) -> Any:
         return self.target.create_target_machine(opt=2, jit=True)
 
-    @cached_property
-    def quick(self) -> Any:
-        return self.target.create_target_machine(opt=0, jit=True)
-
     def _parsed(self, text: str) -> Any:
         module = binding.parse(text + _WEIGHTS)
-        module.triple, module.data_layout = self.quick.triple, str(self.quick.target_data)
+        module.triple, module.data_layout = self.thorough.triple, str(self.thorough.target_data)
         module.verify()
         return module
 
@@ -76,13 +72,10 @@ class Toolchain:
         names = [f.name.removeprefix("support.") for f in every.functions if not f.is_declaration]
         return self.thorough.emit_object(every), to_copy.as_bitcode(), names
 
-    def compile(self, text: str, is_thorough: bool) -> bytes:
-        """The quick way takes a tenth of the time, and gives code about half as fast."""
+    def compile(self, text: str) -> bytes:
         module = self._parsed(text)
-        if is_thorough:
-            module.link_in(binding.parse_bitcode(self.to_copy))
-            self._optimised(module)
-        code: bytes = (self.thorough if is_thorough else self.quick).emit_object(module)
+        module.link_in(binding.parse_bitcode(self.to_copy))
+        code: bytes = self.thorough.emit_object(self._optimised(module))
         return code
 
     def _engine(self, code: bytes) -> Any:

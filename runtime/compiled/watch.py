@@ -135,7 +135,7 @@ def _look() -> None:
 def _watch_until_idle() -> None:
     idle = 0
     while idle < LOOKS_BEFORE_ENDING or watched:
-        if not (idle < 3 and engine and engine.optimise_one()):
+        if not (idle < 3 and engine and engine.compile_one()):
             looks = min([x.linkage.looks for x in watched.copy().values()], default=0)
             time.sleep(SECONDS_BETWEEN_LOOKS * (5 if looks > LOOKS_TO_SETTLE else 1))
         idle = 0 if watched else idle + 1

@@ -101,10 +101,6 @@ def call_in_c(
     return result
 
 
-def call_with_keywords(callee: Object, args: Objects, count: int, names: Object) -> Object:
-    return c.PyObject_Vectorcall(callee, args, count - names.size, names)
-
-
 @inlined
 def call_with_first(
     callee: Object, first: Object, args: Objects, count: int, thread: Thread
@@ -149,26 +145,31 @@ def construct(kind: Object, args: Objects, count: int, thread: Thread) -> Object
 
 
 def interpret(function: Object, args: Objects, count: int, thread: Thread) -> Object:
+    PROCESS.latest = NULL
     result: Object = IDLE.vectorcall(function, args, count, NULL)
     return result
 
 
+def tell_engine(function: Object) -> Object:
+    """That a function is much used. Gives whether its route has changed, borrowed."""
+    one = on_stack(1)
+    one[0] = function
+    answer = ask(PROCESS.meet_function, one, 1)
+    release_any(answer)
+    return answer
+
+
 def count_call(function: Object, args: Objects, count: int, thread: Thread) -> Object:
-    """The entry of code that is not compiled yet. Now and then, it tells the engine."""
+    """The entry of code that is not lowered yet."""
     routing = routing_of(function.code)
     if routing:
         routing.countdown -= 1
     if routing and routing.countdown > 0:
         return interpret(function, args, count, thread)
-    one = on_stack(1)
-    one[0] = function
-    answer = ask(PROCESS.meet_function, one, 1)
-    if not answer:
-        return answer
-    release(answer)
+    answer = tell_engine(function)
     if answer is TRUE:
         return call(function, args, count, thread)
-    return interpret(function, args, count, thread)
+    return interpret(function, args, count, thread) if answer else answer
 
 
 def enter(function: Object, args: Objects, flagged_count: int, keywords: Object) -> Object:
@@ -264,24 +265,16 @@ def end_call(thread: Thread) -> None:
 
 
 @inlined
-def has_enough(function: Object, count: int, wanted: int) -> bool:
-    if count >= wanted:
-        return True
-    return function.defaults is not NULL and count + function.defaults.size >= wanted
-
-
-@inlined
-def argument(function: Object, args: Objects, count: int, position: int, wanted: int) -> Object:
-    """Borrowed, from the call or from the defaults."""
-    given = (
-        args
-        if position < count
-        else offset(function.defaults.tuple_items, 8 * (function.defaults.size - wanted))
-    )
-    value: Object = given[position]
+def context_value(get: Object) -> Object:
+    """`variable.get()`, borrowed from the context; `NULL` if it has no value."""
+    found = on_stack(1)
+    c.PyContextVar_Get(get.method_self, NULL, found)
+    release_any(found[0])
+    value: Object = found[0]
     return value
 
 
 @inlined
-def excess(count: int, wanted: int) -> int:
-    return count - wanted if count > wanted else 0
+def argument(args: Objects, count: int, position: int, default: Object) -> Object:
+    value: Object = args[position] if position < count else default
+    return value

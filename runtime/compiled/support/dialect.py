@@ -26,17 +26,18 @@ MODULES = (
     "tables",
     "sequences",
     "errors",
-    "attributes",
     "calling",
-    "builtins",
     "guesses",
+    "operations",
+    "machine",
 )
 _FIELDS = {
     name: (kind_of(annotation), vars(structure)[name])
     for structure in layout.STRUCTURES
     for name, annotation in structure.__annotations__.items()
 }
-_FROM_C = math.log, math.log1p, math.exp, math.sqrt, math.cos
+assert len(_FIELDS) == sum(len(structure.__annotations__) for structure in layout.STRUCTURES)
+_FROM_C = (math.fmod,)
 
 
 class _Module:
@@ -52,7 +53,14 @@ class _Module:
 
 
 class _Support(Function):
+    """is_inlined: then any call that it makes after a test is taken to be the unusual case."""
+
     module: _Module
+    is_inlined = has_branched = False
+
+    def branch(self, test: Typed, yes: str, no: str) -> None:
+        self.has_branched = True
+        super().branch(test, yes, no)
 
     def cast(self, value: Typed, kind: Kind) -> str:
         if value.kind == POINTER and kind == BOOL:
@@ -138,17 +146,24 @@ class _Support(Function):
                     Typed(f"i{texts[2]}", self.moved(args[0], int(texts[2]), texts[1]).text)
                 )
             case "on_stack":
-                self.lines.insert(0, f"%{(words := self.fresh())} = alloca [{texts[0]} x ptr]")
+                place = 0 if texts[0].isdigit() else len(self.lines)
+                self.lines.insert(place, f"%{(words := self.fresh())} = alloca ptr, i64 {texts[0]}")
                 return Typed(POINTER, f"%{words}")
             case "shift_down":
                 return self.emit(INT, f"lshr i64 {texts[0]}, {texts[1]}")
-            case "int" | "float" | "bits_of":
+            case "int" | "float" | "bits_of" | "from_bits":
                 return super().call_by_name(node, name, args)
         if function in _FROM_C:
-            return self.outside_function(name, Signature(FLOAT, [FLOAT]), args)
+            return self.outside_function(name, Signature(FLOAT, [FLOAT] * len(args)), args)
         if not callable(function):
             raise self.outside(node)
-        return self.invoke(f"@{self.module.define(function)}", signature_of(function), args)
+        result = self.invoke(f"@{self.module.define(function)}", signature_of(function), args)
+        if not hasattr(function, "is_inlined"):
+            self.mark_unusual()
+        return result
+
+    def mark_unusual(self) -> None:
+        self.lines[-1] += " cold" * (self.is_inlined and self.has_branched)
 
     def call_method(self, method: ast.Attribute, args: list[Typed]) -> Typed:
         if declared := vars(cpython.Api).get(method.attr):
@@ -160,6 +175,7 @@ class _Support(Function):
         kinds = ", ".join(map(str, signature.parameters))
         self.module.declared.add(f"declare {signature.result} @{name}({kinds}) nounwind")
         result = self.invoke(f"@{name}", signature, args)
+        self.mark_unusual()
         return self.emit(INT, f"sext i32 {result.text} to i64") if result.kind == "i32" else result
 
     def invoke(self, target: str, signature: Signature, args: list[Typed]) -> Typed:
@@ -197,8 +213,8 @@ def module_texts() -> tuple[str, str]:
         if signature.result == VOID:
             tree.body.append(ast.Return(None))
         translated = _Support(module, function.__code__.co_filename, function.__globals__)
+        translated.is_inlined = is_inlined = hasattr(function, "is_inlined")
         text = translated.text(module.define(function), tree, signature, False)
-        is_inlined = hasattr(function, "is_inlined")
         every.append(text.replace(" {", f" {'always' if is_inlined else 'no'}inline {{", 1))
         to_copy.append(every[-1] if is_inlined else "declare" + text[6 : text.index(" {")])
     return "\n".join([*module.declared, *every]), "\n".join([*module.declared, *to_copy])

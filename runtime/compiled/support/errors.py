@@ -12,13 +12,14 @@ from pywebppl.runtime.compiled.support.cpython import (
 from pywebppl.runtime.compiled.support.layout import (
     NULL,
     ROOM,
+    Header,
     Object,
     Objects,
-    inlined,
+    Step,
     offset,
     on_stack,
 )
-from pywebppl.runtime.compiled.support.making import blank_list, new_tuple
+from pywebppl.runtime.compiled.support.making import blank_list
 from pywebppl.runtime.compiled.support.memory import hold, release, release_all, release_any
 from pywebppl.runtime.compiled.support.operators import descends
 from pywebppl.runtime.compiled.support.sequences import append
@@ -34,7 +35,6 @@ def throw(error: Object) -> None:
         c.PyErr_Restore(hold(error.type), hold(error), c.PyException_GetTraceback(error))
 
 
-@inlined
 def is_raised(kind: Object) -> bool:
     return descends(c.PyErr_Occurred(), kind)
 
@@ -75,28 +75,23 @@ def undefined(name: Object, is_local: bool) -> Object:
     return NULL
 
 
-@inlined
-def expect_value(value: Object, name: Object, is_local: bool) -> int:
-    return 0 if value or undefined(name, is_local) else -1
-
-
-def note_passage(
-    function: Object, site: Objects, args: Objects, count: int, names: Object, variables: Objects
-) -> None:
+def note_passage(listing: Header, registers: Objects, failed: Step) -> None:
     """Adds a call to the traceback of the exception that is being raised."""
-    if not site or is_raised(SIGNAL):
+    if not failed or is_raised(SIGNAL):
         return
-    parts = on_stack(6)
+    parts = on_stack(4)
     parts[0] = catch()
-    parts[1] = hold(function)
-    parts[2] = hold(site[0])
-    parts[3] = new_tuple(args, count)
-    parts[4] = hold(names)
-    parts[5] = blank_list(names.size)
-    if parts[3] and parts[5]:
-        for i in range(names.size):
-            append(parts[5], variables[i] if variables[i] else UNBOUND)
-        release_any(ask(PROCESS.note_passage, parts, 6))
+    parts[1] = hold(failed.own_site[0])
+    parts[2] = hold(listing.names)
+    parts[3] = blank_list(listing.registers)
+    if parts[3]:
+        for i in range(listing.registers):
+            append(parts[3], registers[i] if registers[i] else UNBOUND)
+        release_any(ask(PROCESS.note_passage, parts, 4))
     if not c.PyErr_Occurred():  # such as Ctrl-C
         throw(parts[0])
-    release_all(parts, 6)
+    release_all(parts, 4)
+
+
+def run_out_of_memory() -> Object:
+    return c.PyErr_NoMemory()

@@ -118,6 +118,7 @@ IS_ABSTRACT, IS_DICT = 1 << 20, 1 << 29
 class Keys:
     """The hash table of a dictionary: positions, and after them the entries."""
 
+    sizes_and_kind: int = at(8, 32)  # the next three, and a byte that means nothing
     log_size: int = at(8, 8)
     log_bytes: int = at(9, 8)
     only_strings: int = at(10, 8)
@@ -174,8 +175,6 @@ class Name:
     """An attribute's name, with its meaning in the classes that it was last used on."""
 
     text: Object = at(0)
-    hint: int = at(8)  # its position in the dictionary where it was last found
-    misses: int = at(16)
     meanings: Objects = at(32, 0)
 
 
@@ -189,9 +188,70 @@ class Routing:
     entry: Routine = at(8)
     countdown: int = at(16)
     next_routing: "Routing" = at(24)
+    listing: "Header" = at(32)
 
 
-ROUTING_BUCKETS = 1 << 14
+ROUTING_BYTES, ROUTING_BUCKETS = 40, 1 << 14
+
+
+class Step:
+    """An instruction, with its profile. An operand is a constant, or else 2 * its register + 1.
+
+    perform, guess: its function in `operations`, and the one in `guesses` that is tried first.
+    runs, turns, failures, surprises: how often it ran, went to `otherwise`, raised, and was not
+        what `guess` expects.
+    seen: the kinds of its first three operands and of its result. See `machine.kind_of`.
+    shape, hint: those of the dictionary in which it last found its key, and where that was.
+    """
+
+    perform: Routine = at(0)
+    guess: Routine = at(8)
+    target: int = at(16)
+    count: int = at(24)
+    following: "Step" = at(32)
+    otherwise: "Step" = at(40)
+    handler: "Step" = at(48)
+    detail: int = at(56)
+    name: Name = at(56)
+    own_site: Objects = at(64, 0)
+    runs: int = at(72)
+    turns: int = at(80)
+    failures: int = at(88)
+    surprises: int = at(96)
+    seen: Objects = at(104, 0)
+    shape: int = at(136)
+    hint: int = at(144)
+    operands: Objects = at(152, 0)
+
+
+class Header:
+    """The start of a function's instructions.
+
+    words: for its registers, and after them the operands of an instruction.
+    wanted, rest: its parameters; and 1 if it takes more arguments, or 2 if it also reads them.
+    given: how many arguments its calls have had, plus 1; or `VARIOUS`.
+    work, next_look: the instructions that `machine` has performed, and when to tell the engine.
+    called_by: what called it last, if that always calls it from there and is not specialised.
+    """
+
+    registers: int = at(0)
+    words: int = at(8)
+    wanted: int = at(16)
+    rest: int = at(24)
+    is_model: int = at(32)
+    names: Object = at(40)
+    calls: int = at(48)
+    given: int = at(56)
+    work: int = at(64)
+    next_look: int = at(72)
+    called_by: "Header" = at(80)
+    first: Step = at(88, 0)
+
+
+VARIOUS, RESULT = -2, 3  # in a profile; the result's place in `seen`
+
+# What `machine.leave` is told of an object that it needs.
+OWNED, BORROWED, A_FLOAT, AN_INT, A_BOOL, IN_TABLE, TO_BUILD = range(7)
 
 
 class Visit:
@@ -223,7 +283,7 @@ class Thread:
 
 
 class Process:
-    """What all threads share. The last four are the engine's Python functions."""
+    """What all threads share. Each `Object` is one of the engine's Python functions."""
 
     threads: Thread = at(0)
     freeing: int = at(8)  # how many containers are being freed, one inside another
@@ -231,9 +291,12 @@ class Process:
     meet_function: Object = at(24)
     note_passage: Object = at(32)
     undefined: Object = at(40)
+    performed: int = at(48)  # instructions, by `machine`
+    latest: Header = at(56)  # what is performing one, if that always calls the same function
 
 
-STRUCTURES = Object, Keys, Definition, Counter, Pool, Meaning, Name, Routing, Visit, Thread, Process
+STRUCTURES = [Object, Keys, Definition, Counter, Pool, Meaning, Name, Routing, Step, Header]
+STRUCTURES += Visit, Thread, Process
 
 
 def offset(pointer: object, size: int) -> Any:

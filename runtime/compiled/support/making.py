@@ -2,6 +2,8 @@
 
 from pywebppl.runtime.compiled.support.cpython import (
     FALSE,
+    FLOAT,
+    INT,
     NO_ARGUMENTS,
     SIGNAL,
     SMALL_INTEGERS,
@@ -23,6 +25,7 @@ from pywebppl.runtime.compiled.support.layout import (
     TUPLES,
     Object,
     Objects,
+    address,
     inlined,
     offset,
 )
@@ -30,25 +33,23 @@ from pywebppl.runtime.compiled.support.memory import (
     DIGIT,
     discard,
     hold,
-    keep,
     pool_at,
     pool_of,
-    release,
     replace,
     take,
 )
 
+ONE_DIGIT = 8 if HAS_TAGGED_INTEGERS else 1  # the `size` of a small positive `int`
 USUAL_ROOM = 4  # of a list whose length is not known yet
 
 
-@inlined
 def new_int(number: int) -> Object:
     if number >= -5 and number <= 256:
         return hold(SMALL_INTEGERS.tuple_items[number + 5])
     if number < 0 or number >= DIGIT or pool_at(INTEGERS).kept == 0:
         return c.PyLong_FromLongLong(number)
     x = take(pool_at(INTEGERS))
-    x.size = 8 if HAS_TAGGED_INTEGERS else 1
+    x.size = ONE_DIGIT
     x.digit = number
     return x
 
@@ -68,13 +69,8 @@ def new_bool(flag: bool) -> Object:
 
 
 @inlined
-def new_cell(contents: Object) -> Object:
-    if pool_at(CELLS).kept == 0:
-        return c.PyCell_New(contents)
-    cell = take(pool_at(CELLS))
-    if contents:
-        cell.contents = hold(contents)
-    return cell
+def blank_cell() -> Object:
+    return take(pool_at(CELLS)) if pool_at(CELLS).kept else c.PyCell_New(NULL)
 
 
 @inlined
@@ -100,17 +96,6 @@ def new_tuple(items: Objects, count: int) -> Object:
     return made
 
 
-@inlined
-def break_up(whole: Object, count: int) -> None:
-    """Takes a tuple, and gives the caller a reference to each of its items instead."""
-    if whole.refs == 1 and count <= LONGEST_POOLED:
-        whole.size = 0
-        return keep(pool_at(TUPLES + count), whole)
-    for i in range(count):
-        hold(whole.tuple_items[i])
-    release(whole)
-
-
 def blank_list(room: int) -> Object:
     """An empty list with room for that many items."""
     if pool_at(LISTS).kept and room <= LONGEST_POOLED:
@@ -124,10 +109,9 @@ def blank_list(room: int) -> Object:
     return made
 
 
-@inlined
 def new_list(items: Objects, count: int) -> Object:
     """`items` must not be those of a list, which the collector could change meanwhile."""
-    made = blank_list(count)
+    made = blank_list(count if count else USUAL_ROOM)
     if made:
         for i in range(count):
             made.list_items[i] = hold(items[i])
@@ -135,21 +119,20 @@ def new_list(items: Objects, count: int) -> Object:
     return made
 
 
-def new_function(like: Object, defaults: Object, closure: Object) -> Object:
-    """A function with the code and names of another. `defaults` and `closure` may be `NULL`."""
+def blank_function(like: Object) -> Object:
+    """A function with the code and names of another, but no defaults or closure yet."""
     if pool_at(FUNCTIONS).kept == 0:
         made = c.PyFunction_New(like.code, like.globals)
         if not made:
             return made
     else:
         made = take(pool_at(FUNCTIONS))
-    for word in range(2, 15):
-        if (1 << word) & INHERITED and offset(made, 8 * word)[0] is not offset(like, 8 * word)[0]:
+    if made.code is not like.code or made.globals is not like.globals:
+        for word in range(2, 15):
             field = offset(like, 8 * word)[0]
-            replace(offset(made, 8 * word), hold(field) if field else field)
+            if (1 << word) & INHERITED and offset(made, 8 * word)[0] is not field:
+                replace(offset(made, 8 * word), hold(field) if field else field)
     made.vectorcall = like.vectorcall
-    made.defaults = hold(defaults) if defaults else defaults
-    made.closure = hold(closure) if closure else closure
     return made
 
 
@@ -157,10 +140,50 @@ def new_function(like: Object, defaults: Object, closure: Object) -> Object:
 def new_instance(kind: Object) -> Object:
     """Of a class that leaves `__new__` alone."""
     pool = pool_of(kind)
-    if pool.owner is kind and pool.kept:
-        return take(pool)
+    return take(pool) if pool.owner is kind and pool.kept else other_instance(kind)
+
+
+def other_instance(kind: Object) -> Object:
+    pool = pool_of(kind)
     has_more = kind.dict_offset or kind.weak_offset or kind.flags & MANAGES_MORE or kind.on_finalise
     if not pool.owner and not has_more and kind.on_free is SIGNAL.on_free:  # as in any Python class
         pool.owner = hold(kind)
     made: Object = kind.on_new(kind, NO_ARGUMENTS, NULL)
     return made
+
+
+@inlined
+def new_identity(x: Object) -> Object:
+    return c.PyLong_FromLongLong(address(x))
+
+
+@inlined
+def set_float(place: Objects, number: float) -> bool:
+    """A number that nothing else holds is changed in place. Gives whether there was memory."""
+    old = place[0]
+    if old and old.refs == 1 and old.type is FLOAT:
+        old.number = number
+        return True
+    return set_new_float(place, number)
+
+
+def set_new_float(place: Objects, number: float) -> bool:
+    made = new_float(number)
+    replace(place, made)
+    return made is not NULL
+
+
+@inlined
+def set_int(place: Objects, number: int) -> bool:
+    old = place[0]
+    if old and old.refs == 1 and old.type is INT and old.size == ONE_DIGIT:
+        if number > 256 and number < DIGIT:
+            old.digit = number
+            return True
+    return set_new_int(place, number)
+
+
+def set_new_int(place: Objects, number: int) -> bool:
+    made = new_int(number)
+    replace(place, made)
+    return made is not NULL

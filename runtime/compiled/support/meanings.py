@@ -5,11 +5,9 @@ from pywebppl.runtime.compiled.support.layout import (
     MANAGES_MORE,
     MEANING_BYTES,
     MEANINGS,
-    NULL,
     Meaning,
     Name,
     Object,
-    Objects,
     inlined,
     offset,
 )
@@ -23,14 +21,6 @@ NO_TAG = -1
 def meaning_of(name: Name, kind: Object) -> Meaning:
     meaning: Meaning = offset(name.meanings, (kind.tag & (MEANINGS - 1)) * MEANING_BYTES)
     return meaning
-
-
-@inlined
-def slot_of(target: Object, name: Name) -> Objects:
-    """Where an attribute is kept, if it is known to be a slot; otherwise `NULL`."""
-    meaning = meaning_of(name, target.type)
-    place: Objects = offset(target, meaning.slot) if meaning.slot_tag == target.type.tag else NULL
-    return place
 
 
 def learn(name: Name, kind: Object) -> Meaning:

@@ -10,7 +10,6 @@ from pywebppl.runtime.compiled.support.cpython import (
     FUNCTION,
     INT,
     LIST,
-    NONE,
     POOLS,
     PROCESS,
     STR,
@@ -63,14 +62,6 @@ def release(x: Object) -> None:
         x.refs -= 1
         if x.refs == 0:
             free(x)
-
-
-def release_on_error(x: Object) -> None:
-    release(x)
-
-
-def held_or_none(x: Object) -> Object:
-    return hold(x if x else NONE)
 
 
 @inlined

@@ -1,5 +1,7 @@
 """Arithmetic, comparisons and truth."""
 
+from math import fmod
+
 from pywebppl.runtime.compiled.support.cpython import (
     ADD,
     AND,
@@ -9,7 +11,6 @@ from pywebppl.runtime.compiled.support.cpython import (
     DICT,
     DIVIDE,
     EQUAL,
-    FALSE,
     FLOAT,
     FLOOR_DIVIDE,
     GREATER,
@@ -53,7 +54,6 @@ EXACT = 2.0**53  # below it, every whole number is a float
 UNSURE = -1
 
 
-@inlined
 def arithmetic(how: int, a: Object, b: Object) -> Object:
     op = how % IN_PLACE
     if a.type is FLOAT and b.type is FLOAT:
@@ -65,14 +65,6 @@ def arithmetic(how: int, a: Object, b: Object) -> Object:
             return new_float(a.number * b.number)
         if op == DIVIDE and b.number != 0.0:
             return new_float(a.number / b.number)
-    return other_arithmetic(how, a, b)
-
-
-@inlined
-def with_integer(how: int, a: Object, b: Object, known: int) -> Object:
-    """Adds or subtracts `b`, which is the small integer `known`."""
-    if is_small(a):
-        return new_int(small_value(a) + (known if how % IN_PLACE == ADD else -known))
     return other_arithmetic(how, a, b)
 
 
@@ -89,6 +81,25 @@ def is_plain_number(x: Object) -> bool:
 @inlined
 def as_float(x: Object) -> float:
     return x.number if x.type is FLOAT else float(small_value(x))
+
+
+@inlined
+def modulo(x: float, y: float) -> float:
+    """`x % y`, where `y` is not zero."""
+    if x >= 1.0 and y > 0.0 and is_whole(x) and is_whole(y):
+        return float(int(x) % int(y))
+    return other_modulo(x, y)
+
+
+def other_modulo(x: float, y: float) -> float:
+    rest = fmod(x, y)
+    if rest == 0.0:
+        return 0.0 if y > 0.0 else -0.0
+    return rest + y if (y < 0.0) != (rest < 0.0) else rest
+
+
+def joined_texts(a: Object, b: Object) -> Object:
+    return c.PyUnicode_Concat(a, b)
 
 
 def joined(a: Object, b: Object) -> Object:
@@ -117,8 +128,8 @@ def other_arithmetic(how: int, a: Object, b: Object) -> Object:
     elif a.type is FLOAT and b.type is FLOAT:
         x = a.number
         y = b.number
-        if op == MODULO and x > 0.0 and y > 0.0 and is_whole(x) and is_whole(y):
-            return new_float(float(int(x) % int(y)))
+        if op == MODULO and y != 0.0:
+            return new_float(modulo(x, y))
         if op == FLOOR_DIVIDE and y == 1.0 and x > 0.0 and x < EXACT:
             return new_float(float(int(x)))
     elif a.type is BOOL and b.type is BOOL and (op == AND or op == OR):
@@ -153,22 +164,6 @@ def ordered(how: int, x: float, y: float) -> bool:
     return x > y if how == GREATER else x >= y
 
 
-@inlined
-def compare(how: int, a: Object, b: Object) -> Object:
-    if a.type is FLOAT and b.type is FLOAT:
-        return new_bool(ordered(how, a.number, b.number))
-    outcome = plainly_holds(how, a, b)
-    return c.PyObject_RichCompare(a, b, how) if outcome == UNSURE else new_bool(outcome == 1)
-
-
-@inlined
-def holds(how: int, a: Object, b: Object) -> int:
-    """The truth of a comparison."""
-    if a.type is FLOAT and b.type is FLOAT:
-        return int(ordered(how, a.number, b.number))
-    return otherwise_holds(how, a, b)
-
-
 def plainly_holds(how: int, a: Object, b: Object) -> int:
     if is_plain_number(a) and is_plain_number(b):
         return int(ordered(how, as_float(a), as_float(b)))
@@ -179,18 +174,6 @@ def plainly_holds(how: int, a: Object, b: Object) -> int:
         elif b is NONE and (a.type is FLOAT or a.type is INT):
             outcome = 0
     return outcome if how == EQUAL or outcome == UNSURE else 1 - outcome
-
-
-def otherwise_holds(how: int, a: Object, b: Object) -> int:
-    outcome = plainly_holds(how, a, b)
-    if outcome != UNSURE:
-        return outcome
-    result = c.PyObject_RichCompare(a, b, how)
-    if not result:
-        return -1
-    outcome = truth(result)
-    release(result)
-    return outcome
 
 
 @inlined
@@ -236,18 +219,10 @@ def same_items(a: Object, b: Object) -> int:
     return int(a.size == b.size)
 
 
-@inlined
-def truth(x: Object) -> int:
-    if x is TRUE:
-        return 1
-    if x is FALSE or x is NONE:
-        return 0
-    outcome = evident_truth(x)
-    return c.PyObject_IsTrue(x) if outcome == UNSURE else outcome
-
-
 def evident_truth(x: Object) -> int:
     kind = x.type
+    if kind is BOOL or x is NONE:
+        return int(x is TRUE)
     if kind is LIST or kind is TUPLE or kind is DICT or kind is STR:
         return int(x.size != 0)
     if kind is FLOAT:
@@ -269,3 +244,28 @@ def descends(kind: Object, base: Object) -> bool:
         if kind.bases.tuple_items[i] is base:
             return True
     return False
+
+
+@inlined
+def below(x: float, whole: int) -> int:
+    """The floor of `x`, from its `whole` part."""
+    return whole - int(float(whole) > x)
+
+
+@inlined
+def is_integer(x: float) -> bool:
+    return is_whole(x) or is_huge(x)
+
+
+def is_huge(x: float) -> bool:
+    return x - x == 0.0 and (x >= EXACT or x <= -EXACT)
+
+
+@inlined
+def same_text(a: Object, b: Object) -> bool:
+    return a is b or (a.size == b.size and same_characters(a, b))
+
+
+def same_characters(a: Object, b: Object) -> bool:
+    outcome = same(a, b)
+    return c.PyUnicode_Compare(a, b) == 0 if outcome == UNSURE else outcome == 1

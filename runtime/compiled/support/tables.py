@@ -1,8 +1,10 @@
 """Dictionaries. Looking up a key repeats CPython's own hashes and order of probing."""
 
 from pywebppl.runtime.compiled.support.cpython import (
+    BOOL,
     BYTES,
     FLOAT,
+    INT,
     NONE,
     OBJECT,
     STR,
@@ -14,9 +16,9 @@ from pywebppl.runtime.compiled.support.layout import (
     NULL,
     RECORDS,
     Keys,
-    Name,
     Object,
     Objects,
+    Step,
     address,
     inlined,
     integer_at,
@@ -37,6 +39,7 @@ from pywebppl.runtime.compiled.support.memory import (
 from pywebppl.runtime.compiled.support.operators import UNSURE, is_whole, same
 from pywebppl.runtime.native.subset import bits_of
 
+SHAPE = (1 << 24) - 1
 MODULUS = (1 << 61) - 1  # of the hashes of numbers
 PRIME_1, PRIME_2, PRIME_5 = (
     11400714785074694791,
@@ -62,14 +65,25 @@ def float_hash(number: float) -> int:
 def simple_hash(key: Object) -> int:
     kind = key.type
     if kind is STR or kind is BYTES:
-        return key.hash
+        return key.hash if key.hash != UNSURE else own_hash(key)
     if kind is FLOAT:
         return float_hash(key.number)
     if is_small(key):
         return -2 if small_value(key) == -1 else small_value(key)
     if kind.on_hash is OBJECT.on_hash and key is not NONE:
         return shift_down(address(key), 4) | (address(key) << 60)
-    return wide_value(key) if wide_value(key) else UNSURE
+    return wide_value(key) if wide_value(key) else other_hash(key)
+
+
+def own_hash(key: Object) -> int:
+    """For a type whose hash runs no Python code, and cannot fail."""
+    return address(key.type.on_hash(key))
+
+
+def other_hash(key: Object) -> int:
+    if key is NONE or key.type is BOOL or key.type is INT:
+        return own_hash(key)
+    return UNSURE
 
 
 def tuple_hash(key: Object) -> int:
@@ -98,72 +112,61 @@ def position_at(keys: Keys, probe: int) -> int:
     return integer_at(keys.positions, probe, 32)
 
 
-def look_up(table: Object, key: Object) -> Object:
-    """A borrowed value, `UNBOUND` if the key is absent, or `NULL` after an error."""
+def locate(table: Object, key: Object) -> Objects:
+    """Where a key is, with its value after it. `UNBOUND` if it is absent, and `NULL` if code would
+    have to run to know."""
     code = tuple_hash(key) if key.type is TUPLE else simple_hash(key)
     keys = table.keys
-    if code != UNSURE and not table.split_values and keys.log_size < 32:
-        rest = code
-        probe = code
-        while True:
-            probe &= (1 << keys.log_size) - 1
-            position = position_at(keys, probe)
-            if position == -1:
-                return UNBOUND
-            if position >= 0:
-                # An entry is its hash, unless all the keys are strings, then its key and value.
-                entry = offset(
-                    entries_of(keys), 16 * position if keys.only_strings else 24 * position + 8
-                )
-                value: Object = entry[1]
-                if entry[0] is key:
-                    return value
-                if (entry[0].hash if keys.only_strings else address(entry[-1])) == code:
-                    if same(entry[0], key) == 1:
-                        return value
-                    break
-            rest = shift_down(rest, 5)
-            probe = 5 * probe + rest + 1
-    found = c.PyDict_GetItemWithError(table, key)
-    return found if found or c.PyErr_Occurred() else UNBOUND
+    if code == UNSURE or table.split_values or keys.log_size >= 32:
+        return NULL
+    rest = code
+    probe = code
+    while True:
+        probe &= (1 << keys.log_size) - 1
+        position = position_at(keys, probe)
+        if position == -1:
+            return UNBOUND
+        if position >= 0:
+            # An entry is its hash, unless all the keys are strings, then its key and value.
+            entry: Objects = offset(
+                entries_of(keys), 16 * position if keys.only_strings else 24 * position + 8
+            )
+            if entry[0] is key:
+                return entry
+            if (entry[0].hash if keys.only_strings else address(entry[-1])) == code:
+                outcome = same(entry[0], key)
+                if outcome:
+                    return entry if outcome == 1 else NULL
+        rest = shift_down(rest, 5)
+        probe = 5 * probe + rest + 1
 
 
 @inlined
-def look_up_name(table: Object, name: Name) -> Object:
-    """As `look_up`. Objects of one shape have a field in the same place, so that is tried first."""
+def find(table: Object, key: Object, step: Step) -> Object:
+    """A borrowed value, or else as `locate`. Objects of one shape have a field in the same place,
+    so that is tried first."""
     keys = table.keys
-    if keys.only_strings == 1 and name.hint >= 0 and name.hint < keys.used_entries:
-        entry = offset(entries_of(keys), 16 * name.hint)
-        if entry[0] is name.text:
-            return entry[1]
-    return seek_name(table, name)
+    if keys.sizes_and_kind & SHAPE == step.shape and offset(keys, step.hint)[0] is key:
+        value: Object = offset(keys, step.hint)[1]
+        return value
+    return seek(table, key, step)
 
 
-def seek_name(table: Object, name: Name) -> Object:
-    keys = table.keys
-    found = look_up(table, name.text)
-    if found and found is not UNBOUND and table.keys is keys and keys.only_strings == 1:
-        name.misses += 1
-        if keys.used_entries <= 8 or (
-            name.misses & 255 == 0 and keys.used_entries < 5000
-        ):  # a long search must be rare
-            for i in range(keys.used_entries):
-                if entries_of(keys)[2 * i] is name.text:
-                    name.hint = i
-    return found
+def find_anywhere(table: Object, key: Object, step: Step) -> Object:
+    """For a key that is seldom the same as before."""
+    entry = locate(table, key)
+    value: Object = entry[1] if entry and entry is not UNBOUND else entry
+    return value
 
 
-@inlined
-def field_or_none(table: Object, name: Name) -> Object:
-    """`table.get(name)`"""
-    found = look_up_name(table, name)
-    return hold(NONE if found is UNBOUND else found) if found else found
-
-
-@inlined
-def value_or(table: Object, key: Object, default: Object) -> Object:
-    found = look_up(table, key)
-    return hold(default if found is UNBOUND else found) if found else found
+def seek(table: Object, key: Object, step: Step) -> Object:
+    entry = locate(table, key)
+    if not entry or entry is UNBOUND:
+        return entry
+    step.shape = table.keys.sizes_and_kind & SHAPE
+    step.hint = address(entry) - address(table.keys)
+    value: Object = entry[1]
+    return value
 
 
 def new_dict(pairs: Objects, count: int) -> Object:
@@ -198,11 +201,3 @@ def new_record(like: Object, values: Objects, count: int) -> Object:
     if not made.tracked:
         c.PyObject_GC_Track(made)
     return made
-
-
-def new_set() -> Object:
-    return c.PySet_New(NULL)
-
-
-def add_to_set(members: Object, x: Object) -> int:
-    return c.PySet_Add(members, x)

@@ -1,0 +1,22 @@
+"""Translates a function's instructions for LLVM, for just the cases that its profile has seen.
+
+It follows the instructions with what is known of each value. A call of a known function is followed
+too, and a number, tuple, closure or instance is not made until something else may see it. Each
+assumption gets a guard, which leaves the rest of the call to `support/machine.py` if it fails.
+
+Each file's class adds to the one before: `emitting`, `references`, `exits`, `joins`, `steps`,
+`numbers`, `objects`, `calls`, `function`.
+"""
+
+from typing import NamedTuple
+
+from pywebppl.runtime.compiled.listings import Listing
+from pywebppl.runtime.compiled.tables import Table
+
+
+class Specialised(NamedTuple):
+    """LLVM's text for `function`, what its `python.table` must hold, and the profiles it is for."""
+
+    text: str
+    table: Table
+    outlines: dict[Listing, int]

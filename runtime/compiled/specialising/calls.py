@@ -1,0 +1,231 @@
+"""The rules for calls: of Python functions, which may be inlined, of classes, and of builtins."""
+
+import math
+import operator
+from contextvars import ContextVar
+from types import BuiltinFunctionType, FunctionType
+from typing import Any
+
+from pywebppl.runtime.compiled.listings import Listing
+from pywebppl.runtime.compiled.specialising.numbers import DOMAINS, SIZED
+from pywebppl.runtime.compiled.specialising.objects import (
+    DEFAULTS_FIELD,
+    Objects,
+    is_library_function,
+)
+from pywebppl.runtime.compiled.specialising.references import FIRST_SLOT
+from pywebppl.runtime.compiled.specialising.state import INT, OBJECT, UNKNOWN, VIRTUAL, Call, Value
+from pywebppl.runtime.compiled.specialising.steps import ENDED
+from pywebppl.runtime.compiled.support import calling, making, operators, sequences
+from pywebppl.runtime.compiled.support.layout import IS_ABSTRACT, Object
+from pywebppl.runtime.compiled.tables import class_at, in_class, is_settled
+from pywebppl.runtime.frames import UNBOUND
+
+# A callee is inlined if it is tiny, or is called often enough for its size and there is room.
+TINY, LARGEST_INLINED, LEAST_SHARE = 10, 120, 0.05  # instructions that have run; of the calls
+ROOM, DEEPEST = 3000, 12  # values of LLVM's; calls
+_OF_A_NUMBER: list[Any] = [float, int, abs, math.floor, operator.neg, operator.index, *DOMAINS]
+_BY_ADDRESS = {id(f): f for f in _OF_A_NUMBER if type(f) is not type}
+
+
+def _has_only_slots(kind: type) -> bool:
+    """Then nothing but this code can tell whether an instance has been made."""
+    if not is_settled(kind) or kind.__dictoffset__ or kind.__weakrefoffset__:
+        return False
+    is_plain = in_class(kind, "__new__") is object.__new__ and in_class(kind, "__del__") is UNBOUND
+    return is_plain and not kind.__flags__ & IS_ABSTRACT
+
+
+class Calls(Objects):
+    """inlines: the listings that it has followed."""
+
+    inlines: dict[Listing, None]
+
+    def on_call(self, callee: Value, *args: Value) -> Value:
+        callee = self.identified(callee, seen := self.profile.first)
+        return self.of_builtin(callee, *args) or self.any_call(callee, seen, [*args])
+
+    def on_call_with_rest(self, callee: Value, *args: Value) -> Value | None:
+        if args[-1].form != VIRTUAL and args[-1].known != ():
+            return None
+        rest = [*filter(None, self.state.fields.get(args[-1], ()))]
+        self.using += tuple(rest)
+        callee = self.identified(callee, seen := self.profile.first)
+        return self.any_call(callee, seen, [*args[:-1], *rest])
+
+    def on_call_method(self, found: Value, target: Value, *args: Value) -> Value | None:
+        if found.known is not UNBOUND:
+            if (seen := self.profile.first) > 0 and seen % 2 or found.known is not UNKNOWN:
+                if found.known is UNKNOWN and found.form == OBJECT:
+                    self.guard(self.is_same(found.text, self.text(self.constant("unbound"))), False)
+                return self.any_call(self.identified(found, seen), seen, [*args])
+            return None
+        if not (method := self.method_in(target, self.profile.second)):
+            return None
+        return self.of_method(method.known, target, *args) or self.any_call(
+            method, 0, [target, *args]
+        )
+
+    def identified(self, callee: Value, seen: int) -> Value:
+        """The class or builtin that has always been called here, if any."""
+        if callee.known is not UNKNOWN or callee.form != OBJECT:
+            return callee
+        if function := _BY_ADDRESS.get(seen - 1):
+            expected = self.constant("standard", None, (function.__module__, function.__name__))
+        elif not self.known.listing_at(seen - 1) and (kind := class_at(seen - 1)):
+            expected = self.class_constant(kind)
+        else:
+            return callee
+        self.guard(self.is_same(callee.text, self.text(expected)))
+        return expected
+
+    def any_call(self, callee: Value, seen: int, args: list[Value]) -> Value:
+        if result := self.constructed(callee, args) or self.inlined(callee, seen, args):
+            return result
+        like = callee.source if callee.form == VIRTUAL else callee
+        callee, *args = map(self.real, [callee, *args])
+
+        def call() -> str:
+            given = self.text(callee), self.array(args), len(args), "%thread"
+            if like and type(like.known) is FunctionType:
+                route = self.text(self.constant("route", like))
+                return self.support(calling.call_routed, route, *given)
+            is_other = callee.known is not UNKNOWN or (
+                seen > 0 and not self.known.listing_at(seen - 1)
+            )
+            return self.support(calling.call_other if is_other else calling.call, *given)
+
+        return self.called(call)
+
+    def may_inline(self, listing: Listing | None, count: int) -> bool:
+        chain = [call.listing for call in self.call.chain]
+        if listing is None or chain.count(listing) > (not listing.is_model) or len(chain) > DEEPEST:
+            return False
+        missing, size = listing.function.__code__.co_argcount - count, listing.size()
+        if missing > listing.lowered.defaults or (missing < 0 and not listing.rest):
+            return False
+        is_worth_it = (
+            size <= LARGEST_INLINED and self.state.weight >= LEAST_SHARE and self.size < ROOM
+        )
+        is_storable = chain[0].is_model or not listing.is_model
+        return is_storable and size > 0 and (is_worth_it or (size <= TINY and self.size < 2 * ROOM))
+
+    def inlined(
+        self, callee: Value, seen: int, args: list[Value], constructs: bool = False
+    ) -> Value | None:
+        like = callee.source if callee.form == VIRTUAL else callee
+        if like and type(like.known) is FunctionType:
+            if not self.may_inline(self.known.listing_of(like.known), len(args)):
+                return None
+            own = self.constant("listing", like)
+        elif callee.form == OBJECT and self.may_inline(
+            met := self.known.listing_at(seen - 1), len(args)
+        ):
+            own = self.constant("met", None, met)
+            self.guard(self.has_class(callee, FunctionType))
+            code = self.constant(
+                "attribute", self.constant("attribute", own, "function"), "__code__"
+            )
+            self.guard(self.is_same(self.load(self.text(callee), Object.code), self.text(code)))
+        else:
+            return None
+        self.enter(Call(own, self.call, constructs), callee, args)
+        return ENDED
+
+    def defaults(self, function: Value, count: int) -> Value:
+        """Its tuple of them."""
+        if function.form == VIRTUAL:
+            return self.state.fields[function][DEFAULTS_FIELD] or ENDED
+        if is_library_function(function):
+            return self.constant("attribute", function, "__defaults__")
+        text = self.load(self.text(function), Object.defaults)
+        self.guard(self.is_same(text, "null"), False)
+        self.guard(self.emit(f"icmp eq i64 {self.load(text, Object.size, INT)}, {count}"))
+        return self.borrowed(text, function)
+
+    def enter(self, call: Call, function: Value, args: list[Value]) -> None:
+        lowered, wanted = call.listing.lowered, call.listing.function.__code__.co_argcount
+        registers: list[Value | None] = [function, *args[:wanted]]
+        if len(args) < wanted:
+            defaults, least = self.defaults(function, lowered.defaults), wanted - lowered.defaults
+            registers += [self.tuple_item(defaults, i - least) for i in range(len(args), wanted)]
+        if lowered.reads_rest:
+            registers.append(self.new_tuple(tuple(args[wanted:])))
+        self.run(call, registers)
+
+    def run(self, call: Call, registers: list[Value | None]) -> None:
+        self.state.frames.append(
+            registers + [None] * (len(call.listing.lowered.names) - len(registers))
+        )
+        self.inlines[call.listing], self.call = None, call
+        self.go_to(0)
+        self.follow(0, len(call.listing.instructions))
+        self.call = call.outer or call
+
+    def constructed(self, callee: Value, args: list[Value]) -> Value | None:
+        if type(kind := callee.known) is not type or not _has_only_slots(kind):
+            return None
+        initialise = self.constant("in class", callee, "__init__")
+        instance = self.virtual(callee, (None,) * ((kind.__basicsize__ - FIRST_SLOT) // 8))
+        if initialise.known is object.__init__ and not args:
+            return instance
+        listing = (
+            self.known.listing_of(initialise.known) if is_library_function(initialise) else None
+        )
+        if listing is None or any(each.target == 1 for each in listing.instructions):
+            return None  # which changes `self`
+        return self.inlined(initialise, 0, [instance, *args], True)
+
+    def of_builtin(self, callee: Value, *args: Value) -> Value | None:
+        function, seen = callee.known, self.profile.second
+        if type(function) not in (type, BuiltinFunctionType):
+            return None
+        if type(getattr(function, "__self__", None)) is ContextVar and function.__name__ == "get":
+            text = self.support(calling.context_value, self.text(callee))
+            self.require(self.emit(f"icmp ne ptr {text}, null"))
+            return self.borrowed(text)
+        if len(args) == 2 and function in (max, min):
+            return self.extreme(function, *args)
+        if len(args) == 2 and function is isinstance and type(args[1].known) is type:
+            kind = self.typed(args[0], seen)
+            return kind and self.literal(issubclass(kind, args[1].known))
+        if len(args) != 1:
+            return None
+        if function in _OF_A_NUMBER:
+            return self.of_number(function, args[0])
+        if function is id:
+            return self.allocated(
+                self.support(making.new_identity, self.text(self.real(args[0]))), None
+            )
+        if function is bool:
+            return self.truth(args[0], seen)
+        if function in (type, callable, len, tuple):
+            return self.of_anything(function, args[0], self.typed(args[0], seen))
+        return None
+
+    def of_anything(self, function: Any, value: Value, kind: type | None) -> Value | None:
+        if function is len:
+            return self.length(value) if kind in SIZED else None
+        if function is tuple:
+            return value if kind is tuple else None
+        if kind and is_settled(kind):
+            is_callable = in_class(kind, "__call__") is not UNBOUND
+            return self.class_constant(kind) if function is type else self.literal(is_callable)
+        text = self.load(self.text(self.real(value)), Object.type)
+        if function is type:  # a class outlives its instances: it is part of a cycle
+            return Value(OBJECT, text, None, value)
+        return self.flag(self.emit(f"icmp ne ptr {self.load(text, Object.on_call)}, null"))
+
+    def of_method(self, method: Any, target: Value, *args: Value) -> Value | None:
+        if method is list.append and len(args) == 1:
+            return self.on_append(target, args[0])
+        if method is list.pop and not args:
+            self.require(
+                self.emit(f"icmp ne i64 {self.load(self.text(target), Object.size, INT)}, 0")
+            )
+            return self.owned(self.support(sequences.pop, self.text(target)))
+        if method is float.is_integer and not args:
+            return self.flag(self.support(operators.is_integer, self.number(target, "double")))
+        if method is str.isascii and not args:
+            return self.flag(self.support(operators.is_ascii, self.text(target)))
+        return None

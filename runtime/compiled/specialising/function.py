@@ -1,0 +1,103 @@
+"""Puts a whole function together: its entry, its blocks and its exits."""
+
+from types import FunctionType
+from typing import Any
+
+from pywebppl.runtime.compiled.listings import Listing
+from pywebppl.runtime.compiled.specialising import Specialised
+from pywebppl.runtime.compiled.specialising.calls import Calls
+from pywebppl.runtime.compiled.specialising.state import OBJECT, Call, State, Value
+from pywebppl.runtime.compiled.support import calling, errors, machine
+from pywebppl.runtime.compiled.support.layout import VARIOUS, Header, Thread
+from pywebppl.runtime.compiled.tables import Known
+from pywebppl.runtime.compiled.versions import outline
+
+_ARGUMENTS = "%function", "%args", "%count", "%thread"
+
+
+class _Function(Calls):
+    def __init__(self, known: Known, listing: Listing) -> None:
+        super().__init__(known)
+        self.plans, self.inlines, self.listing = {}, {}, listing
+        self.call = Call(self.constant("met", None, listing), None)
+        self.state = self.open_block(State())
+
+    def begin(self) -> None:
+        """A call that is unlike the earlier ones is left to `machine`."""
+        listing, function = self.listing, Value(OBJECT, "%function", FunctionType)
+        wanted, given = listing[Header.wanted], listing[Header.given] - 1
+        least, self.state.exit = wanted - listing.lowered.defaults, "refused"
+        if listing.is_model:
+            self.guard(
+                self.emit(f"icmp eq i64 {self.load('%thread', Thread.interprets_models, 'i64')}, 0")
+            )
+        self.guard(self.support(calling.has_stack, "%function", "%thread"))
+        if given != VARIOUS - 1:
+            self.guard(self.emit(f"icmp eq i64 %count, {given}"))
+            args = [Value(OBJECT, self.load("%args", 8 * i)) for i in range(given)]
+        else:
+            self.guard(self.emit(f"icmp sge i64 %count, {least}"))
+            self.guard("true" if listing.rest else self.emit(f"icmp sle i64 %count, {wanted}"))
+            args = [Value(OBJECT, self.load("%args", 8 * i)) for i in range(least)]
+        if len(args) < wanted:
+            defaults = self.defaults(function, listing.lowered.defaults)
+            for i in range(len(args), wanted):
+                default = self.tuple_item(defaults, i - least)
+                if given == VARIOUS - 1:
+                    default.text = self.support(
+                        calling.argument, "%args", "%count", i, default.text
+                    )
+                args.append(default)
+        is_ready = self.emit(f"icmp sge i64 {self.support(calling.begin_call, '%thread')}, 0")
+        self.unless(is_ready, "failed")
+        self.state.exit = ""
+        if given == VARIOUS - 1 and listing.lowered.reads_rest:
+            rest = self.allocated(self.support(machine.rest_of, "%args", "%count", wanted), tuple)
+            self.run(self.call, [function, *args, rest])
+        else:
+            self.enter(self.call, function, args)
+
+    def ending(self, label: str, result: Any, *args: str) -> None:
+        self.state.lines.append(f"{label}:")
+        text = self.support(result, *args) if result else "null"
+        self.state.lines += f"store ptr {text}, ptr %result", "br label %finished"
+
+    def whole(self) -> str:
+        self.begin()
+        self.state = State()
+        lines, plans = self.state.lines, []
+        for label, (block, words) in self.plans.items():
+            lines += block[0], f"store ptr @plan.{label}, ptr %plan", *block[1:]
+            listed = ", ".join([f"i32 {number}" for number in words])
+            plans.append(f"@plan.{label} = private constant [{len(words)} x i32] [{listed}]")
+        lines += "leaving:", "%chosen = load ptr, ptr %plan", "br label %left"
+        self.ending(
+            "left", machine.leave, "%function", "%chosen", "%values", "@python.table", "%thread"
+        )
+        self.ending("no_memory", errors.run_out_of_memory)
+        self.ending("failed", None)
+        lines += "finished:", *["store ptr %outer_site, ptr %site"] * self.listing.is_model
+        self.support(calling.end_call, "%thread")
+        lines += f"ret ptr {self.load('%result', 0)}", "refused:"
+        lines.append(f"ret ptr {self.support(machine.perform_call, *_ARGUMENTS)}")
+        site: Any = Thread.site
+        return "\n".join(
+            [
+                *self.declared,
+                *plans,
+                f"@python.table = external constant [{len(self.table.objects)} x ptr]",
+                "define ptr @function(ptr %function, ptr %args, i64 %count, ptr %thread) nounwind {",
+                "%result = alloca ptr\n%plan = alloca ptr",
+                *[f"{name} = alloca [{size} x ptr]" for name, size in self.buffers.items()],
+                f"%site = getelementptr i8, ptr %thread, i64 {site.offset}",
+                f"%outer_site = load ptr, ptr %site\nbr label %{self.blocks[0][0][:-1]}",
+                *[line for block in self.blocks for line in block],
+                *lines,
+                "}",
+            ]
+        )
+
+
+def specialise(known: Known, listing: Listing) -> Specialised:
+    function = _Function(known, listing)
+    return Specialised(function.whole(), function.table, {x: outline(x) for x in function.inlines})

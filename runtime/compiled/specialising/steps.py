@@ -1,0 +1,270 @@
+"""Follows a function's instructions in order, along the ways that its profile has seen."""
+
+from collections.abc import Callable
+from typing import Any
+
+from pywebppl.runtime.compiled.listings import NOWHERE, Instruction, Profile, function_for
+from pywebppl.runtime.compiled.specialising.joins import Joins, Top, lasting_kinds
+from pywebppl.runtime.compiled.specialising.state import BOOL, OBJECT, UNKNOWN, VIRTUAL, Value
+from pywebppl.runtime.compiled.support import calling, errors, guesses, machine, operations
+from pywebppl.runtime.compiled.tables import class_at
+from pywebppl.runtime.errors import Signal
+
+ENDED = Value(OBJECT, "")
+"""What a rule gives if the state has gone its way already."""
+LONGEST_UNROLLED = 8
+_RESULTS: dict[str, type] = {"list": list, "dict": dict, "record": dict}
+
+
+class Steps(Joins):
+    """An instruction's rule is the method `on_<op>`. It takes the operands and gives the result, which
+    for a test is a boolean; or None, to leave the instruction to its support functions.
+    """
+
+    @property
+    def instruction(self) -> Instruction:
+        return self.call.listing.instructions[self.call.position]
+
+    @property
+    def profile(self) -> Profile:
+        return self.call.listing.profile(self.call.position)
+
+    def follow(self, position: int, end: int) -> None:
+        call = self.call
+        while position < end and call.arriving:
+            if position in call.arriving:
+                self.gather(position)
+                if self.instruction.op == "loop" and self.profile.runs:
+                    self.loop(position, self.instruction.detail)
+                else:
+                    self.step()
+            position += 1
+
+    def gather(self, position: int) -> None:
+        self.call.position, self.using = position, ()
+        states = self.call.arriving.pop(position)
+        for self.state in states:
+            self.forget_dead(self.call.listing.lowered.live[position])
+        self.state = self.joined(states)
+
+    def go_to(self, position: int) -> None:
+        self.call.arriving.setdefault(position, []).append(self.state)
+
+    def operand(self, number: int) -> Value:
+        if number < 0:
+            return self.constant("of", self.call.own, ~number)
+        return self.state.frames[-1][number] or self.constant("unbound")
+
+    def step(self) -> None:
+        each = self.instruction
+        if not self.profile.runs:
+            return self.give_up()
+        self.using = operands = tuple(map(self.operand, each.operands))
+        rule = getattr(self, f"on_{each.op}", None)
+        self.go_on((rule and rule(*operands)) or self.guessed() or self.performed())
+
+    def go_on(self, result: Value) -> None:
+        each = self.instruction
+        if result is ENDED or (each.op.startswith("if_") and not self.decide(result)):
+            return
+        if each.target != NOWHERE:
+            self.state.frames[-1][each.target] = self.state.made.get(result, result)
+        self.go_to(each.following)
+
+    def flag(self, text: str) -> Value:
+        return Value(BOOL, text, bool)
+
+    def decide(self, test: Value) -> bool:
+        """Sends the cases where a test fails their way. Gives whether any others are left."""
+        runs, turns, failures = self.profile[:3]
+        if test.known is UNKNOWN and 0 < turns < runs - failures:
+            held, self.state = self.state, self.fork(test.text, 1.0 - turns / (runs - failures))
+            self.go_to(self.instruction.otherwise)
+            self.state = held
+            return True
+        holds = not turns if test.known is UNKNOWN else bool(test.known)
+        if test.known is UNKNOWN:
+            self.guard(test.text, holds)
+        if not holds:
+            self.go_to(self.instruction.otherwise)
+        return holds
+
+    def typed(self, value: Value, seen: int) -> type | None:
+        """Its class, if that is known or has always been the same."""
+        if (kind := self.kind_of(value)) is None and value.known is UNKNOWN:
+            if kind := class_at(seen):
+                self.guard(self.has_class(value, kind))
+                self.state.kinds[value] = kind
+        return kind
+
+    def require(self, flag: str) -> None:
+        """What a rule needs. If that has been seen to fail, support functions take the other cases."""
+        runs, _, failures, surprises, *_, seen = self.profile
+        if not (failures or surprises):
+            return self.guard(flag)
+        share = max(0.1, 1.0 - max(failures, surprises) / runs)
+        usual, self.state = self.state, self.fork(flag, share)
+        if (result := self.performed()) is not ENDED and class_at(seen) is float:
+            self.typed(result, seen)
+        self.go_on(result)
+        self.state = usual
+
+    def own_step(self) -> str:
+        return self.moved(
+            self.text(self.call.own), 8 * self.call.listing.starts[self.call.position]
+        )
+
+    def outcome(self, result: Value) -> Value:
+        """Of a support function, whose `UNBOUND` says that a test has failed."""
+        if self.instruction.otherwise == NOWHERE:
+            return result
+        holds = self.flag(
+            self.emit(f"icmp ne ptr {result.text}, {self.text(self.constant('unbound'))}")
+        )
+        if self.instruction.op == "next":
+            return result if self.decide(holds) else ENDED
+        return holds
+
+    def guessed(self) -> Value | None:
+        guess = vars(guesses).get(function_for("guess", self.instruction.op))
+        if guess is None or 2 * self.profile.surprises > self.profile.runs:
+            return None
+        name = "%guessed" if hasattr(guess, "is_inlined") else "%operands"
+        text = self.support(guess, self.array([*map(self.real, self.using)], name), self.own_step())
+        self.require(self.emit(f"icmp ne ptr {text}, null"))
+        return self.outcome(self.borrowed(text))
+
+    def performed(self) -> Value:
+        op, given = self.instruction.op, [*map(self.real, self.using)]
+        has_guess = function_for("guess", op) in vars(guesses)
+        perform = machine.perform if has_guess else vars(operations)[function_for("do", op)]
+        result = self.called(
+            lambda: self.support(perform, self.array(given), self.own_step(), "%thread")
+        )
+        if result is not ENDED:
+            result.kind = _RESULTS.get(op)
+        return result if result is ENDED else self.outcome(result)
+
+    def called(self, call: Callable[[], str]) -> Value:
+        """Emits a call that may do anything. It gives a new reference, or else raises."""
+        self.settle()
+        state, site = self.state, self.site_of(self.call.chain)
+        if site and site is not state.site:
+            state.lines.append(f"store ptr {self.place_of(site)}, ptr %site")
+            state.site = site
+        result = self.owned(call())
+        state.kinds, (runs, _, failures, *_) = lasting_kinds(state), self.profile
+        self.exit(True, result)
+        flag = self.emit(f"icmp ne ptr {result.text}, null")
+        if not failures:
+            self.guard(flag)
+            return result
+        self.state = self.fork(flag, 1.0 - failures / runs)
+        del self.state.owned[result]
+        self.raised()
+        self.state = state
+        if failures < runs:
+            return result
+        self.give_up()
+        return ENDED
+
+    def raised(self) -> None:
+        """Follows an exception that is caught and forgotten, or else is a signal. Any other needs
+        its traceback, which is for `machine`."""
+        call, position = self.call, self.instruction.handler
+        instructions = call.listing.instructions
+        while position != NOWHERE:
+            each = instructions[position]
+            if each.op == "if_raised":
+                matches = self.support(errors.is_raised, self.text(self.operand(each.operands[0])))
+                other, then = self.fork(matches, 0.9), instructions[each.following]
+                if then.op == "forget":
+                    self.support(errors.forget_error)
+                    self.state.exit = ""
+                    self.go_to(then.following)
+                else:
+                    self.give_up()
+                self.state, position = other, each.otherwise
+            elif each.op == "propagate":
+                position = each.handler
+            else:
+                return self.give_up()
+        self.guard(self.support(errors.is_raised, self.text(self.class_constant(Signal))))
+        self.state.frames.pop()
+        if call.outer is None:
+            return self.finish("null")
+        self.call = call.outer
+        self.raised()
+        self.call = call
+
+    def finish(self, result: str) -> None:
+        self.hand_over([])
+        self.state.lines += f"store ptr {result}, ptr %result", "br label %finished"
+
+    def on_give(self, result: Value) -> Value:
+        call, registers = self.call, self.state.frames.pop()
+        if call.outer is None:
+            self.finish(self.given_away(self.real(result)))
+        else:
+            self.call = call.outer
+            self.go_on((call.constructs and registers[1]) or result)
+            self.call = call
+        return ENDED
+
+    def on_move(self, value: Value) -> Value:
+        return value
+
+    def on_check(self, value: Value) -> Value:
+        if value.form == OBJECT and (value.kind is None or value.kind is object):
+            self.require(
+                self.emit(f"icmp ne ptr {self.text(value)}, {self.text(self.constant('unbound'))}")
+            )
+        return value
+
+    def loop(self, position: int, end: int) -> None:
+        call, lowered = self.call, self.call.listing.lowered
+        if self.is_short(position):
+            while True:
+                self.go_to(self.instruction.following)
+                self.follow(position + 1, end)
+                if position not in call.arriving:
+                    return
+                self.gather(position)
+        assigned = {each.target for each in lowered.instructions[position:end]} - {NOWHERE}
+        changing = [i for i in sorted(assigned) if (lowered.live[position] | lowered.kept) >> i & 1]
+        for i in assigned.difference(changing):
+            self.state.frames[-1][i] = None
+        entry, lines, blocks = self.state, self.state.lines[:], len(self.blocks)
+        arrived: Any = [{at: xs[:] for at, xs in c.arriving.items()} for c in call.chain]
+        top, plans = Top(self, changing), self.plans.copy()
+        while not self.loop_fits(top, entry, position, end):
+            entry.lines[:], self.blocks[blocks:], self.plans = lines, [], plans.copy()
+            for outer, earlier in zip(call.chain, arrived, strict=True):
+                outer.arriving = {at: states[:] for at, states in earlier.items()}
+
+    def loop_fits(self, top: Top, entry: Any, position: int, end: int) -> bool:
+        """Tries a loop with what is assumed at its top so far."""
+        self.call.position, self.using, self.state = position, (), entry.copy()
+        self.state.label, self.state.lines = entry.label, entry.lines
+        top.enter()
+        is_awake = self.emit(f"icmp sge i64 {self.support(calling.tick, '%thread')}, 0")
+        self.unless(is_awake, self.exit(True))  # or else it was interrupted
+        self.state.exit = ""
+        self.go_to(self.instruction.following)
+        self.follow(position + 1, end)
+        if position in self.call.arriving:
+            self.gather(position)
+            if not top.fits():
+                return False
+            top.arrive()
+        top.close()
+        return True
+
+    def is_short(self, position: int) -> bool:
+        """Whether it is a loop over a few values that are at hand, such as the arguments."""
+        first = self.call.listing.instructions[self.instruction.following]
+        if first.op != "next":
+            return False
+        source, turn = map(self.operand, first.operands)
+        is_few = source.form == VIRTUAL and len(self.state.fields[source]) <= LONGEST_UNROLLED
+        return turn.known is not UNKNOWN and (is_few or source.known == ())
