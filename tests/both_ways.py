@@ -22,8 +22,8 @@ from pywebppl.runtime.values.inspect import display_text
 from pywebppl.session import Limits, Session
 from pywebppl.transpiler.source import Source
 
-INTERPRETED, QUICK, THOROUGH, THOROUGH_MODEL = "interpreted", "quick", "thorough", "thorough model"
-"""The ways. A long run comes to `THOROUGH`, which costs several seconds on an empty cache."""
+INTERPRETED, PERFORMED, SPECIALISED = "interpreted", "performed", "specialised"
+"""The ways. The last specialises each function after a few calls, so that many guards fail."""
 TOO_SLOW = "too slow"
 
 
@@ -81,17 +81,10 @@ def _seen(program):
 
 def _serve(way):
     Ledger.raises_bugs = True
-    if way == QUICK:
+    if way == PERFORMED:
         from pywebppl.runtime.compiled.engine import Engine
 
-        Engine.load = lambda engine, f: False  # what is stored is thorough
-    elif way != INTERPRETED:
-        from pywebppl.runtime.compiled.engine import Engine
-
-        compile = Engine.compile
-        Engine.compile = lambda engine, f, _: compile(
-            engine, f, way == THOROUGH or watch.LINKAGE in f.__globals__
-        )
+        Engine.review = lambda engine, listing, _: None
     for fields in json.load(sys.stdin):
         print(json.dumps(_seen(Program(*fields))), flush=True)
 

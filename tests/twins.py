@@ -10,13 +10,18 @@ from contextlib import contextmanager
 from itertools import count, groupby, repeat
 from math import inf, nan
 from operator import neg
+from random import Random
 from types import CellType, CodeType, FunctionType
 from typing import NamedTuple
 from unittest.mock import patch
 
 from pywebppl.runtime.compiled import watch
+from pywebppl.runtime.compiled.specialising.function import specialise
+from pywebppl.runtime.compiled.support.layout import Header
 
-TIERS = {"quick": False, "thorough": True}
+TIERS = {"performed": None, "surprised": 3, "specialised": 1_000_000}
+"""For each, how many of the cases a function has met before it is specialised."""
+NEVER = 1 << 60
 EVENTS = []
 _modules = count()
 _ABOUT_UNPACKING = re.compile("unpack|iterable")
@@ -225,15 +230,26 @@ def defined(source, is_ours=True):
     return names["f"]
 
 
-def compiled(source, is_thorough):
-    """All that the module's functions call in it is compiled too, or else this fails."""
-    f = defined(source)
+def compiled(source, train=None, is_thorough=True):
+    """All that the module's functions call in it is lowered too, or else this fails. They are
+    specialised if there is a function to `train` them, which gets `f`."""
+    f, engine = defined(source), watch.engine
     own = [x for x in f.__globals__.values() if getattr(x, "__module__", "") == f.__module__]
-    for x in own:
-        for outer in vars(x).values() if isinstance(x, type) else [x]:
-            for function in functions_in(outer) if type(outer) is FunctionType else ():
-                watch.engine.compile(function, is_thorough)
-                assert watch.engine.route(function).is_compiled, f"not compiled:\n{source}"
+    outer = [y for x in own for y in (vars(x).values() if isinstance(x, type) else [x])]
+    inner = [y for x in outer if type(x) is FunctionType for y in functions_in(x)]
+    listings = [engine.listing_at(id(x.__code__)) or engine.lower(x) for x in inner]
+    assert all(listings), f"not compiled:\n{source}"
+    for listing in listings:
+        listing[Header.next_look] = NEVER
+    if train:
+        train(f)
+        for listing in [listing for listing in listings if listing[Header.calls]]:
+            made = specialise(engine, listing)
+            engine.backlog.add(listing, made, engine.toolchain.compile(made.text, is_thorough))
+            engine.compile_one()
+            assert listing.entry
+        for listing in listings:
+            listing[Header.next_look] = NEVER
     return f
 
 
@@ -279,12 +295,13 @@ def leaks(action):
     return True
 
 
-def check(source, cases, tiers=TIERS):
+def check(source, cases, tiers=TIERS, seed=0):
     """Each case is a list of functions, which make the arguments of `f`."""
     interpreted = defined(source, is_ours=False)
     expected = [behaviour(interpreted, case) for case in cases]
     for tier in tiers:
-        f = compiled(source, TIERS[tier])
+        met = Random(seed).sample(cases, min(len(cases), TIERS[tier] or 0))
+        f = compiled(source, met and (lambda f, met=met: [behaviour(f, case) for case in met]))
 
         def compare(f=f, tier=tier):
             for case, wanted in zip(cases, expected, strict=True):

@@ -6,19 +6,17 @@ its part on the watcher's thread. Code that keeps leaving work to `machine` is s
 """
 
 from _thread import RLock, get_ident
-from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import lru_cache
 from types import FrameType, FunctionType
 from weakref import WeakValueDictionary
 
 from pywebppl.runtime import frames
 from pywebppl.runtime.compiled import versions, watch
+from pywebppl.runtime.compiled.backlog import IMPROVING, Backlog, Job
 from pywebppl.runtime.compiled.interpreter import Interpreter
 from pywebppl.runtime.compiled.listings import Instruction, Listing, Lowered
 from pywebppl.runtime.compiled.routes import Route, Routes
-from pywebppl.runtime.compiled.specialising import Specialised
 from pywebppl.runtime.compiled.store import name_of
 from pywebppl.runtime.compiled.support import cpython
 from pywebppl.runtime.compiled.support.layout import Header, Process, Routing, word
@@ -38,18 +36,15 @@ CO_OPTIMIZED = 1  # the flag of a function's code
 
 
 class Engine:
-    """listings: by the address of their code, their own address, and in the runtime by name.
-    waiting: what the watcher is to compile or load, each with its machine code if it has any.
-    """
+    """listings: by the address of their code, their own address, and in the runtime by name."""
 
     def __init__(self) -> None:
         self.toolchain, self.threads = Toolchain(), Threads()
         self.support, self.store = self.toolchain.support, self.toolchain.store
         self.interpreter = Interpreter(self.support.__getitem__)
         self.routes = Routes(self.support["count_call"])
-        self.object_file = lru_cache(500)(self.toolchain.compile)  # a sweep repeats its program
         self.listings: WeakValueDictionary[int | str, Listing] = WeakValueDictionary()
-        self.waiting: deque[tuple[Listing, bytes, Specialised]] = deque()
+        self.backlog = Backlog(self.toolchain)
         self.routing = RLock()
         for field, hook in (
             (Process.meet_thread, self.threads.meet),
@@ -136,14 +131,15 @@ class Engine:
         return id(function.__code__) in self.listings
 
     @contextmanager
-    def costing_only_time(self, route: Route) -> Iterator[None]:
+    def costing_only_time(self, route: Route | None = None) -> Iterator[None]:
         """For a fault of ours, or too little memory."""
         try:
             yield
         except Exception as error:
             if Ledger.raises_bugs and not isinstance(error, RecursionError):
                 raise
-            self.give_up(route)
+            if route:
+                self.give_up(route)
 
     def callers(self, listing: Listing) -> list[Listing]:
         """The function, and before it those that call it and would inline it."""
@@ -158,7 +154,7 @@ class Engine:
     def review(self, listing: Listing, is_eager: bool) -> None:
         work, least = listing[Header.work], WORK_IF_ALWAYS if is_eager else WORK_TO_SPECIALISE
         listing[Header.next_look] = work + max(least // 64, min(3 * work, least))
-        if any(listing in made.outlines for _, _, made in tuple(self.waiting)):
+        if self.backlog.will_inline(listing):
             listing[Header.work] = min(work, least // 2)
             listing[Header.next_look] = least
         elif listing.entry is not None:
@@ -181,43 +177,32 @@ class Engine:
     def load(self, listing: Listing) -> bool:
         is_new = not (listing.is_model or listing.outlines)
         if found := is_new and versions.nearest(self.store, self, listing):
-            self.put_in_line(listing, *found)
+            self.backlog.add(listing, found[1], found[0])
         return bool(found)
 
     def specialise(self, listing: Listing) -> None:
         from pywebppl.runtime.compiled.specialising.function import specialise
 
-        self.put_in_line(listing, b"", specialise(self, listing))
-
-    def put_in_line(self, listing: Listing, code: bytes, made: Specialised) -> None:
-        listing.entry, listing.outlines = 0, made.outlines
-        (self.waiting.appendleft if code else self.waiting.append)((listing, code, made))
+        self.backlog.add(listing, specialise(self, listing))
 
     def compile_one(self) -> bool:
         """Gives whether any was waiting."""
-        with watch.in_llvm:
-            if not self.waiting:
-                return False
-            listing, code, made = job = self.waiting[0]
-            with watch.quick_turns(), self.costing_only_time(route := self.route(listing.function)):
-                try:
-                    if not code:
-                        code = self.object_file(made.text)
-                        if not listing.is_model:
-                            versions.save(self.store, listing, made, code)
-                    loaded = self.toolchain.load(
-                        code, (words := made.table.words()).buffer_info()[0]
-                    )
-                finally:
-                    self.waiting.remove(job)
-                self.keep(listing, (made.table, words, loaded))
-                for inlined in made.outlines:
-                    inlined[Header.work] = 0
-                    inlined[Header.next_look] = min(inlined[Header.next_look], WORK_TO_SPECIALISE)
-                listing.entry = loaded.entry
-                listing[Header.next_look] = WORK_TO_SPECIALISE * listing.patience
-                route.lead_to(loaded.entry)
+        with self.costing_only_time():
+            return self.backlog.do_one(self.link)
         return True
+
+    def link(self, job: Job, entry: int, needed: object) -> None:
+        listing = job.listing
+        self.keep(listing, needed)
+        if job.kind != IMPROVING:
+            for inlined in job.made.outlines:
+                inlined[Header.work] = 0
+                inlined[Header.next_look] = min(inlined[Header.next_look], WORK_TO_SPECIALISE)
+            listing[Header.next_look] = WORK_TO_SPECIALISE * listing.patience
+        elif listing.entry is None:  # it is being profiled again
+            return
+        listing.entry = entry
+        self.route(listing.function).lead_to(entry)
 
     def look_at(self, frame: FrameType | None) -> None:
         """Calls from the interpreter are counted only for the functions that are found here."""
@@ -239,7 +224,5 @@ class Engine:
 
     def rest(self) -> None:
         """No program has run for a while."""
-        while self.waiting:
-            listing = self.waiting.pop()[0]
-            listing.entry, listing.outlines = None, {}
+        self.backlog.clear()
         self.interpreter.drain_pools()

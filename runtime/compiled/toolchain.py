@@ -1,7 +1,7 @@
 """Has LLVM turn text into object files, and loads those into this process."""
 
 import ctypes
-from functools import cached_property
+from functools import cache
 from typing import Any, NamedTuple
 
 import llvmlite.binding as llvm
@@ -13,6 +13,10 @@ from pywebppl.runtime.native import binding
 _WEIGHTS = """
 !0 = !{!"branch_weights", i32 1, i32 10000}
 !1 = !{!"branch_weights", i32 10000, i32 1}"""  # of a rare case, and of the usual one
+
+# What LLVM's standard passes would add takes ten times as long, and finds little left to do.
+_PASSES = ["always_inliner", "global_dead_code_eliminate", "sroa", "simplify_cfg"]
+_PASSES += "instruction_combine", "jump_threading", "simplify_cfg"
 
 
 class Loaded(NamedTuple):
@@ -31,6 +35,7 @@ class Toolchain:
     def __init__(self) -> None:
         binding.initialise()
         self.target = llvm.Target.from_default_triple()
+        self.machine = cache(self._machine)
         self.store = Store((llvm.llvm_version_info, self.target.triple))
         for name, symbol in cpython.SYMBOLS.items():
             llvm.add_symbol(f"python.{name}", symbol.address)
@@ -45,41 +50,38 @@ class Toolchain:
         for name, address in self.support.items():
             llvm.add_symbol(f"support.{name}", address)
 
-    @cached_property
-    def thorough(self) -> Any:
-        return self.target.create_target_machine(opt=2, jit=True)
+    def _machine(self, is_thorough: bool) -> Any:
+        return self.target.create_target_machine(opt=int(is_thorough), jit=True)
 
-    def _parsed(self, text: str) -> Any:
+    def _parsed(self, text: str, machine: Any) -> Any:
         module = binding.parse(text + _WEIGHTS)
-        module.triple, module.data_layout = self.thorough.triple, str(self.thorough.target_data)
+        module.triple, module.data_layout = machine.triple, str(machine.target_data)
         module.verify()
-        return module
-
-    def _optimised(self, module: Any) -> Any:
-        tuning = llvm.PipelineTuningOptions(speed_level=2)
-        tuning.loop_unrolling = tuning.loop_interleaving = tuning.loop_vectorization = False
-        builder = llvm.create_pass_builder(self.thorough, tuning)
-        binding.run_once(builder.getModulePassManager(), module, builder)
         return module
 
     def _support(self) -> tuple[bytes, bytes, list[str]]:
         from pywebppl.runtime.compiled.support.dialect import module_texts
 
-        every, to_copy = [self._optimised(self._parsed(text)) for text in module_texts()]
+        machine = self.machine(True)
+        every, to_copy = [self._parsed(text, machine) for text in module_texts()]
+        for module in every, to_copy:
+            binding.run_passes(module, machine, _PASSES)
         for function in to_copy.functions:
             if not function.is_declaration:
                 function.linkage = "available_externally"
         names = [f.name.removeprefix("support.") for f in every.functions if not f.is_declaration]
-        return self.thorough.emit_object(every), to_copy.as_bitcode(), names
+        return machine.emit_object(every), to_copy.as_bitcode(), names
 
-    def compile(self, text: str) -> bytes:
-        module = self._parsed(text)
+    def compile(self, text: str, is_thorough: bool) -> bytes:
+        """The quick way takes two fifths of the time, and gives code a quarter slower."""
+        module = self._parsed(text, machine := self.machine(is_thorough))
         module.link_in(binding.parse_bitcode(self.to_copy))
-        code: bytes = self.thorough.emit_object(self._optimised(module))
+        binding.run_passes(module, machine, _PASSES if is_thorough else _PASSES[:4])
+        code: bytes = machine.emit_object(module)
         return code
 
     def _engine(self, code: bytes) -> Any:
-        machine = self.target.create_target_machine(opt=0, jit=True)  # which the engine takes
+        machine = self._machine(False)  # which the engine takes
         engine = llvm.create_mcjit_compiler(binding.parse(""), machine)
         engine.add_object_file(llvm.ObjectFileRef.from_data(code))
         engine.finalize_object()

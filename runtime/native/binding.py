@@ -13,6 +13,11 @@ import llvmlite.binding as llvm
 from pywebppl.runtime.numeric.primitives import PRIMITIVES
 
 _IS_LLVM_15 = llvm.llvm_version_info[0] == 15  # that of llvmlite 0.44
+_OLD_PASSES = {
+    "global_dead_code_eliminate": "global_dce",
+    "simplify_cfg": "cfg_simplification",
+    "instruction_combine": "instruction_combining",
+}
 _ALSO_CALLED = "exp2", "ldexp", "memcmp", "memcpy", "memmove", "memset"  # most by LLVM's choice
 
 
@@ -45,15 +50,17 @@ def parse_bitcode(bitcode: bytes) -> Any:
     return llvm.parse_bitcode(bitcode, _context())
 
 
-def keep_variables_in_registers(module: Any, builder: Any) -> None:
+def run_passes(module: Any, machine: Any, names: list[str]) -> None:
     if _IS_LLVM_15:
         passes = llvm.create_module_pass_manager()
-        passes.add_sroa_pass()
+        for name in names:
+            getattr(passes, f"add_{_OLD_PASSES.get(name, name)}_pass")()
         passes.run(module)
     else:
         passes = llvm.create_new_module_pass_manager()
-        passes.add_sroa_pass()
-        run_once(passes, module, builder)
+        for name in names:
+            getattr(passes, f"add_{name}_pass")()
+        run_once(passes, module, llvm.create_pass_builder(machine, llvm.PipelineTuningOptions()))
 
 
 def run_once(passes: Any, module: Any, builder: Any) -> None:

@@ -55,13 +55,13 @@ class _Engine:
         return [self.engine.get_function_address(name) for name in names]
 
     def _optimise(self, module: Any, vectors: bool) -> None:
-        tuning = llvm.PipelineTuningOptions(speed_level=2)
-        tuning.loop_unrolling = tuning.loop_interleaving = False
-        builder = llvm.create_pass_builder(self.target, tuning)
         if vectors:
+            tuning = llvm.PipelineTuningOptions(speed_level=2)
+            tuning.loop_unrolling = tuning.loop_interleaving = False
+            builder = llvm.create_pass_builder(self.target, tuning)
             binding.run_once(builder.getModulePassManager(), module, builder)
         else:
-            binding.keep_variables_in_registers(module, builder)
+            binding.run_passes(module, self.target, ["sroa"])
 
     def block(self, text: str) -> str:
         if text not in self.blocks:

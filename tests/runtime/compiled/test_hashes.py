@@ -5,7 +5,7 @@ import struct
 from random import Random
 
 import pytest
-from twins import TIERS, Slots, compiled
+from twins import Slots, compiled
 
 UNSURE = -1
 
@@ -47,9 +47,9 @@ def f(table, keys):
 """
 
 
-@pytest.mark.parametrize("tier", TIERS)
-def test_lookups_agree_as_a_table_grows_and_loses_keys(engine, tier):
-    f = compiled(LOOKING_UP, TIERS[tier])
+@pytest.mark.parametrize("train", [None, lambda f: f({"name7": 1, 2: 3}, [2, "a"])])
+def test_lookups_agree_as_a_table_grows_and_loses_keys(engine, train):
+    f = compiled(LOOKING_UP, train)
     for seed, size in enumerate([*range(12), 40, 90, 200, 300, 1000] * 2 + [50_000]):
         random = Random(seed)
         make = any_key if seed % 2 else lambda random: f"name{random.randrange(2 * size + 8)}"  # noqa: B023
@@ -68,7 +68,7 @@ def test_an_instances_table_shares_its_keys(engine):
         def __init__(self, name7):
             self.name250, self.name7 = 1, name7
 
-    f, _, record = compiled(LOOKING_UP, True), Record(2), Record(3)
+    f, _, record = compiled(LOOKING_UP), Record(2), Record(3)
     del record.name250
     assert f(vars(record), ["name7", "name250"]) == (
         [(True, 3, 3), (False, None, False)],

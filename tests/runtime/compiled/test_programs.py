@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 
 import pytest
-from both_ways import INTERPRETED, QUICK, THOROUGH_MODEL, Program, seen
+from both_ways import INTERPRETED, PERFORMED, SPECIALISED, Program, seen
 
 
 def read_programs():
@@ -24,7 +24,7 @@ def all_seen(way):
 
 
 @pytest.mark.parametrize("name", PROGRAMS)
-@pytest.mark.parametrize("way", [QUICK, THOROUGH_MODEL])
+@pytest.mark.parametrize("way", [PERFORMED, SPECIALISED])
 def test_it_shows_the_same(supported, name, way):
     expected, found = all_seen(INTERPRETED)[name], all_seen(way)[name]
     assert found.shown == expected.shown

@@ -11,7 +11,7 @@ import pytest
 from twins import defined
 
 from pywebppl.runtime.compiled.definitions import OutsideSubset, in_module, own_nodes
-from pywebppl.runtime.compiled.translation.module import translate
+from pywebppl.runtime.compiled.lowering.statements import lower
 from pywebppl.runtime.compiled.watch import is_ours
 
 RUNTIME = Path(__file__).parents[3] / "runtime"
@@ -49,7 +49,7 @@ def module_name(file):
 
 def complaint(function):
     try:
-        translate(function, False)
+        lower(function)
     except OutsideSubset as outside:
         return str(outside)
     return None

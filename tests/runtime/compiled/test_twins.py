@@ -12,7 +12,7 @@ def test_a_leak_is_noticed(engine, make):
 
 
 def test_a_difference_is_noticed(engine):
-    with pytest.raises(AssertionError, match="quick, on"):
+    with pytest.raises(AssertionError, match="performed, on"):
         check("def f(): return __name__", [[]])
 
 
