@@ -8,12 +8,13 @@ its part on the watcher's thread. Code that keeps leaving work to `machine` is s
 from _thread import RLock, get_ident
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from time import perf_counter
 from types import FrameType, FunctionType
 from weakref import WeakValueDictionary
 
 from pywebppl.runtime import frames
 from pywebppl.runtime.compiled import versions, watch
-from pywebppl.runtime.compiled.backlog import IMPROVING, Backlog, Job
+from pywebppl.runtime.compiled.backlog import Backlog, Job
 from pywebppl.runtime.compiled.interpreter import Interpreter
 from pywebppl.runtime.compiled.listings import Instruction, Listing, Lowered
 from pywebppl.runtime.compiled.routes import Route, Routes
@@ -28,9 +29,10 @@ from pywebppl.runtime.costs import Ledger
 CALLS_TO_LOAD, CALLS_TO_LOWER = 5, 200
 CALLS_A_SIGHTING = 100  # what it counts for, to be found running
 # In instructions that `machine` has performed, of which it does about 100 million a second.
-WORK_TO_LOAD, WORK_TO_SPECIALISE, WORK_TO_PROFILE = 3_000, 200_000, 50_000
-WORK_IF_ALWAYS = 300
-FEW_CALLS, FARTHEST_CALLER = 5, 6
+WORK_TO_LOAD, WORK_TO_SPECIALISE, WORK_IF_ALWAYS = 2_000, 60_000, 300
+PROFILING = 3  # times as long, before it is specialised again
+MUCH_WORK = 2_000_000  # in a second, for specialised code to leave
+FEW_CALLS, FARTHEST_CALLER = 2, 6
 FRAMES_LOOKED_AT = 30
 CO_OPTIMIZED = 1  # the flag of a function's code
 
@@ -146,36 +148,49 @@ class Engine:
         chain = [listing]
         while (caller := self.listings.get(-chain[0][Header.called_by])) and caller not in chain:
             is_busy = caller[Header.calls] >= FEW_CALLS and caller.entry is None
-            if not is_busy or chain[0].is_model > caller.is_model or len(chain) > FARTHEST_CALLER:
+            if not (is_busy and all(map(caller.may_inline, chain))) or len(chain) > FARTHEST_CALLER:
                 break
             chain.insert(0, caller)
         return chain
 
     def review(self, listing: Listing, is_eager: bool) -> None:
         work, least = listing[Header.work], WORK_IF_ALWAYS if is_eager else WORK_TO_SPECIALISE
-        listing[Header.next_look] = work + max(least // 64, min(3 * work, least))
         if self.backlog.will_inline(listing):
-            listing[Header.work] = min(work, least // 2)
-            listing[Header.next_look] = least
-        elif listing.entry is not None:
+            listing.count_anew(least)
+        elif listing.entry is None:
+            listing[Header.next_look] = work + max(least // 64, min(3 * work, least))
+            chain = self.callers(listing)
+            if not (work >= WORK_TO_LOAD and any(map(self.load, chain))) and work >= least:
+                self.specialise(chain[0])
+        elif listing.doubted is None:
             self.doubt(listing, least)
         else:
-            chain = self.callers(listing)
-            is_loaded = work >= WORK_TO_LOAD and any(map(self.load, chain))
-            if not is_loaded and work >= least:
-                self.specialise(listing if listing.outlines else chain[0])
+            is_at_fault = listing.doubted is listing
+            for inlined in listing.outlines if is_at_fault else [listing]:
+                self.trust(inlined, least)
+            if is_at_fault and any(versions.outline(x) & ~y for x, y in listing.outlines.items()):
+                self.specialise(listing)
 
     def doubt(self, listing: Listing, least: int) -> None:
-        """Its machine code has left much work. If that has shown new cases, it is profiled again."""
-        listing.patience *= 2
-        listing[Header.work], listing[Header.next_look] = 0, least * listing.patience
-        if any(versions.outline(x) & ~cases for x, cases in listing.outlines.items()):
-            listing.entry, listing[Header.work] = None, least
-            listing[Header.next_look] = least + min(least, WORK_TO_PROFILE)
-            self.route(listing.function).lead_to(self.support["perform_call"])
+        """If its code leaves much work, it and all that it inlines are profiled for a while."""
+        if listing[Header.work] > (perf_counter() - listing.since) * MUCH_WORK:
+            listing.patience *= 2
+            for inlined in listing.outlines:
+                if inlined.entry:
+                    inlined.doubted = listing
+                    inlined.count_anew(PROFILING * least * (1 if inlined is listing else 2))
+                    self.route(inlined.function).lead_to(self.support["perform_call"])
+        else:
+            listing.count_anew(least * listing.patience)
+
+    def trust(self, listing: Listing, least: int) -> None:
+        listing.doubted = None
+        listing.count_anew(least * listing.patience)
+        if listing.entry:
+            self.route(listing.function).lead_to(listing.entry)
 
     def load(self, listing: Listing) -> bool:
-        is_new = not (listing.is_model or listing.outlines)
+        is_new = not listing.is_model
         if found := is_new and versions.nearest(self.store, self, listing):
             self.backlog.add(listing, found[1], found[0])
         return bool(found)
@@ -194,15 +209,9 @@ class Engine:
     def link(self, job: Job, entry: int, needed: object) -> None:
         listing = job.listing
         self.keep(listing, needed)
-        if job.kind != IMPROVING:
-            for inlined in job.made.outlines:
-                inlined[Header.work] = 0
-                inlined[Header.next_look] = min(inlined[Header.next_look], WORK_TO_SPECIALISE)
-            listing[Header.next_look] = WORK_TO_SPECIALISE * listing.patience
-        elif listing.entry is None:  # it is being profiled again
-            return
         listing.entry = entry
-        self.route(listing.function).lead_to(entry)
+        for inlined in job.made.outlines:
+            self.trust(inlined, WORK_TO_SPECIALISE)
 
     def look_at(self, frame: FrameType | None) -> None:
         """Calls from the interpreter are counted only for the functions that are found here."""

@@ -3,16 +3,18 @@ performs and keeps its profile in."""
 
 from array import array
 from collections.abc import Mapping
+from time import perf_counter
 from types import FunctionType
 from typing import Any, NamedTuple, cast
 
 from pywebppl.runtime.compiled.constants import Recipe, blank, made
 from pywebppl.runtime.compiled.support import cpython
-from pywebppl.runtime.compiled.support.layout import Field, Header, Step
+from pywebppl.runtime.compiled.support.layout import MOSTLY, RESULT, VARIOUS, Field, Header, Step
 from pywebppl.runtime.compiled.watch import LINKAGE
 from pywebppl.runtime.frames import Site
 
 NOWHERE = -1
+RARE = 1000  # what happens once in so many runs is left to `machine`
 _FIRST, _RUNS, _OPERANDS = (
     cast(Field, field).offset // 8 for field in (Header.first, Step.runs, Step.operands)
 )
@@ -61,7 +63,10 @@ class Lowered(NamedTuple):
 
 
 class Profile(NamedTuple):
-    """See `layout.Step`."""
+    """See `layout.Step`. An operand has its usual kind, and the result its only one, or `VARIOUS`.
+
+    misses: how often an operand that has a usual kind was of another.
+    """
 
     runs: int
     turns: int
@@ -71,6 +76,11 @@ class Profile(NamedTuple):
     second: int
     third: int
     result: int
+    misses: int
+
+
+def is_rare(count: int, runs: int) -> bool:
+    return RARE * count <= runs
 
 
 class Listing:
@@ -78,6 +88,8 @@ class Listing:
     starts: the word at which each instruction is.
     entry, outlines: of its specialised code, if it has any: 0 until LLVM has made that.
     patience: grows each time that this code has left much work, so that it is seldom made again.
+    since: when its work was last counted from, by the clock.
+    doubted: while its own code is set aside so that it is profiled, whose code has made that needed.
     """
 
     def __init__(
@@ -88,8 +100,9 @@ class Listing:
         self.instructions, self.is_model = lowered.instructions, LINKAGE in function.__globals__
         self.constants = [made(recipe, self.function) for recipe in lowered.recipes]
         self.entry: int | None = None
+        self.doubted: Listing | None = None
         self.outlines: dict[Listing, int] = {}
-        self.starts, self.patience = [_FIRST], 1
+        self.starts, self.patience, self.since = [_FIRST], 1, 0.0
         for each in self.instructions:
             self.starts.append(self.starts[-1] + _OPERANDS + len(each.operands))
         self.words = array("q", bytes(8 * self.starts[-1]))
@@ -117,9 +130,25 @@ class Listing:
     def __setitem__(self, field: Any, value: int) -> None:
         self.words[cast(Field, field).offset // 8] = value
 
+    def count_anew(self, work: int) -> None:
+        """The engine is told when `machine` has done that much more of it."""
+        self[Header.work], self[Header.next_look], self.since = 0, work, perf_counter()
+
+    def may_inline(self, callee: "Listing") -> bool:
+        """The runtime's code serves any model. A model's is compiled anew each time, so it leaves
+        the methods of inference to that."""
+        return not (callee.name.startswith("inference.") if self.is_model else callee.is_model)
+
     def profile(self, position: int) -> Profile:
         start = self.starts[position] + _RUNS
-        return Profile(*self.words[start : start + 8])
+        words, usual = self.words[start : start + 12].tolist(), 0
+        if any(words[8:]):
+            for i, misses in enumerate(words[8:]):
+                if misses and (i == RESULT or MOSTLY * misses > words[0]):
+                    words[4 + i] = VARIOUS
+                else:
+                    usual = max(usual, misses)
+        return Profile(*words[:8], usual)
 
     def size(self) -> int:
         """How many of its instructions have run."""

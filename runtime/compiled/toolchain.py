@@ -1,7 +1,6 @@
 """Has LLVM turn text into object files, and loads those into this process."""
 
 import ctypes
-from functools import cache
 from typing import Any, NamedTuple
 
 import llvmlite.binding as llvm
@@ -35,7 +34,7 @@ class Toolchain:
     def __init__(self) -> None:
         binding.initialise()
         self.target = llvm.Target.from_default_triple()
-        self.machine = cache(self._machine)
+        self.machine = self._new_machine()
         self.store = Store((llvm.llvm_version_info, self.target.triple))
         for name, symbol in cpython.SYMBOLS.items():
             llvm.add_symbol(f"python.{name}", symbol.address)
@@ -50,8 +49,8 @@ class Toolchain:
         for name, address in self.support.items():
             llvm.add_symbol(f"support.{name}", address)
 
-    def _machine(self, is_thorough: bool) -> Any:
-        return self.target.create_target_machine(opt=int(is_thorough), jit=True)
+    def _new_machine(self) -> Any:
+        return self.target.create_target_machine(opt=1, jit=True)
 
     def _parsed(self, text: str, machine: Any) -> Any:
         module = binding.parse(text + _WEIGHTS)
@@ -62,7 +61,7 @@ class Toolchain:
     def _support(self) -> tuple[bytes, bytes, list[str]]:
         from pywebppl.runtime.compiled.support.dialect import module_texts
 
-        machine = self.machine(True)
+        machine = self.machine
         every, to_copy = [self._parsed(text, machine) for text in module_texts()]
         for module in every, to_copy:
             binding.run_passes(module, machine, _PASSES)
@@ -73,15 +72,17 @@ class Toolchain:
         return machine.emit_object(every), to_copy.as_bitcode(), names
 
     def compile(self, text: str, is_thorough: bool) -> bytes:
-        """The quick way takes two fifths of the time, and gives code a quarter slower."""
-        module = self._parsed(text, machine := self.machine(is_thorough))
+        """The quick way takes three fifths of the time, and gives code a little slower."""
+        module = self._parsed(text, machine := self.machine)
         module.link_in(binding.parse_bitcode(self.to_copy))
         binding.run_passes(module, machine, _PASSES if is_thorough else _PASSES[:4])
+        for attribute in () if is_thorough else ("noinline", "optnone"):
+            module.get_function("function").add_function_attribute(attribute)
         code: bytes = machine.emit_object(module)
         return code
 
     def _engine(self, code: bytes) -> Any:
-        machine = self._machine(False)  # which the engine takes
+        machine = self._new_machine()  # which the engine takes
         engine = llvm.create_mcjit_compiler(binding.parse(""), machine)
         engine.add_object_file(llvm.ObjectFileRef.from_data(code))
         engine.finalize_object()

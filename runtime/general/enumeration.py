@@ -18,7 +18,7 @@ from pywebppl.runtime.values.convert import plain
 from pywebppl.runtime.values.keys import key, snapshot
 from pywebppl.runtime.values.types import Value
 
-BATCH = 1000  # branches
+BATCH = 100  # branches
 
 Branch = tuple[Number, State, Value, float, int]
 """A path not yet taken: its score, where and how it forks, its share of the tree, and its depth."""

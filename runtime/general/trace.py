@@ -17,7 +17,7 @@ from pywebppl.runtime.values.types import Host, Value
 MAX_REMEMBERED_STEPS = 200_000
 QUICK_TRIES = 500  # for a first trace, before the search changes to direct style or is staged
 MET_ONCE: dict[Hashable, State | None] = {}
-_BOOLEANS = key(False), key(True)
+_FALSE, _TRUE = key(False), key(True)
 
 Choice = tuple[State, Value, Number]
 """Where the execution paused, the value that it was given, and that value's log probability."""
@@ -148,9 +148,10 @@ class TraceBuilder(Stepper):
         if not following and (self.factor_limit or (state.dist and not state.dist.finite)):
             return self.advance(state, value, state.score)
         kind = type(value)
-        value_key = _BOOLEANS[value] if kind is bool else value if kind is float else key(value)
-        if value_key in following:
-            after = following[value_key]
+        value_key = (
+            (_TRUE if value else _FALSE) if kind is bool else value if kind is float else key(value)
+        )
+        if (after := following.get(value_key, state)) is not state:
             if after is not None and after.following is None:
                 after.following = MET_ONCE
             return after

@@ -1,7 +1,6 @@
 """Properties and methods. Only registered names are found, so no text reaches Python's own."""
 
 from functools import lru_cache
-from math import floor
 from types import FunctionType
 
 from pywebppl.runtime.errors import Unstageable, WebPPLError, did_you_mean
@@ -68,11 +67,12 @@ def length(target: Value) -> Value:
 def index(target: Value, key: Value) -> Value:
     """`target[key]`"""
     if type(key) is float:
-        if type(target) is not list:
-            if type(target) is not str:
-                return get(target, number_text(key))
-            target = code_units(target)
-        return target[floor(key)] if 0.0 <= key < len(target) and key.is_integer() else None
+        if type(target) is list:
+            return target[int(key)] if 0.0 <= key < len(target) and key.is_integer() else None
+        if type(target) is not str:
+            return get(target, number_text(key))
+        units = code_units(target)
+        return units[int(key)] if 0.0 <= key < len(units) and key.is_integer() else None
     if type(target) is dict and type(key) is str:
         return target.get(key)
     return get(target, to_string(key))

@@ -23,7 +23,7 @@ from pywebppl.runtime.frames import UNBOUND
 
 # A callee is inlined if it is tiny, or is called often enough for its size and there is room.
 TINY, LARGEST_INLINED, LEAST_SHARE = 10, 120, 0.05  # instructions that have run; of the calls
-ROOM, DEEPEST = 3000, 12  # values of LLVM's; calls
+ROOM, DEEPEST = 2000, 12  # values of LLVM's; calls
 _OF_A_NUMBER: list[Any] = [float, int, abs, math.floor, operator.neg, operator.index, *DOMAINS]
 _BY_ADDRESS = {id(f): f for f in _OF_A_NUMBER if type(f) is not type}
 
@@ -57,7 +57,10 @@ class Calls(Objects):
         if found.known is not UNBOUND:
             if (seen := self.profile.first) > 0 and seen % 2 or found.known is not UNKNOWN:
                 if found.known is UNKNOWN and found.form == OBJECT:
-                    self.guard(self.is_same(found.text, self.text(self.constant("unbound"))), False)
+                    is_value = self.emit(
+                        f"icmp ne ptr {found.text}, {self.text(self.constant('unbound'))}"
+                    )
+                    self.expect(is_value, self.profile.misses)
                 return self.any_call(self.identified(found, seen), seen, [*args])
             return None
         if not (method := self.method_in(target, self.profile.second)):
@@ -76,7 +79,7 @@ class Calls(Objects):
             expected = self.class_constant(kind)
         else:
             return callee
-        self.guard(self.is_same(callee.text, self.text(expected)))
+        self.expect(self.is_same(callee.text, self.text(expected)), self.profile.misses)
         return expected
 
     def any_call(self, callee: Value, seen: int, args: list[Value]) -> Value:
@@ -107,8 +110,7 @@ class Calls(Objects):
         is_worth_it = (
             size <= LARGEST_INLINED and self.state.weight >= LEAST_SHARE and self.size < ROOM
         )
-        is_storable = chain[0].is_model or not listing.is_model
-        return is_storable and size > 0 and (is_worth_it or (size <= TINY and self.size < 2 * ROOM))
+        return chain[0].may_inline(listing) and size > 0 and (is_worth_it or (size <= TINY and self.size < 2 * ROOM))
 
     def inlined(
         self, callee: Value, seen: int, args: list[Value], constructs: bool = False
@@ -122,11 +124,13 @@ class Calls(Objects):
             met := self.known.listing_at(seen - 1), len(args)
         ):
             own = self.constant("met", None, met)
-            self.guard(self.has_class(callee, FunctionType))
             code = self.constant(
                 "attribute", self.constant("attribute", own, "function"), "__code__"
             )
-            self.guard(self.is_same(self.load(self.text(callee), Object.code), self.text(code)))
+            self.expect(
+                self.support(calling.has_code, self.text(callee), self.text(code)),
+                self.profile.misses,
+            )
         else:
             return None
         self.enter(Call(own, self.call, constructs), callee, args)
@@ -187,7 +191,7 @@ class Calls(Objects):
         if len(args) == 2 and function in (max, min):
             return self.extreme(function, *args)
         if len(args) == 2 and function is isinstance and type(args[1].known) is type:
-            kind = self.typed(args[0], seen)
+            kind = self.typed(args[0], seen, False)
             return kind and self.literal(issubclass(kind, args[1].known))
         if len(args) != 1:
             return None
@@ -200,7 +204,7 @@ class Calls(Objects):
         if function is bool:
             return self.truth(args[0], seen)
         if function in (type, callable, len, tuple):
-            return self.of_anything(function, args[0], self.typed(args[0], seen))
+            return self.of_anything(function, args[0], self.typed(args[0], seen, function is len))
         return None
 
     def of_anything(self, function: Any, value: Value, kind: type | None) -> Value | None:
@@ -224,6 +228,17 @@ class Calls(Objects):
                 self.emit(f"icmp ne i64 {self.load(self.text(target), Object.size, INT)}, 0")
             )
             return self.owned(self.support(sequences.pop, self.text(target)))
+        if method is list.index and len(args) == 1:
+            position = self.support(
+                sequences.position_in, self.text(target), self.text(self.real(args[0]))
+            )
+            is_found = self.emit(
+                f"icmp ult i64 {position}, {self.load(self.text(target), Object.size, INT)}"
+            )
+            self.expect(
+                is_found, self.profile.runs // 100 + 1
+            )  # the profile does not show all failures
+            return Value(INT, position, int)
         if method is float.is_integer and not args:
             return self.flag(self.support(operators.is_integer, self.number(target, "double")))
         if method is str.isascii and not args:

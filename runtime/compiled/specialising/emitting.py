@@ -132,11 +132,11 @@ class Emitting:
 
     def has_class(self, value: Value, kind: type) -> str:
         if kind is int:
-            return self.support(memory.is_small, value.text)
+            return self.support(memory.is_small, self.text(value))
         if kind is type(None):
-            return self.is_same(value.text, self.text(self.literal(None)))
+            return self.is_same(self.text(value), self.text(self.literal(None)))
         return self.is_same(
-            self.load(value.text, Object.type), self.text(self.class_constant(kind))
+            self.load(self.text(value), Object.type), self.text(self.class_constant(kind))
         )
 
     def kind_of(self, value: Value) -> type | None:

@@ -110,7 +110,7 @@ class Numbers(Steps):
         return self.truth(value, self.profile.first)
 
     def truth(self, value: Value, seen: int) -> Value | None:
-        kind = self.typed(value, seen)
+        kind = self.typed(value, seen, False)
         if value.known is not UNKNOWN and kind in (*NUMBERS, str, tuple):
             return self.literal(bool(value.known))
         if kind is bool:

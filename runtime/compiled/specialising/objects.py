@@ -15,7 +15,7 @@ from pywebppl.runtime.compiled.specialising.state import (
     Value,
 )
 from pywebppl.runtime.compiled.specialising.steps import ENDED
-from pywebppl.runtime.compiled.support import making, memory, sequences, tables
+from pywebppl.runtime.compiled.support import guesses, making, memory, sequences, tables
 from pywebppl.runtime.compiled.support.layout import Definition, Object, word
 from pywebppl.runtime.compiled.tables import in_class, is_settled
 from pywebppl.runtime.compiled.watch import LINKAGE, is_ours
@@ -170,12 +170,14 @@ class Objects(Numbers):
                 is_settled(target.known) and type(in_class(target.known, name)) is FunctionType
             )
             return self.constant("in class", target, name) if is_function else None
-        kind = self.typed(target, self.profile.first)
+        kind = self.typed(target, self.profile.first, False)
         if not (kind and _is_ordinary(kind, Object.on_get)):
             return None
         if offset := _slot_offset(kind, name):
             return self.field(target, offset)
         found = in_class(kind, name)
+        if issubclass(kind, tuple) and name in vars(kind).get("_fields", ()):
+            return self.tuple_item(target, vars(kind)["_fields"].index(name))
         if type(found) is property and found.fget:
             getter = self.constant("attribute", self.of_class(kind, name), "fget")
             return self.inlined(getter, 0, [target])
@@ -203,16 +205,24 @@ class Objects(Numbers):
         return None
 
     def on_method(self, target: Value) -> Value | None:
-        if self.method_in(target, self.profile.first):
-            return self.constant("unbound")
-        return self.on_attribute(target)
+        unbound = self.constant("unbound")
+        if self.typed(target, self.profile.first, False):
+            return unbound if self.method_in(target, 0) else self.on_attribute(target)
+        if self.profile.result != id(object) or not (found := self.guessed()):
+            return None
+        self.guard(self.is_same(found.text, self.text(unbound)))
+        return unbound
 
     def on_set_attribute(self, target: Value, value: Value) -> Value | None:
-        kind = self.typed(target, self.profile.first)
+        kind = self.typed(target, self.profile.first, False)
         if kind and _is_ordinary(kind, Object.on_set):
-            if offset := _slot_offset(kind, self.instruction.detail):
-                return self.set_field(target, offset, value)
-        return None
+            offset = _slot_offset(kind, self.instruction.detail)
+            return self.set_field(target, offset, value) if offset else None
+        if self.profile.surprises:
+            return None
+        place = self.support(guesses.slot_of, self.text(self.real(target)), self.own_step())
+        self.guard(self.is_same(place, "null"), False)
+        return self.set_place(place, value)
 
     def length(self, items: Value) -> Value:
         if items.form == VIRTUAL:
@@ -246,7 +256,11 @@ class Objects(Numbers):
     def found(self, table: Value, key: Value) -> str | None:
         """What `tables.find` gives, in a dictionary that does not define its own lookup."""
         kind, name = self.kind_of(table), "__getitem__" if self.instruction.op == "item" else "get"
-        if kind is None or in_class(kind, name) is not vars(dict)[name] or kind.__dictoffset__:
+        if (
+            kind is None
+            or in_class(kind, name) is not vars(dict)[name]
+            or (name == "get" and kind.__dictoffset__)
+        ):
             return None
         is_constant, given = (
             key.known is not UNKNOWN,
@@ -263,6 +277,11 @@ class Objects(Numbers):
                     self.tuple_item(target, key.known % size) if -size <= key.known < size else None
                 )
             return self.item_at(target := self.real(target), self.within(target, key))
+        if kind is str and self.typed(key, self.profile.second) is int:
+            position = self.within(target, key)
+            return self.allocated(
+                self.support(sequences.character, self.text(target), position), str
+            )
         if text := self.found(target, key):
             is_there = self.emit(f"icmp ne ptr {text}, {self.text(self.constant('unbound'))}")
             self.require(self.emit(f"and i1 {is_there}, {self.emit(f'icmp ne ptr {text}, null')}"))
@@ -278,6 +297,23 @@ class Objects(Numbers):
         self.require(self.emit(f"icmp ne ptr {text}, null"))
         is_absent = self.is_same(text, self.text(self.constant("unbound")))
         return self.borrowed(self.emit(f"select i1 {is_absent}, ptr {absent}, ptr {text}"))
+
+    def on_slice(self, target: Value, low: Value, high: Value, step: Value) -> Value | None:
+        kinds = self.typed(target, self.profile.first), self.typed(low, self.profile.second, False)
+        kinds += (self.typed(high, self.profile.third, False),)
+        if (
+            kinds[0] not in (str, list)
+            or {*kinds[1:]} - {int, type(None)}
+            or step.known is not None
+        ):
+            return None
+        start = self.number(low, INT) if kinds[1] is int else 0
+        stop = self.number(high, INT) if kinds[2] is int else 1 << 62
+        if kinds[0] is list:
+            self.settle()  # the collector may run
+        return self.allocated(
+            self.support(sequences.part, self.text(target), start, stop), kinds[0]
+        )
 
     def on_set_item(self, target: Value, key: Value, value: Value) -> Value | None:
         if self.both_typed(target, key) != (list, int):

@@ -136,7 +136,7 @@ class References(Emitting):
                 return float_text(value.known)
             return str(int(value.known)) if form == INT else str(value.known).lower()
         if value.form == OBJECT:
-            value = value.source or self.unboxed(value)
+            value = (value.kind and value.source) or self.unboxed(value)
         if value.form == form:
             return value.text
         how = "sitofp" if value.form == INT else "uitofp" if form == FLOAT else "zext"

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pywebppl.runtime.compiled.listings import Listing
+from pywebppl.runtime.compiled.listings import Listing, Profile
 
 OBJECT, FLOAT, INT, BOOL, VIRTUAL = "ptr", "double", "i64", "i1", "virtual"
 UNBOXED = {float: FLOAT, int: INT, bool: BOOL}
@@ -40,6 +40,7 @@ class Call:
         self.listing: Listing = own.known
         self.own, self.outer, self.constructs, self.position = own, outer, constructs, 0
         self.chain: list[Call] = [*outer.chain, self] if outer else [self]
+        self.profiles: dict[int, Profile] = {}
         self.arriving: dict[int, list[State]] = {}
 
 

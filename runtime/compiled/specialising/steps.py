@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from pywebppl.runtime.compiled.listings import NOWHERE, Instruction, Profile, function_for
+from pywebppl.runtime.compiled.listings import NOWHERE, Instruction, Profile, function_for, is_rare
 from pywebppl.runtime.compiled.specialising.joins import Joins, Top, lasting_kinds
 from pywebppl.runtime.compiled.specialising.state import BOOL, OBJECT, UNKNOWN, VIRTUAL, Value
 from pywebppl.runtime.compiled.support import calling, errors, guesses, machine, operations
@@ -19,7 +19,11 @@ _RESULTS: dict[str, type] = {"list": list, "dict": dict, "record": dict}
 class Steps(Joins):
     """An instruction's rule is the method `on_<op>`. It takes the operands and gives the result, which
     for a test is a boolean; or None, to leave the instruction to its support functions.
+
+    loops: how many it is in.
     """
+
+    loops = 0
 
     @property
     def instruction(self) -> Instruction:
@@ -27,7 +31,10 @@ class Steps(Joins):
 
     @property
     def profile(self) -> Profile:
-        return self.call.listing.profile(self.call.position)
+        call = self.call
+        if (found := call.profiles.get(call.position)) is None:
+            found = call.profiles[call.position] = call.listing.profile(call.position)
+        return found
 
     def follow(self, position: int, end: int) -> None:
         call = self.call
@@ -74,38 +81,48 @@ class Steps(Joins):
     def flag(self, text: str) -> Value:
         return Value(BOOL, text, bool)
 
+    def is_negligible(self, count: int) -> bool:
+        """Whether an exit will do for so many of the runs. `machine` would finish a whole loop."""
+        return not count or (is_rare(count, self.profile.runs) and not self.loops)
+
     def decide(self, test: Value) -> bool:
         """Sends the cases where a test fails their way. Gives whether any others are left."""
         runs, turns, failures = self.profile[:3]
-        if test.known is UNKNOWN and 0 < turns < runs - failures:
-            held, self.state = self.state, self.fork(test.text, 1.0 - turns / (runs - failures))
-            self.go_to(self.instruction.otherwise)
-            self.state = held
-            return True
-        holds = not turns if test.known is UNKNOWN else bool(test.known)
+        holds = bool(test.known) if test.known is not UNKNOWN else self.is_negligible(turns)
         if test.known is UNKNOWN:
+            if not (holds or self.is_negligible(runs - failures - turns)):
+                held, self.state = self.state, self.fork(test.text, 1.0 - turns / (runs - failures))
+                self.go_to(self.instruction.otherwise)
+                self.state = held
+                return True
             self.guard(test.text, holds)
         if not holds:
             self.go_to(self.instruction.otherwise)
         return holds
 
-    def typed(self, value: Value, seen: int) -> type | None:
-        """Its class, if that is known or has always been the same."""
+    def typed(self, value: Value, seen: int, if_usual: bool = True) -> type | None:
+        """Its class, if that is known or has always been the same; or usually, `if_usual`."""
         if (kind := self.kind_of(value)) is None and value.known is UNKNOWN:
-            if kind := class_at(seen):
-                self.guard(self.has_class(value, kind))
+            if (if_usual or self.is_negligible(self.profile.misses)) and (kind := class_at(seen)):
+                self.expect(self.has_class(value, kind), self.profile.misses)
                 self.state.kinds[value] = kind
         return kind
 
     def require(self, flag: str) -> None:
-        """What a rule needs. If that has been seen to fail, support functions take the other cases."""
-        runs, _, failures, surprises, *_, seen = self.profile
-        if not (failures or surprises):
+        """What a rule needs of its operands, beyond their classes."""
+        self.expect(flag, max(self.profile.failures, self.profile.surprises))
+
+    def expect(self, flag: str, exceptions: int) -> None:
+        """If there have been many exceptions, support functions take those."""
+        if self.is_negligible(exceptions):
             return self.guard(flag)
-        share = max(0.1, 1.0 - max(failures, surprises) / runs)
-        usual, self.state = self.state, self.fork(flag, share)
-        if (result := self.performed()) is not ENDED and class_at(seen) is float:
-            self.typed(result, seen)
+        usual, self.state = (
+            self.state,
+            self.fork(flag, max(0.1, 1.0 - exceptions / self.profile.runs)),
+        )
+        if (result := self.performed()) is not ENDED and self.profile.result == id(float):
+            self.guard(self.has_class(result, float))
+            self.state.kinds[result] = float
         self.go_on(result)
         self.state = usual
 
@@ -135,7 +152,10 @@ class Steps(Joins):
         return self.outcome(self.borrowed(text))
 
     def performed(self) -> Value:
-        op, given = self.instruction.op, [*map(self.real, self.using)]
+        op, given = (
+            self.instruction.op,
+            [*map(self.real, self.using[: len(self.instruction.operands)])],
+        )
         has_guess = function_for("guess", op) in vars(guesses)
         perform = machine.perform if has_guess else vars(operations)[function_for("do", op)]
         result = self.called(
@@ -156,7 +176,7 @@ class Steps(Joins):
         state.kinds, (runs, _, failures, *_) = lasting_kinds(state), self.profile
         self.exit(True, result)
         flag = self.emit(f"icmp ne ptr {result.text}, null")
-        if not failures:
+        if self.is_negligible(failures):
             self.guard(flag)
             return result
         self.state = self.fork(flag, 1.0 - failures / runs)
@@ -223,13 +243,12 @@ class Steps(Joins):
 
     def loop(self, position: int, end: int) -> None:
         call, lowered = self.call, self.call.listing.lowered
-        if self.is_short(position):
-            while True:
-                self.go_to(self.instruction.following)
-                self.follow(position + 1, end)
-                if position not in call.arriving:
-                    return
-                self.gather(position)
+        while self.is_short(position):
+            self.go_to(self.instruction.following)
+            self.follow(position + 1, end)
+            if position not in call.arriving:
+                return
+            self.gather(position)
         assigned = {each.target for each in lowered.instructions[position:end]} - {NOWHERE}
         changing = [i for i in sorted(assigned) if (lowered.live[position] | lowered.kept) >> i & 1]
         for i in assigned.difference(changing):
@@ -251,7 +270,9 @@ class Steps(Joins):
         self.unless(is_awake, self.exit(True))  # or else it was interrupted
         self.state.exit = ""
         self.go_to(self.instruction.following)
+        self.loops += 1
         self.follow(position + 1, end)
+        self.loops -= 1
         if position in self.call.arriving:
             self.gather(position)
             if not top.fits():

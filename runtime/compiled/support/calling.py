@@ -278,3 +278,8 @@ def context_value(get: Object) -> Object:
 def argument(args: Objects, count: int, position: int, default: Object) -> Object:
     value: Object = args[position] if position < count else default
     return value
+
+
+@inlined
+def has_code(function: Object, code: Object) -> bool:
+    return function.type is FUNCTION and function.code is code

@@ -123,6 +123,7 @@ TRUE: Object = known(True)
 FALSE: Object = known(False)
 UNBOUND: Object = known(frames.UNBOUND)
 NO_ARGUMENTS: Object = known(())
+CHARACTERS: Object = known(tuple(map(chr, range(128))))
 SMALL_INTEGERS: Object = known(tuple(range(-5, 257)))
 
 OBJECT: Object = known(object)

@@ -85,6 +85,14 @@ def guess_attribute(x: Objects, step: Step) -> Object:
     return value
 
 
+@inlined
+def slot_of(target: Object, step: Step) -> Objects:
+    """Where an attribute is kept, if it is a slot; otherwise `NULL`."""
+    meaning = current_meaning(step.name, target.type)
+    place: Objects = offset(target, meaning.slot) if meaning.slot_tag == target.type.tag else NULL
+    return place
+
+
 def other_attribute(target: Object, step: Step) -> Object:
     meaning = current_meaning(step.name, target.type)
     if meaning.slot_tag == target.type.tag:
@@ -173,7 +181,7 @@ def guess_if_is(x: Objects, step: Step) -> Object:
 def guess_if_true(x: Objects, step: Step) -> Object:
     if x[0] is NONE or x[0] is FALSE:
         return UNBOUND
-    return TRUE if x[0] is TRUE else outcome_of(evident_truth(x[0]))
+    return TRUE if x[0] is TRUE or x[0].type is FUNCTION else outcome_of(evident_truth(x[0]))
 
 
 def guess_if_holds(x: Objects, step: Step) -> Object:

@@ -200,7 +200,8 @@ class Step:
     perform, guess: its function in `operations`, and the one in `guesses` that is tried first.
     runs, turns, failures, surprises: how often it ran, went to `otherwise`, raised, and was not
         what `guess` expects.
-    seen: the kinds of its first three operands and of its result. See `machine.kind_of`.
+    seen, misses: the usual kinds of its first three operands and of its result, and how often each
+        was another. See `machine.kind_of`.
     shape, hint: those of the dictionary in which it last found its key, and where that was.
     """
 
@@ -219,9 +220,10 @@ class Step:
     failures: int = at(88)
     surprises: int = at(96)
     seen: Objects = at(104, 0)
-    shape: int = at(136)
-    hint: int = at(144)
-    operands: Objects = at(152, 0)
+    misses: Objects = at(136, 0)
+    shape: int = at(168)
+    hint: int = at(176)
+    operands: Objects = at(184, 0)
 
 
 class Header:
@@ -248,6 +250,7 @@ class Header:
     first: Step = at(88, 0)
 
 
+MOSTLY = 5  # a kind is the usual one if no more than one in so many is another
 VARIOUS, RESULT = -2, 3  # in a profile; the result's place in `seen`
 
 # What `machine.leave` is told of an object that it needs.

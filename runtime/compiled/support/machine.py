@@ -21,6 +21,7 @@ from pywebppl.runtime.compiled.support.cpython import (
     TUPLE,
     TYPE,
     UNBOUND,
+    c,
 )
 from pywebppl.runtime.compiled.support.errors import note_passage
 from pywebppl.runtime.compiled.support.layout import (
@@ -29,6 +30,7 @@ from pywebppl.runtime.compiled.support.layout import (
     BORROWED,
     DEFAULTS,
     IN_TABLE,
+    MOSTLY,
     NULL,
     OWNED,
     RESULT,
@@ -56,7 +58,14 @@ from pywebppl.runtime.compiled.support.making import (
     new_int,
     new_tuple,
 )
-from pywebppl.runtime.compiled.support.memory import hold, is_small, release, release_all, replace
+from pywebppl.runtime.compiled.support.memory import (
+    hold,
+    is_small,
+    release,
+    release_all,
+    release_any,
+    replace,
+)
 from pywebppl.runtime.compiled.support.operations import (
     do_call_method,
     do_catch,
@@ -65,7 +74,7 @@ from pywebppl.runtime.compiled.support.operations import (
 )
 from pywebppl.runtime.native.subset import from_bits
 
-LEAVING = 20  # what `leave` takes, in instructions
+LEAVING = 100  # what `leave` is charged at once, in instructions
 
 
 @inlined
@@ -82,17 +91,32 @@ def kind_of(x: Object) -> int:
 @inlined
 def note(step: Step, position: int, x: Object) -> None:
     seen: Counter = offset(step.seen, 8 * position)
-    if x and seen.whole != VARIOUS and seen.whole != kind_of(x):
-        seen.whole = VARIOUS if seen.whole else kind_of(x)
+    if x and seen.whole != kind_of(x):
+        note_another(step, seen, offset(step.misses, 8 * position), kind_of(x))
+
+
+def note_another(step: Step, seen: Counter, misses: Counter, kind: int) -> None:
+    if not seen.whole:
+        seen.whole = kind
+        return
+    misses.whole += 1
+    if 2 * misses.whole > step.runs:  # the usual one is no longer that
+        seen.whole = kind
+        misses.whole = (step.runs >> 1) + 1
 
 
 @inlined
 def has_one_callee(step: Step) -> bool:
     is_method = step.perform is do_call_method and address(step.seen[0]) == address(OBJECT)
-    return address(step.seen[1 if is_method else 0]) != VARIOUS
+    return MOSTLY * address(step.misses[1 if is_method else 0]) <= step.runs
 
 
 def perform(x: Objects, step: Step, thread: Thread) -> Object:
+    return performed_here(x, step, thread)
+
+
+@inlined
+def performed_here(x: Objects, step: Step, thread: Thread) -> Object:
     if step.guess:
         found: Object = step.guess(x, step)
         if found:
@@ -146,6 +170,7 @@ def proceed(
     outer = thread.site
     failed = step
     while step:
+        step.runs += 1
         if not is_done:
             for i in range(step.count):
                 operand = address(step.operands[i])
@@ -159,9 +184,8 @@ def proceed(
                 thread.site = step.own_site
             if step.perform is do_catch:
                 note_passage(listing, registers, failed)
-            result = perform(x, step, thread)
+            result = performed_here(x, step, thread)
         is_done = False
-        step.runs += 1
         if not result:
             step.failures += 1
             if step.perform is not do_propagate:
@@ -210,18 +234,20 @@ def leave(
         hold(result)
     is_done = first >= 0
     performed = PROCESS.performed
+    listing = routing_of(function.code).listing
+    listing.work += LEAVING
+    # Before it goes on, since a recursion may not come back for long.
+    if listing.work > listing.next_look and not c.PyErr_Occurred() and not tell_engine(function):
+        release_any(result)
+        result = NULL
+        is_done = True
     at += 1
     while integer_at(plan, at, 32) >= 0:
         result = resumed(offset(plan, 4 * at), objects, table, is_done, result, thread)
         is_done = True
         at += 5 + 2 * integer_at(plan, at + 4, 32)
     release_all(objects, count + 1)
-    listing = routing_of(function.code).listing
-    listing.work += LEAVING + PROCESS.performed - performed
-    listing.called_by = NULL
-    if result and listing.work > listing.next_look and not tell_engine(function):
-        release(result)
-        return NULL
+    listing.work += PROCESS.performed - performed
     return result
 
 

@@ -43,9 +43,16 @@ ONE_DIGIT = 8 if HAS_TAGGED_INTEGERS else 1  # the `size` of a small positive `i
 USUAL_ROOM = 4  # of a list whose length is not known yet
 
 
+@inlined
 def new_int(number: int) -> Object:
-    if number >= -5 and number <= 256:
-        return hold(SMALL_INTEGERS.tuple_items[number + 5])
+    return (
+        hold(SMALL_INTEGERS.tuple_items[number + 5])
+        if number >= -5 and number <= 256
+        else larger_int(number)
+    )
+
+
+def larger_int(number: int) -> Object:
     if number < 0 or number >= DIGIT or pool_at(INTEGERS).kept == 0:
         return c.PyLong_FromLongLong(number)
     x = take(pool_at(INTEGERS))

@@ -6,6 +6,7 @@ A test gives `UNBOUND` if it does not hold. `lowering` shows what each is used f
 from pywebppl.runtime.compiled.support.calling import call, call_with_rest, interpret, tick
 from pywebppl.runtime.compiled.support.cpython import GET_ATTRIBUTE, NONE, TRUE, UNBOUND, c
 from pywebppl.runtime.compiled.support.errors import catch, forget_error, throw, undefined
+from pywebppl.runtime.compiled.support.guesses import slot_of
 from pywebppl.runtime.compiled.support.layout import (
     NULL,
     Object,
@@ -80,10 +81,11 @@ def do_attribute_or(x: Objects, step: Step, thread: Thread) -> Object:
 
 
 def do_set_attribute(x: Objects, step: Step, thread: Thread) -> Object:
-    meaning = current_meaning(step.name, x[0].type)
-    if meaning.slot_tag != x[0].type.tag:
+    place = slot_of(x[0], step)
+    if not place:
+        step.surprises += 1
         return none_unless_failed(c.PyObject_SetAttr(x[0], step.name.text, x[1]))
-    replace(offset(x[0], meaning.slot), hold(x[1]))
+    replace(place, hold(x[1]))
     return hold(NONE)
 
 

@@ -1,6 +1,7 @@
 """Items, slices and loops."""
 
 from pywebppl.runtime.compiled.support.cpython import (
+    CHARACTERS,
     FLOAT,
     LIST,
     LIST_EXTEND,
@@ -11,7 +12,15 @@ from pywebppl.runtime.compiled.support.cpython import (
     UNPACK,
     c,
 )
-from pywebppl.runtime.compiled.support.layout import LONGEST_POOLED, NULL, Object, inlined, on_stack
+from pywebppl.runtime.compiled.support.layout import (
+    ASCII_TEXT,
+    LONGEST_POOLED,
+    NULL,
+    Object,
+    inlined,
+    integer_at,
+    on_stack,
+)
 from pywebppl.runtime.compiled.support.making import blank_list, new_tuple
 from pywebppl.runtime.compiled.support.memory import (
     hold,
@@ -21,7 +30,7 @@ from pywebppl.runtime.compiled.support.memory import (
     release_any,
     small_value,
 )
-from pywebppl.runtime.compiled.support.operators import UNSURE, same
+from pywebppl.runtime.compiled.support.operators import UNSURE, is_ascii, same
 
 
 @inlined
@@ -30,26 +39,36 @@ def is_sequence(x: Object) -> bool:
 
 
 @inlined
-def clipped(end: Object, default: int, size: int) -> int:
-    if end is NONE:
-        return default
-    i = small_value(end) + size if small_value(end) < 0 else small_value(end)
+def clipped(end: int, size: int) -> int:
+    i = end + size if end < 0 else end
     return 0 if i < 0 else size if i > size else i
+
+
+def part(target: Object, low: int, high: int) -> Object:
+    """`target[low:high]`, of a list or a string."""
+    start = clipped(low, target.size)
+    stop = clipped(high, target.size)
+    if target.type is STR:
+        return c.PyUnicode_Substring(target, start, stop)
+    made = blank_list(stop - start if stop > start else 0)
+    while made and start < stop and start < target.size:
+        made.list_items[made.size] = hold(target.list_items[start])
+        made.size += 1
+        start += 1
+    return made
+
+
+def character(text: Object, position: int) -> Object:
+    if is_ascii(text):
+        return hold(CHARACTERS.tuple_items[integer_at(text, ASCII_TEXT + position, 8)])
+    return c.PyUnicode_Substring(text, position, position + 1)
 
 
 def sliced(target: Object, low: Object, high: Object, step: Object) -> Object:
     is_plain = step is NONE and (low is NONE or is_small(low)) and (high is NONE or is_small(high))
     if is_plain and (target.type is STR or target.type is LIST):
-        start = clipped(low, 0, target.size)
-        stop = clipped(high, target.size, target.size)
-        if target.type is STR:
-            return c.PyUnicode_Substring(target, start, stop)
-        made = blank_list(stop - start if stop > start else 0)
-        while made and start < stop and start < target.size:
-            made.list_items[made.size] = hold(target.list_items[start])
-            made.size += 1
-            start += 1
-        return made
+        start = 0 if low is NONE else small_value(low)
+        return part(target, start, target.size if high is NONE else small_value(high))
     key = c.PySlice_New(low, high, step)
     if not key:
         return key

@@ -17,7 +17,7 @@ BEFORE_SAMPLING = Limits(steps=150_000, calls=25_000, results=2500, items=1_000_
 NEGLIGIBLE_MASS = 1e-6
 
 # A probe looks for a cycle, for a few steps and a small share of the search's work so far.
-PROBE_STEPS, WORK_PER_PROBE_STEP, PROBE_INTERVAL = 200, 400, 8
+PROBE_STEPS, WORK_PER_PROBE_STEP, PROBE_INTERVAL = 200, 2000, 8
 LAST_PROBE_STEPS = 5000  # before sampling
 
 # A search in which no probe has found a cycle still counts as endless if it gets this deep,
