@@ -27,7 +27,7 @@ FRAMES_NEED_STACK = sys.version_info < (3, 12)
 BYTES_PER_FRAME = 1536  # pages that are not reached cost nothing
 SECONDS_TO_STOP = 10.0  # chains in other processes first send their draws
 SAFE_FRAMES = 3000  # for an ordinary thread's stack
-THRESHOLDS = 10_000, 50, 100  # of the collector: a model makes many objects, and few cycles
+THRESHOLDS = 10_000, 200, 25  # of the collector: a model makes many objects, and few cycles
 
 _lock = _thread.allocate_lock()
 _idle: list["_Worker"] = []

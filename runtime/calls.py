@@ -47,6 +47,8 @@ def is_model_code(function: Function) -> bool:
 class _Versions(dict[tuple[object, str, str], Any]):
     """What each program has answered, by a function's name and a style."""
 
+    __slots__ = ()
+
 
 def version(function: Function, style: str) -> Function | None:
     """A compiled function in another style, over the same captured variables, if it has one."""

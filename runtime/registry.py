@@ -103,6 +103,8 @@ def _load(home: str) -> None:
 
 
 class _Methods(dict[type, dict[str, Callable[..., Value]]]):
+    __slots__ = ()
+
     def __missing__(self, kind: type) -> dict[str, Callable[..., Value]]:
         owners = kind.__mro__[::-1]
         for owner in owners:

@@ -75,7 +75,7 @@ class Handler:
         self.run, self.parent = run, parent
 
     def sample(self, dist: Any, options: dict[str, Value] | None) -> Value:
-        self.run.effect("a random draw", portable=True)
+        self.run.effect("a random draw", True)
         return dist.draw(self.run.noise)
 
     def factor(self, score: Value) -> None:

@@ -17,6 +17,7 @@ from pywebppl.runtime.compiled import versions, watch
 from pywebppl.runtime.compiled.backlog import Backlog, Job
 from pywebppl.runtime.compiled.interpreter import Interpreter
 from pywebppl.runtime.compiled.listings import Instruction, Listing, Lowered
+from pywebppl.runtime.compiled.outlines import outline
 from pywebppl.runtime.compiled.routes import Route, Routes
 from pywebppl.runtime.compiled.store import name_of
 from pywebppl.runtime.compiled.support import cpython
@@ -30,9 +31,8 @@ CALLS_TO_LOAD, CALLS_TO_LOWER = 5, 200
 CALLS_A_SIGHTING = 100  # what it counts for, to be found running
 # In instructions that `machine` has performed, of which it does about 100 million a second.
 WORK_TO_LOAD, WORK_TO_SPECIALISE, WORK_IF_ALWAYS = 2_000, 60_000, 300
-PROFILING = 3  # times as long, before it is specialised again
 MUCH_WORK = 2_000_000  # in a second, for specialised code to leave
-FEW_CALLS, FARTHEST_CALLER = 2, 6
+FEW_CALLS, FARTHEST_CALLER = 2, 12
 FRAMES_LOOKED_AT = 30
 CO_OPTIMIZED = 1  # the flag of a function's code
 
@@ -155,31 +155,29 @@ class Engine:
 
     def review(self, listing: Listing, is_eager: bool) -> None:
         work, least = listing[Header.work], WORK_IF_ALWAYS if is_eager else WORK_TO_SPECIALISE
-        if self.backlog.will_inline(listing):
+        if at_fault := listing.doubted:
+            for inlined in at_fault.outlines:
+                self.trust(inlined, least)
+            if any(outline(x) & ~cases for x, cases in at_fault.outlines.items()):
+                self.specialise(at_fault)
+        elif self.backlog.will_inline(listing):
             listing.count_anew(least)
-        elif listing.entry is None:
+        elif listing.entry:
+            self.doubt(listing, least)
+        else:
             listing[Header.next_look] = work + max(least // 64, min(3 * work, least))
             chain = self.callers(listing)
             if not (work >= WORK_TO_LOAD and any(map(self.load, chain))) and work >= least:
                 self.specialise(chain[0])
-        elif listing.doubted is None:
-            self.doubt(listing, least)
-        else:
-            is_at_fault = listing.doubted is listing
-            for inlined in listing.outlines if is_at_fault else [listing]:
-                self.trust(inlined, least)
-            if is_at_fault and any(versions.outline(x) & ~y for x, y in listing.outlines.items()):
-                self.specialise(listing)
 
     def doubt(self, listing: Listing, least: int) -> None:
         """If its code leaves much work, it and all that it inlines are profiled for a while."""
         if listing[Header.work] > (perf_counter() - listing.since) * MUCH_WORK:
             listing.patience *= 2
             for inlined in listing.outlines:
-                if inlined.entry:
-                    inlined.doubted = listing
-                    inlined.count_anew(PROFILING * least * (1 if inlined is listing else 2))
-                    self.route(inlined.function).lead_to(self.support["perform_call"])
+                inlined.doubted = listing
+                inlined.count_anew(least)
+                self.route(inlined.function).lead_to(self.support["perform_call"])
         else:
             listing.count_anew(least * listing.patience)
 

@@ -14,6 +14,7 @@ from pywebppl.runtime.compiled.watch import LINKAGE
 from pywebppl.runtime.frames import Site
 
 NOWHERE = -1
+LARGEST_INLINED = 45  # in instructions that have run
 RARE = 1000  # what happens once in so many runs is left to `machine`
 _FIRST, _RUNS, _OPERANDS = (
     cast(Field, field).offset // 8 for field in (Header.first, Step.runs, Step.operands)
@@ -136,8 +137,14 @@ class Listing:
 
     def may_inline(self, callee: "Listing") -> bool:
         """The runtime's code serves any model. A model's is compiled anew each time, so it leaves
-        the methods of inference to that."""
-        return not (callee.name.startswith("inference.") if self.is_model else callee.is_model)
+        the methods of inference to that. A large function is compiled only once."""
+        if callee.name.startswith("inference.") if self.is_model else callee.is_model:
+            return False
+        return (
+            0
+            < callee.size()
+            <= LARGEST_INLINED * (3 if callee.is_model and not callee.entry else 1)
+        )
 
     def profile(self, position: int) -> Profile:
         start = self.starts[position] + _RUNS

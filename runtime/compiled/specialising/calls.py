@@ -21,8 +21,8 @@ from pywebppl.runtime.compiled.support.layout import IS_ABSTRACT, Object
 from pywebppl.runtime.compiled.tables import class_at, in_class, is_settled
 from pywebppl.runtime.frames import UNBOUND
 
-# A callee is inlined if it is tiny, or is called often enough for its size and there is room.
-TINY, LARGEST_INLINED, LEAST_SHARE = 10, 120, 0.05  # instructions that have run; of the calls
+# A callee is inlined while there is room, if it is tiny or is called often enough.
+TINY, LEAST_SHARE = 10, 0.05  # instructions that have run; of the calls
 ROOM, DEEPEST = 2000, 12  # values of LLVM's; calls
 _OF_A_NUMBER: list[Any] = [float, int, abs, math.floor, operator.neg, operator.index, *DOMAINS]
 _BY_ADDRESS = {id(f): f for f in _OF_A_NUMBER if type(f) is not type}
@@ -107,10 +107,8 @@ class Calls(Objects):
         missing, size = listing.function.__code__.co_argcount - count, listing.size()
         if missing > listing.lowered.defaults or (missing < 0 and not listing.rest):
             return False
-        is_worth_it = (
-            size <= LARGEST_INLINED and self.state.weight >= LEAST_SHARE and self.size < ROOM
-        )
-        return chain[0].may_inline(listing) and size > 0 and (is_worth_it or (size <= TINY and self.size < 2 * ROOM))
+        room = 2 * ROOM if size <= TINY else ROOM if self.state.weight >= LEAST_SHARE else 0
+        return self.size < room and chain[0].may_inline(listing)
 
     def inlined(
         self, callee: Value, seen: int, args: list[Value], constructs: bool = False

@@ -4,13 +4,13 @@ from types import FunctionType
 from typing import Any
 
 from pywebppl.runtime.compiled.listings import Listing
+from pywebppl.runtime.compiled.outlines import outline
 from pywebppl.runtime.compiled.specialising import Specialised
 from pywebppl.runtime.compiled.specialising.calls import Calls
 from pywebppl.runtime.compiled.specialising.state import OBJECT, Call, State, Value
 from pywebppl.runtime.compiled.support import calling, errors, machine
 from pywebppl.runtime.compiled.support.layout import VARIOUS, Header, Thread
 from pywebppl.runtime.compiled.tables import Known
-from pywebppl.runtime.compiled.versions import outline
 
 _ARGUMENTS = "%function", "%args", "%count", "%thread"
 
@@ -18,7 +18,7 @@ _ARGUMENTS = "%function", "%args", "%count", "%thread"
 class _Function(Calls):
     def __init__(self, known: Known, listing: Listing) -> None:
         super().__init__(known)
-        self.plans, self.inlines, self.listing = {}, {}, listing
+        self.plans, self.inlines, self.listing, self.earlier = {}, {}, listing, listing.outlines
         self.call = Call(self.constant("met", None, listing), None)
         self.state = self.open_block(State())
 
@@ -100,4 +100,8 @@ class _Function(Calls):
 
 def specialise(known: Known, listing: Listing) -> Specialised:
     function = _Function(known, listing)
-    return Specialised(function.whole(), function.table, {x: outline(x) for x in function.inlines})
+    return Specialised(
+        function.whole(),
+        function.table,
+        {x: outline(x, listing.outlines.get(x, 0)) for x in function.inlines},
+    )

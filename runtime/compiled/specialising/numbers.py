@@ -58,6 +58,8 @@ class Numbers(Steps):
         return self.on_integers(how, a, b) if self.profile.result == id(int) else None
 
     def on_floats(self, how: int, a: Value, b: Value) -> Value | None:
+        if how == cpython.FLOOR_DIVIDE and b.known == 1.0:
+            return Value(FLOAT, self.support(operators.floored, self.number(a, FLOAT)), float)
         if how > cpython.MODULO:
             return None
         x, y = self.number(a, FLOAT), self.number(b, FLOAT)

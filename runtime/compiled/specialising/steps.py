@@ -3,10 +3,19 @@
 from collections.abc import Callable
 from typing import Any
 
-from pywebppl.runtime.compiled.listings import NOWHERE, Instruction, Profile, function_for, is_rare
+from pywebppl.runtime.compiled.listings import (
+    NOWHERE,
+    Instruction,
+    Listing,
+    Profile,
+    function_for,
+    is_rare,
+)
+from pywebppl.runtime.compiled.outlines import widened
 from pywebppl.runtime.compiled.specialising.joins import Joins, Top, lasting_kinds
 from pywebppl.runtime.compiled.specialising.state import BOOL, OBJECT, UNKNOWN, VIRTUAL, Value
 from pywebppl.runtime.compiled.support import calling, errors, guesses, machine, operations
+from pywebppl.runtime.compiled.support.layout import Header
 from pywebppl.runtime.compiled.tables import class_at
 from pywebppl.runtime.errors import Signal
 
@@ -21,8 +30,10 @@ class Steps(Joins):
     for a test is a boolean; or None, to leave the instruction to its support functions.
 
     loops: how many it is in.
+    earlier: the outlines of the code that this will replace, whose ways it keeps.
     """
 
+    earlier: dict[Listing, int]
     loops = 0
 
     @property
@@ -33,7 +44,8 @@ class Steps(Joins):
     def profile(self) -> Profile:
         call = self.call
         if (found := call.profiles.get(call.position)) is None:
-            found = call.profiles[call.position] = call.listing.profile(call.position)
+            earlier = self.earlier.get(call.listing, 0)
+            found = call.profiles[call.position] = widened(call.listing, call.position, earlier)
         return found
 
     def follow(self, position: int, end: int) -> None:
@@ -265,6 +277,12 @@ class Steps(Joins):
         """Tries a loop with what is assumed at its top so far."""
         self.call.position, self.using, self.state = position, (), entry.copy()
         self.state.label, self.state.lines = entry.label, entry.lines
+        before = (
+            self.call.listing.profile(position - 1).runs
+            if position
+            else self.call.listing[Header.calls]
+        )
+        self.state.weight *= max(1.0, self.profile.runs / max(1, before))
         top.enter()
         is_awake = self.emit(f"icmp sge i64 {self.support(calling.tick, '%thread')}, 0")
         self.unless(is_awake, self.exit(True))  # or else it was interrupted

@@ -12,7 +12,6 @@ from pywebppl.runtime.compiled.support.cpython import (
     FALSE,
     FUNCTION,
     GET_ITEM,
-    GLOBALS,
     MODULE,
     NONE,
     TRUE,
@@ -87,10 +86,10 @@ def guess_attribute(x: Objects, step: Step) -> Object:
 
 @inlined
 def slot_of(target: Object, step: Step) -> Objects:
-    """Where an attribute is kept, if it is a slot; otherwise `NULL`."""
+    """Where an attribute is to be put, if it is a slot; otherwise `NULL`."""
     meaning = current_meaning(step.name, target.type)
-    place: Objects = offset(target, meaning.slot) if meaning.slot_tag == target.type.tag else NULL
-    return place
+    place: Objects = offset(target, meaning.slot)
+    return place if meaning.slot_tag == target.type.tag and meaning.is_writable else NULL
 
 
 def other_attribute(target: Object, step: Step) -> Object:
@@ -100,10 +99,8 @@ def other_attribute(target: Object, step: Step) -> Object:
         return value
     if meaning.constant_tag == target.type.tag:
         return meaning.in_class
-    if target.type is FUNCTION and meaning.in_class:
-        return (
-            target.globals if step.name is GLOBALS else target.code if step.name is CODE else NULL
-        )
+    if target.type is FUNCTION and step.name is CODE:
+        return target.code
     if meaning.in_class or (target.type is not FUNCTION and target.type is not MODULE):
         return NULL
     table = target.attributes if target.type is FUNCTION else target.contents

@@ -167,7 +167,8 @@ class Meaning:
     slot_tag: int = at(4, 32)
     method_tag: int = at(8, 32)
     constant_tag: int = at(12, 32)
-    slot: int = at(16)
+    slot: int = at(16, 32)
+    is_writable: int = at(20, 32)
     in_class: Object = at(24)
 
 
@@ -233,7 +234,7 @@ class Header:
     wanted, rest: its parameters; and 1 if it takes more arguments, or 2 if it also reads them.
     given: how many arguments its calls have had, plus 1; or `VARIOUS`.
     work, next_look: the instructions that `machine` has performed, and when to tell the engine.
-    called_by: what called it last, if that always calls it from there and is not specialised.
+    called_by: what called it last, if it mostly calls it from there and is not specialised.
     """
 
     registers: int = at(0)
@@ -294,8 +295,7 @@ class Process:
     meet_function: Object = at(24)
     note_passage: Object = at(32)
     undefined: Object = at(40)
-    performed: int = at(48)  # instructions, by `machine`
-    latest: Header = at(56)  # what is performing one, if that always calls the same function
+    latest: Header = at(48)  # what `machine` is performing, if that always calls the same function
 
 
 STRUCTURES = [Object, Keys, Definition, Counter, Pool, Meaning, Name, Routing, Step, Header]

@@ -178,7 +178,6 @@ def proceed(
                 if i < RESULT:
                     note(step, i, x[i])
             listing.work += 1
-            PROCESS.performed += 1
             PROCESS.latest = listing if has_one_callee(step) else NULL
             if listing.is_model:
                 thread.site = step.own_site
@@ -217,6 +216,8 @@ def leave(
     objects = on_stack(count + 1)
     objects[0] = NULL
     at = 1
+    error = on_stack(3)  # CPython cannot make a function while one is being raised
+    c.PyErr_Fetch(error, offset(error, 8), offset(error, 16))
     for i in range(1, count + 1):
         how = integer_at(plan, at, 32)
         which = integer_at(plan, at + 1, 32)
@@ -228,26 +229,28 @@ def leave(
             objects[i] = hold(table[which]) if how == IN_TABLE else boxed(how, values[which])
         if not objects[i] and how != OWNED:
             return NULL
+    c.PyErr_Restore(error[0], error[1], error[2])
     first = integer_at(plan, at, 32)
     result = objects[first] if first > 0 else NULL
     if result:
         hold(result)
     is_done = first >= 0
-    performed = PROCESS.performed
     listing = routing_of(function.code).listing
     listing.work += LEAVING
     # Before it goes on, since a recursion may not come back for long.
-    if listing.work > listing.next_look and not c.PyErr_Occurred() and not tell_engine(function):
+    if listing.work > listing.next_look and not error[0] and not tell_engine(function):
         release_any(result)
         result = NULL
         is_done = True
     at += 1
     while integer_at(plan, at, 32) >= 0:
+        inner = table[integer_at(plan, at, 32)]
+        work = inner.work
         result = resumed(offset(plan, 4 * at), objects, table, is_done, result, thread)
+        listing.work += inner.work - work if inner is not listing and inner.work > work else 0
         is_done = True
         at += 5 + 2 * integer_at(plan, at + 4, 32)
     release_all(objects, count + 1)
-    listing.work += PROCESS.performed - performed
     return result
 
 

@@ -13,7 +13,8 @@ from pywebppl.runtime.compiled.support.layout import (
 )
 from pywebppl.runtime.compiled.support.operators import descends
 
-OBJECT_SLOT = 16  # the `slot_kind` of what `__slots__` declares
+OBJECT_SLOT, OPTIONAL_SLOT = 16, 6  # the `slot_kind` that `__slots__` declares, and one of C's
+READ_ONLY = 1
 NO_TAG = -1
 
 
@@ -35,8 +36,9 @@ def learn(name: Name, kind: Object) -> Meaning:
     if found and kind.on_get is OBJECT.on_get:
         if found.type is SLOT:
             slot = found.described
-            is_plain = slot.slot_kind == OBJECT_SLOT and not slot.slot_flags
-            if is_plain and kind.on_set is OBJECT.on_set and descends(kind, found.contents):
+            is_plain = slot.slot_kind == OBJECT_SLOT or slot.slot_kind == OPTIONAL_SLOT
+            if is_plain and slot.slot_flags <= READ_ONLY and descends(kind, found.contents):
+                meaning.is_writable = int(not slot.slot_flags and kind.on_set is OBJECT.on_set)
                 meaning.slot_tag = tag
                 meaning.slot = slot.slot_offset
         elif not (kind.dict_offset or kind.flags & MANAGES_MORE):

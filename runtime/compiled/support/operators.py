@@ -91,6 +91,16 @@ def modulo(x: float, y: float) -> float:
     return other_modulo(x, y)
 
 
+@inlined
+def floored(x: float) -> float:
+    """`x // 1.0`"""
+    return float(int(x)) if x > 0.0 and x < EXACT else other_floored(x)
+
+
+def other_floored(x: float) -> float:
+    return x - x if x - x != 0.0 else float(below(x, int(x))) if x < 0.0 and x > -EXACT else x
+
+
 def other_modulo(x: float, y: float) -> float:
     rest = fmod(x, y)
     if rest == 0.0:
@@ -130,8 +140,8 @@ def other_arithmetic(how: int, a: Object, b: Object) -> Object:
         y = b.number
         if op == MODULO and y != 0.0:
             return new_float(modulo(x, y))
-        if op == FLOOR_DIVIDE and y == 1.0 and x > 0.0 and x < EXACT:
-            return new_float(float(int(x)))
+        if op == FLOOR_DIVIDE and y == 1.0:
+            return new_float(floored(x))
     elif a.type is BOOL and b.type is BOOL and (op == AND or op == OR):
         return new_bool((a is TRUE and b is TRUE) if op == AND else (a is TRUE or b is TRUE))
     elif op == ADD and a.type is STR and b.type is STR:
