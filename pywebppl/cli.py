@@ -9,7 +9,7 @@ from pywebppl.command.streams import prepare_streams
 from pywebppl.stack import THRESHOLDS
 
 _BLAS_THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
-_BUSY_AT_EXIT = ("multiprocessing", "pywebppl.packages", "coverage", "cProfile")
+_BUSY_AT_EXIT = ("multiprocessing", "coverage", "cProfile")
 _FIRST_OBJECTS = 200_000
 
 

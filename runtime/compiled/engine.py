@@ -31,6 +31,7 @@ CALLS_TO_LOAD, CALLS_TO_LOWER = 5, 200
 CALLS_A_SIGHTING = 100  # what it counts for, to be found running
 # In instructions that `machine` has performed, of which it does about 100 million a second.
 WORK_TO_LOAD, WORK_TO_SPECIALISE, WORK_IF_ALWAYS = 2_000, 60_000, 300
+LINES_TO_BET, MOST_CAUTION = 2000, 30  # of LLVM's text, which take it 50 ms; a factor
 MUCH_WORK = 2_000_000  # in a second, for specialised code to leave
 FEW_CALLS, FARTHEST_CALLER = 2, 12
 FRAMES_LOOKED_AT = 30
@@ -153,8 +154,14 @@ class Engine:
             chain.insert(0, caller)
         return chain
 
+    def least_work(self) -> int:
+        """For a function to be specialised. The first few are a good bet, but the more has been
+        compiled for a program, the more each further one must have shown."""
+        compiled = watch.watched[get_ident()].linkage.lines_compiled
+        return WORK_TO_SPECIALISE * min(1 + compiled // LINES_TO_BET, MOST_CAUTION)
+
     def review(self, listing: Listing, is_eager: bool) -> None:
-        work, least = listing[Header.work], WORK_IF_ALWAYS if is_eager else WORK_TO_SPECIALISE
+        work, least = listing[Header.work], WORK_IF_ALWAYS if is_eager else self.least_work()
         if at_fault := listing.doubted:
             for inlined in at_fault.outlines:
                 self.trust(inlined, least)
@@ -167,7 +174,12 @@ class Engine:
         else:
             listing[Header.next_look] = work + max(least // 64, min(3 * work, least))
             chain = self.callers(listing)
-            if not (work >= WORK_TO_LOAD and any(map(self.load, chain))) and work >= least:
+            is_new = listing.entry is None  # or else LLVM has failed on it
+            if (
+                is_new
+                and not (work >= WORK_TO_LOAD and any(map(self.load, chain)))
+                and work >= least
+            ):
                 self.specialise(chain[0])
 
     def doubt(self, listing: Listing, least: int) -> None:
@@ -196,7 +208,8 @@ class Engine:
     def specialise(self, listing: Listing) -> None:
         from pywebppl.runtime.compiled.specialising.function import specialise
 
-        self.backlog.add(listing, specialise(self, listing))
+        self.backlog.add(listing, made := specialise(self, listing))
+        watch.watched[get_ident()].linkage.lines_compiled += made.text.count("\n")
 
     def compile_one(self) -> bool:
         """Gives whether any was waiting."""
@@ -232,4 +245,6 @@ class Engine:
     def rest(self) -> None:
         """No program has run for a while."""
         self.backlog.clear()
+        for listing in [listing for listing in self.listings.values() if listing.doubted]:
+            self.trust(listing, WORK_TO_SPECIALISE)
         self.interpreter.drain_pools()

@@ -14,7 +14,7 @@ from pywebppl.runtime.compiled.watch import LINKAGE
 from pywebppl.runtime.frames import Site
 
 NOWHERE = -1
-LARGEST_INLINED = 45  # in instructions that have run
+LARGEST_INLINED = 42  # in instructions that have run
 RARE = 1000  # what happens once in so many runs is left to `machine`
 _FIRST, _RUNS, _OPERANDS = (
     cast(Field, field).offset // 8 for field in (Header.first, Step.runs, Step.operands)

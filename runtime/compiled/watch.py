@@ -40,11 +40,13 @@ class Linkage:
     fixed: the globals that keep their values, such as the library's functions.
     trees: code with its syntax tree. definitions: the same, for each function in the first `read`.
     looks: how often the watcher has found it running.
+    lines_compiled: of LLVM's text, while it was running.
     machine_code: it lasts as long as the program's functions.
     """
 
     def __init__(self, fixed: dict[str, Any], trees: list[tuple[CodeType, Any]]) -> None:
         self.fixed, self.trees, self.read, self.looks = fixed, trees, 0, 0
+        self.lines_compiled = 0
         self.definitions: dict[CodeType, Any] = {}
         self.machine_code: list[object] = []
 

@@ -3,7 +3,6 @@
 import ast
 from types import CodeType, FunctionType
 
-from pywebppl.runtime.compiled.constants import made
 from pywebppl.runtime.compiled.definitions import Definition, position_of_code
 from pywebppl.runtime.compiled.lowering.expressions import Expressions
 from pywebppl.runtime.compiled.lowering.instructions import Operand
@@ -45,10 +44,6 @@ class Calls(Expressions):
                     return self.result("call_with_keywords", *given, names)
         return super().evaluated(node)
 
-    def known(self, node: ast.expr) -> object:
-        """The value of a constant global, or else None."""
-        return (recipe := self.fixed(node)) and made(recipe, self.function)
-
     def call(self, callee: ast.expr, args: list[ast.expr]) -> Operand:
         function = self.known(callee)
         if any(function is x for x in _READS_FRAME) and not (function is vars and args):
@@ -58,6 +53,8 @@ class Calls(Expressions):
             given = [*map(self.value, [callee, *args[:first]]), self.tuple_of(args[first:])]
             return self.result("call_with_rest", *given)
         match callee, args:
+            case _, [arg] if function is type:
+                return self.result("type", self.value(arg))
             case _, [arg, ast.Constant(str() as name), default] if function is getattr:
                 if name not in dir(FunctionType):
                     given = [self.value(arg), self.value(default)]

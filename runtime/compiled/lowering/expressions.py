@@ -116,6 +116,10 @@ class Expressions(Variables):
                 return "attribute", owner, node.attr
         return None
 
+    def known(self, node: ast.expr) -> object:
+        """The value of a constant global, or else None."""
+        return (recipe := self.fixed(node)) and made(recipe, self.function)
+
     def either(self, test: ast.expr, then: ast.expr, otherwise: ast.expr) -> Operand:
         result, yes, no, after = self.temporary(), Label(), Label(), Label()
         self.branch(test, yes, no)
@@ -172,6 +176,11 @@ class Expressions(Variables):
                     for label, side in zip(labels, (then, otherwise), strict=True):
                         self.start(label)
                         self.branch(side, yes, no)
+                case ast.Compare(
+                    ast.Call(callee, [x], []), [ast.Is() | ast.IsNot() as op], [kind]
+                ) if self.known(callee) is type and self.fixed(kind) and type(x) is not ast.Starred:
+                    labels = (yes, no) if isinstance(op, ast.Is) else (no, yes)
+                    self.fork(*labels, "if_class", self.value(x), self.value(kind))
                 case ast.Compare(first, ops, rights):
                     left = self.value(first)
                     for order, part in zip(ops, rights, strict=True):

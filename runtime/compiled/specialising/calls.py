@@ -24,7 +24,16 @@ from pywebppl.runtime.frames import UNBOUND
 # A callee is inlined while there is room, if it is tiny or is called often enough.
 TINY, LEAST_SHARE = 10, 0.05  # instructions that have run; of the calls
 ROOM, DEEPEST = 2000, 12  # values of LLVM's; calls
-_OF_A_NUMBER: list[Any] = [float, int, abs, math.floor, operator.neg, operator.index, *DOMAINS]
+_OF_A_NUMBER: list[Any] = [
+    float,
+    int,
+    abs,
+    math.floor,
+    operator.neg,
+    operator.invert,
+    operator.index,
+    *DOMAINS,
+]
 _BY_ADDRESS = {id(f): f for f in _OF_A_NUMBER if type(f) is not type}
 
 
@@ -140,10 +149,10 @@ class Calls(Objects):
             return self.state.fields[function][DEFAULTS_FIELD] or ENDED
         if is_library_function(function):
             return self.constant("attribute", function, "__defaults__")
-        text = self.load(self.text(function), Object.defaults)
+        text = (defaults := self.part(function, Object.defaults)).text
         self.guard(self.is_same(text, "null"), False)
         self.guard(self.emit(f"icmp eq i64 {self.load(text, Object.size, INT)}, {count}"))
-        return self.borrowed(text, function)
+        return defaults
 
     def enter(self, call: Call, function: Value, args: list[Value]) -> None:
         lowered, wanted = call.listing.lowered, call.listing.function.__code__.co_argcount
@@ -201,24 +210,21 @@ class Calls(Objects):
             )
         if function is bool:
             return self.truth(args[0], seen)
-        if function in (type, callable, len, tuple):
-            return self.of_anything(function, args[0], self.typed(args[0], seen, function is len))
-        return None
-
-    def of_anything(self, function: Any, value: Value, kind: type | None) -> Value | None:
         if function is len:
-            return self.length(value) if kind in SIZED else None
+            return self.length(args[0]) if self.typed(args[0], seen) in SIZED else None
         if function is tuple:
-            return value if kind is tuple else None
-        if kind and is_settled(kind):
-            is_callable = in_class(kind, "__call__") is not UNBOUND
-            return self.class_constant(kind) if function is type else self.literal(is_callable)
-        text = self.load(self.text(self.real(value)), Object.type)
-        if function is type:  # a class outlives its instances: it is part of a cycle
-            return Value(OBJECT, text, None, value)
-        return self.flag(self.emit(f"icmp ne ptr {self.load(text, Object.on_call)}, null"))
+            return args[0] if self.typed(args[0], seen, False) is tuple else None
+        return self.is_callable(args[0]) if function is callable else None
+
+    def is_callable(self, value: Value) -> Value:
+        if (kind := self.typed(value, self.profile.second, False)) and is_settled(kind):
+            return self.literal(in_class(kind, "__call__") is not UNBOUND)
+        text = self.load(self.load(self.text(self.real(value)), Object.type), Object.on_call)
+        return self.flag(self.emit(f"icmp ne ptr {text}, null"))
 
     def of_method(self, method: Any, target: Value, *args: Value) -> Value | None:
+        if self.kind_of(target) not in (list, float, str):
+            return None
         if method is list.append and len(args) == 1:
             return self.on_append(target, args[0])
         if method is list.pop and not args:

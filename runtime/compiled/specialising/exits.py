@@ -30,6 +30,10 @@ class _Plan:
             return self.numbers[value] if value else 0
         if value.known is not UNKNOWN:
             self.words += layout.IN_TABLE, value.entry
+        elif value.home:
+            whole, offset = value.home
+            place = (layout.IN_OBJECT, self.number(whole)) if whole else (layout.IN_CALL,)
+            self.words += *place, offset
         elif value.form == VIRTUAL:
             assert value.source
             fields = [*map(self.number, self.state.fields[value])]

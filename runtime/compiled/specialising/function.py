@@ -22,9 +22,18 @@ class _Function(Calls):
         self.call = Call(self.constant("met", None, listing), None)
         self.state = self.open_block(State())
 
+    def argument(self, position: int) -> Value:
+        """That before the first is the function."""
+        if position < 0:
+            value = Value(OBJECT, "%function", FunctionType)
+        else:
+            value = Value(OBJECT, self.load("%args", 8 * position))
+        value.home = None, position
+        return value
+
     def begin(self) -> None:
         """A call that is unlike the earlier ones is left to `machine`."""
-        listing, function = self.listing, Value(OBJECT, "%function", FunctionType)
+        listing, function = self.listing, self.argument(-1)
         wanted, given = listing[Header.wanted], listing[Header.given] - 1
         least, self.state.exit = wanted - listing.lowered.defaults, "refused"
         if listing.is_model:
@@ -34,11 +43,11 @@ class _Function(Calls):
         self.guard(self.support(calling.has_stack, "%function", "%thread"))
         if given != VARIOUS - 1:
             self.guard(self.emit(f"icmp eq i64 %count, {given}"))
-            args = [Value(OBJECT, self.load("%args", 8 * i)) for i in range(given)]
+            args = [*map(self.argument, range(given))]
         else:
             self.guard(self.emit(f"icmp sge i64 %count, {least}"))
             self.guard("true" if listing.rest else self.emit(f"icmp sle i64 %count, {wanted}"))
-            args = [Value(OBJECT, self.load("%args", 8 * i)) for i in range(least)]
+            args = [*map(self.argument, range(least))]
         if len(args) < wanted:
             defaults = self.defaults(function, listing.lowered.defaults)
             for i in range(len(args), wanted):
@@ -47,6 +56,7 @@ class _Function(Calls):
                     default.text = self.support(
                         calling.argument, "%args", "%count", i, default.text
                     )
+                    default.home = None
                 args.append(default)
         is_ready = self.emit(f"icmp sge i64 {self.support(calling.begin_call, '%thread')}, 0")
         self.unless(is_ready, "failed")
@@ -72,7 +82,14 @@ class _Function(Calls):
             plans.append(f"@plan.{label} = private constant [{len(words)} x i32] [{listed}]")
         lines += "leaving:", "%chosen = load ptr, ptr %plan", "br label %left"
         self.ending(
-            "left", machine.leave, "%function", "%chosen", "%values", "@python.table", "%thread"
+            "left",
+            machine.leave,
+            "%function",
+            "%args",
+            "%chosen",
+            "%values",
+            "@python.table",
+            "%thread",
         )
         self.ending("no_memory", errors.run_out_of_memory)
         self.ending("failed", None)

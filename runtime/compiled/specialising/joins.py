@@ -138,6 +138,8 @@ class Joins(Exits):
         result.fields = {x: tuple(joined([state.fields[x] for state in states])) for x in virtuals}
         kinds = {value: self.common_kind(states, (value,) * len(states)) for value in result.kinds}
         result.kinds = {value: kind for value, kind in kinds.items() if kind}
+        for phi in phis.values():
+            result.learn(phi, phi.kind)
         if any(state.site is not result.site for state in states):
             result.site = None
 

@@ -137,6 +137,10 @@ class Numbers(Steps):
             return x
         if function is float:
             return Value(FLOAT, self.number(x, FLOAT), float)
+        if kind is int and function in (operator.neg, operator.invert):
+            return self.int_(
+                self.emit(f"sub i64 {0 if function is operator.neg else -1}, {self.number(x, INT)}")
+            )
         if kind is not float:
             return None
         text = self.number(x, FLOAT)

@@ -74,6 +74,15 @@ class Objects(Numbers):
             self.state.kinds[a] = type(None)
         return self.literal(True)
 
+    def on_type(self, value: Value) -> Value:
+        if (kind := self.typed(value, self.profile.first, False)) and is_settled(kind):
+            return self.class_constant(kind)
+        text = self.load(self.text(value := self.real(value)), Object.type)
+        return Value(OBJECT, text, None, value)  # a class outlives its instances: it is in a cycle
+
+    def on_if_class(self, value: Value, kind: Value) -> Value:
+        return self.on_if_is(self.on_type(value), kind)
+
     def on_if_in(self, wanted: Value, classes: Value) -> Value | None:
         if type(classes.known) is not frozenset or {*map(type, classes.known)} != {type}:
             return None
@@ -103,7 +112,7 @@ class Objects(Numbers):
             return self.constant("item", items, position)
         if items.form == VIRTUAL:
             return self.state.fields[items][position] or ENDED
-        return self.borrowed(self.load(items.text, TUPLE_ITEMS + 8 * position), items)
+        return self.part(items, TUPLE_ITEMS + 8 * position)
 
     def on_captured(self, function: Value) -> Value:
         if function.form == VIRTUAL:
@@ -111,7 +120,7 @@ class Objects(Numbers):
         elif is_library_function(function):
             closure = self.constant("attribute", function, "__closure__")
         else:
-            closure = self.borrowed(self.load(self.text(function), Object.closure), function)
+            closure = self.part(function, Object.closure)
         assert closure
         return self.tuple_item(closure, self.instruction.detail)
 
@@ -238,8 +247,9 @@ class Objects(Numbers):
         return self.emit(f"getelementptr inbounds ptr, ptr {first}, i64 {position}")
 
     def item_at(self, items: Value, position: str) -> Value:
-        text = self.load(self.item_place(items, position), 0)
-        return self.borrowed(text, items if self.kind_of(items) is tuple else None)
+        if self.kind_of(items) is tuple and position.isdigit():
+            return self.part(items, TUPLE_ITEMS + 8 * int(position))
+        return self.borrowed(self.load(self.item_place(items, position), 0))
 
     def within(self, items: Value, key: Value) -> str:
         """The position that an index stands for."""

@@ -39,11 +39,17 @@ class References(Emitting):
         self.unless(self.is_same(text, "null"), "no_memory", False)
         return self.owned(text, kind)
 
-    def borrowed(self, text: str, unchanging: Value | None = None) -> Value:
-        """What some object holds. If that one is `unchanging`, they last equally long."""
-        value = Value(OBJECT, text)
-        if not (unchanging and self.state.is_lasting(unchanging)):
-            self.state.fragile[value] = None
+    def borrowed(self, text: str) -> Value:
+        self.state.fragile[value := Value(OBJECT, text)] = None
+        return value
+
+    def part(self, whole: Value, field: Any) -> Value:
+        """A field that never changes, and so lasts as long as its object."""
+        offset = getattr(field, "offset", field)
+        if not self.state.is_lasting(whole):
+            return self.borrowed(self.load(self.text(whole), offset))
+        value = Value(OBJECT, self.load(self.text(whole), offset))
+        value.home = whole, offset
         return value
 
     def virtual(self, like: Value, fields: Fields) -> Value:
@@ -123,7 +129,8 @@ class References(Emitting):
             text = self.support(making.blank_cell)
         else:
             text = self.support(making.new_instance, self.text(value.source))
-        self.state.replace(value, made := self.allocated(text, value.kind))
+        self.state.replace(value, made := self.allocated(text, None))
+        self.state.learn(made, value.kind)
         for i, field in enumerate(fields):
             if field:
                 self.store(text, first + 8 * i, self.given_away(field))

@@ -15,15 +15,17 @@ class Value:
     kind: its class, if that is certain. Of an object that has no `source`, `int` means one digit.
     known, entry: a constant itself, and its place in the table.
     source: what a virtual object is made like; the number in a new one; or what a class is of.
+    home: where an exit can find it again: at an offset in another value, or among the arguments.
     """
 
-    __slots__ = ("entry", "form", "kind", "known", "source", "text")
+    __slots__ = ("entry", "form", "home", "kind", "known", "source", "text")
 
     def __init__(
         self, form: str, text: str, kind: type | None = None, source: "Value | None" = None
     ) -> None:
         self.form, self.text, self.kind, self.source = form, text, kind, source
         self.known, self.entry = UNKNOWN, -1
+        self.home: tuple[Value | None, int] | None = None
 
 
 Fields = tuple[Value | None, ...]
@@ -104,6 +106,13 @@ class State:
         for value, fields in self.fields.items():
             if old in fields:
                 self.fields[value] = tuple([new if field is old else field for field in fields])
+
+    def learn(self, value: Value, kind: type | None) -> None:
+        """Of a new value. Only an object that is not built in may later get another `__class__`."""
+        if kind and kind.__module__ != "builtins":
+            value.kind, self.kinds[value] = None, kind
+        else:
+            value.kind = kind
 
     def is_lasting(self, value: Value) -> bool:
         return value not in self.owned and value not in self.fragile

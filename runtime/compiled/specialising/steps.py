@@ -86,6 +86,8 @@ class Steps(Joins):
         each = self.instruction
         if result is ENDED or (each.op.startswith("if_") and not self.decide(result)):
             return
+        if each.following == NOWHERE:  # it always raises
+            return self.give_up()
         if each.target != NOWHERE:
             self.state.frames[-1][each.target] = self.state.made.get(result, result)
         self.go_to(each.following)

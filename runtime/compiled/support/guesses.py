@@ -174,6 +174,15 @@ def guess_if_is(x: Objects, step: Step) -> Object:
     return TRUE if x[0] is x[1] else UNBOUND
 
 
+def guess_type(x: Objects, step: Step) -> Object:
+    kind: Object = x[0].type
+    return kind
+
+
+def guess_if_class(x: Objects, step: Step) -> Object:
+    return TRUE if x[0].type is x[1] else UNBOUND
+
+
 @inlined
 def guess_if_true(x: Objects, step: Step) -> Object:
     if x[0] is NONE or x[0] is FALSE:

@@ -146,16 +146,19 @@ class Counter:
 
 
 class Pool:
-    """Dead objects of one class, kept to be used again."""
+    """Dead objects of one class, kept to be used again. `lacked`: how often it has had none."""
 
     owner: Object = at(0)
     kept: int = at(8)
     capacity: int = at(16)
     spares: Objects = at(24)
+    lacked: int = at(32)
 
 
-POOL_BYTES, LARGEST_POOL = 32, 1 << 17
-FLOATS, INTEGERS, CELLS, FUNCTIONS, LISTS, RECORDS, TUPLES = range(7)  # then each size of tuple
+POOL_BYTES, LARGEST_POOL = 40, 1 << 19
+FLOATS, INTEGERS, CELLS, FUNCTIONS, LISTS, RECORDS, POSTPONED, TUPLES = range(
+    8
+)  # then each size of tuple
 LONGEST_POOLED = 16
 INSTANCES, INSTANCE_POOLS = TUPLES + LONGEST_POOLED + 1, 512
 
@@ -255,7 +258,7 @@ MOSTLY = 5  # a kind is the usual one if no more than one in so many is another
 VARIOUS, RESULT = -2, 3  # in a profile; the result's place in `seen`
 
 # What `machine.leave` is told of an object that it needs.
-OWNED, BORROWED, A_FLOAT, AN_INT, A_BOOL, IN_TABLE, TO_BUILD = range(7)
+OWNED, BORROWED, A_FLOAT, AN_INT, A_BOOL, IN_TABLE, IN_CALL, IN_OBJECT, TO_BUILD = range(9)
 
 
 class Visit:
@@ -295,7 +298,8 @@ class Process:
     meet_function: Object = at(24)
     note_passage: Object = at(32)
     undefined: Object = at(40)
-    latest: Header = at(48)  # what `machine` is performing, if that always calls the same function
+    latest: Header = at(48)  # what `machine` is performing, if that is what makes the next call
+    latest_step: Step = at(56)
 
 
 STRUCTURES = [Object, Keys, Definition, Counter, Pool, Meaning, Name, Routing, Step, Header]

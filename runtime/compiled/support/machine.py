@@ -29,6 +29,8 @@ from pywebppl.runtime.compiled.support.layout import (
     AN_INT,
     BORROWED,
     DEFAULTS,
+    IN_CALL,
+    IN_OBJECT,
     IN_TABLE,
     MOSTLY,
     NULL,
@@ -91,7 +93,7 @@ def kind_of(x: Object) -> int:
 @inlined
 def note(step: Step, position: int, x: Object) -> None:
     seen: Counter = offset(step.seen, 8 * position)
-    if x and seen.whole != kind_of(x):
+    if x and (seen.whole != address(x.type) or x.type is INT) and seen.whole != kind_of(x):
         note_another(step, seen, offset(step.misses, 8 * position), kind_of(x))
 
 
@@ -137,7 +139,8 @@ def perform_call(function: Object, args: Objects, count: int, thread: Thread) ->
         listing.is_model and thread.interprets_models
     ):
         return interpret(function, args, count, thread)
-    listing.called_by = PROCESS.latest
+    is_known = PROCESS.latest and has_one_callee(PROCESS.latest_step)
+    listing.called_by = PROCESS.latest if is_known else NULL
     if listing.work > listing.next_look and not tell_engine(function):
         return NULL
     listing.calls += 1
@@ -178,7 +181,8 @@ def proceed(
                 if i < RESULT:
                     note(step, i, x[i])
             listing.work += 1
-            PROCESS.latest = listing if has_one_callee(step) else NULL
+            PROCESS.latest = listing
+            PROCESS.latest_step = step
             if listing.is_model:
                 thread.site = step.own_site
             if step.perform is do_catch:
@@ -209,7 +213,7 @@ def proceed(
 
 
 def leave(
-    function: Object, plan: Objects, values: Objects, table: Objects, thread: Thread
+    function: Object, args: Objects, plan: Objects, values: Objects, table: Objects, thread: Thread
 ) -> Object:
     """Finishes what specialised code could not. `specialising/exits.py` writes the `plan`."""
     count = integer_at(plan, 0, 32)
@@ -225,6 +229,11 @@ def leave(
         if how == TO_BUILD:
             objects[i] = built(table[which], offset(plan, 4 * at), objects)
             at += 1 + integer_at(plan, at, 32)
+        elif how == IN_OBJECT:
+            objects[i] = hold(offset(objects[which], integer_at(plan, at, 32))[0])
+            at += 1
+        elif how == IN_CALL:
+            objects[i] = hold(args[which] if which >= 0 else function)
         else:
             objects[i] = hold(table[which]) if how == IN_TABLE else boxed(how, values[which])
         if not objects[i] and how != OWNED:

@@ -33,6 +33,7 @@ from pywebppl.runtime.compiled.support.memory import (
     DIGIT,
     discard,
     hold,
+    is_empty,
     pool_at,
     pool_of,
     replace,
@@ -53,7 +54,7 @@ def new_int(number: int) -> Object:
 
 
 def larger_int(number: int) -> Object:
-    if number < 0 or number >= DIGIT or pool_at(INTEGERS).kept == 0:
+    if number < 0 or number >= DIGIT or is_empty(pool_at(INTEGERS)):
         return c.PyLong_FromLongLong(number)
     x = take(pool_at(INTEGERS))
     x.size = ONE_DIGIT
@@ -63,7 +64,7 @@ def larger_int(number: int) -> Object:
 
 @inlined
 def new_float(number: float) -> Object:
-    if pool_at(FLOATS).kept == 0:
+    if is_empty(pool_at(FLOATS)):
         return c.PyFloat_FromDouble(number)
     x = take(pool_at(FLOATS))
     x.number = number
@@ -77,13 +78,13 @@ def new_bool(flag: bool) -> Object:
 
 @inlined
 def blank_cell() -> Object:
-    return take(pool_at(CELLS)) if pool_at(CELLS).kept else c.PyCell_New(NULL)
+    return c.PyCell_New(NULL) if is_empty(pool_at(CELLS)) else take(pool_at(CELLS))
 
 
 @inlined
 def blank_tuple(count: int) -> Object:
     """Its items must be set before anything else is made."""
-    if count > LONGEST_POOLED or pool_at(TUPLES + count).kept == 0:
+    if count > LONGEST_POOLED or is_empty(pool_at(TUPLES + count)):
         return c.PyTuple_New(count)
     made = take(pool_at(TUPLES + count))
     made.size = count
@@ -105,7 +106,7 @@ def new_tuple(items: Objects, count: int) -> Object:
 
 def blank_list(room: int) -> Object:
     """An empty list with room for that many items."""
-    if pool_at(LISTS).kept and room <= LONGEST_POOLED:
+    if room <= LONGEST_POOLED and not is_empty(pool_at(LISTS)):
         spare = take(pool_at(LISTS))
         if spare.allocated >= room:
             return spare
@@ -128,7 +129,7 @@ def new_list(items: Objects, count: int) -> Object:
 
 def blank_function(like: Object) -> Object:
     """A function with the code and names of another, but no defaults or closure yet."""
-    if pool_at(FUNCTIONS).kept == 0:
+    if is_empty(pool_at(FUNCTIONS)):
         made = c.PyFunction_New(like.code, like.globals)
         if not made:
             return made
@@ -147,7 +148,7 @@ def blank_function(like: Object) -> Object:
 def new_instance(kind: Object) -> Object:
     """Of a class that leaves `__new__` alone."""
     pool = pool_of(kind)
-    return take(pool) if pool.owner is kind and pool.kept else other_instance(kind)
+    return take(pool) if pool.owner is kind and not is_empty(pool) else other_instance(kind)
 
 
 def other_instance(kind: Object) -> Object:

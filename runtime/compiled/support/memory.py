@@ -34,6 +34,7 @@ from pywebppl.runtime.compiled.support.layout import (
     MINOR,
     NULL,
     POOL_BYTES,
+    POSTPONED,
     RECORDS,
     TUPLES,
     Object,
@@ -44,7 +45,7 @@ from pywebppl.runtime.compiled.support.layout import (
     offset,
 )
 
-DEEPEST_FREEING = 40  # beyond it CPython takes over, which can free a linked list of any length
+DEEPEST_FREEING = 40  # the rest of a linked list is postponed
 RECORD_ROOM = 5  # fields
 DIGIT = 1 << 30
 
@@ -97,6 +98,14 @@ def pool_of(kind: Object) -> Pool:
 
 
 @inlined
+def is_empty(pool: Pool) -> bool:
+    if pool.kept:
+        return False
+    pool.lacked += 1
+    return True
+
+
+@inlined
 def take(pool: Pool) -> Object:
     pool.kept -= 1
     spare: Object = pool.spares[pool.kept]
@@ -113,7 +122,10 @@ def keep(pool: Pool, x: Object) -> None:
 
 
 def keep_in_larger(pool: Pool, x: Object) -> None:
-    """A population of particles dies all at once, and is then made again."""
+    """A population of particles dies all at once, and is then made again. But what only CPython
+    makes would never be taken."""
+    if pool.capacity > pool.lacked and pool is not pool_at(POSTPONED):
+        return discard(x)
     capacity = 2 * pool.capacity if pool.capacity else 64
     spares = c.PyMem_Realloc(pool.spares, 8 * capacity) if capacity <= LARGEST_POOL else NULL
     if not spares:
@@ -123,6 +135,7 @@ def keep_in_larger(pool: Pool, x: Object) -> None:
     keep(pool, x)
 
 
+@inlined
 def discard(x: Object) -> None:
     if x.type is TUPLE and x.size == 0:  # CPython expects only one empty tuple
         x.size = 1
@@ -142,26 +155,28 @@ def drain() -> None:
 
 
 def free(x: Object) -> None:
+    x.refs = 1  # the collector may run meanwhile
     if x.type is FLOAT:
-        x.refs = 1
         return keep(pool_at(FLOATS), x)
     if is_small(x):
-        x.refs = 1
         return keep(pool_at(INTEGERS), x)
-    if x.type is STR or PROCESS.freeing == DEEPEST_FREEING:
-        return c._Py_Dealloc(x)
+    if x.type is STR:
+        return discard(x)
+    if PROCESS.freeing == DEEPEST_FREEING:
+        return keep(pool_at(POSTPONED), x)
     free_container(x)
 
 
 def free_container(x: Object) -> None:
-    x.refs = 1  # the collector may run meanwhile
     PROCESS.freeing += 1
     pool = emptied(x)
-    PROCESS.freeing -= 1
     if pool:
-        return keep(pool, x)
-    x.refs = 0
-    c._Py_Dealloc(x)
+        keep(pool, x)
+    else:
+        discard(x)
+    while PROCESS.freeing == 1 and pool_at(POSTPONED).kept:
+        release(take(pool_at(POSTPONED)))
+    PROCESS.freeing -= 1
 
 
 @inlined

@@ -28,6 +28,7 @@ from pywebppl.runtime.compiled.support.layout import (
 from pywebppl.runtime.compiled.support.memory import (
     RECORD_ROOM,
     hold,
+    is_empty,
     is_small,
     pool_at,
     release,
@@ -183,7 +184,7 @@ def new_dict(pairs: Objects, count: int) -> Object:
 
 def new_record(like: Object, values: Objects, count: int) -> Object:
     """A dictionary with the same keys as another, all strings, whose values are its own lists."""
-    if count > RECORD_ROOM or pool_at(RECORDS).kept == 0:
+    if count > RECORD_ROOM or is_empty(pool_at(RECORDS)):
         made = c.PyDict_Copy(like)
         if made:
             for i in range(count):

@@ -85,9 +85,11 @@ class Samples:
             if not (-inf if score is None else score) > scores[0]:
                 return
             del values[:], scores[:], self.counts[:], (originals.copies if originals else [])[:]
-        if values and value is values[-1] and score == scores[-1] and not originals:
-            self.counts[-1] += 1
-            return
+        if values and score == scores[-1] and not originals:
+            last = values[-1]
+            if value == last != 0.0 if type(value) is type(last) is float else value is last:
+                self.counts[-1] += 1
+                return
         values.append(value)
         scores.append(score)
         self.counts.append(1)
