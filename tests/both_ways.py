@@ -22,8 +22,9 @@ from pywebppl.runtime.values.inspect import display_text
 from pywebppl.session import Limits, Session
 from pywebppl.transpiler.source import Source
 
-INTERPRETED, PERFORMED, SPECIALISED = "interpreted", "performed", "specialised"
-"""The ways. The last specialises each function after a few calls, so that many guards fail."""
+INTERPRETED, PERFORMED, SPECIALISED, AUTO = "interpreted", "performed", "specialised", "auto"
+"""The ways. The third specialises each function after a few calls, so that many guards fail."""
+MODES = {INTERPRETED: "never", PERFORMED: "always", SPECIALISED: "always", AUTO: "auto"}
 TOO_SLOW = "too slow"
 
 
@@ -98,7 +99,7 @@ def seen(programs, way):
             capture_output=True,
             encoding="utf-8",
             cwd=folder,
-            env={**os.environ, watch.VARIABLE: "never" if way == INTERPRETED else "always"},
+            env={**os.environ, watch.VARIABLE: MODES[way]},
         )
     found = [Seen(*json.loads(line)) for line in done.stdout.splitlines()]
     death = Seen(f"the {way} process ended with {done.returncode}: {done.stderr[-3000:]}", 0)

@@ -236,6 +236,7 @@ def compiled(source, train=None, is_thorough=True):
     f, engine = defined(source), watch.engine
     own = [x for x in f.__globals__.values() if getattr(x, "__module__", "") == f.__module__]
     outer = [y for x in own for y in (vars(x).values() if isinstance(x, type) else [x])]
+    outer = [x.fget if type(x) is property else x for x in outer]
     inner = [y for x in outer if type(x) is FunctionType for y in functions_in(x)]
     listings = [engine.listing_at(id(x.__code__)) or engine.lower(x) for x in inner]
     assert all(listings), f"not compiled:\n{source}"
@@ -295,13 +296,14 @@ def leaks(action):
     return True
 
 
-def check(source, cases, tiers=TIERS, seed=0):
+def check(source, cases, tiers=TIERS, seed=0, is_thorough=True):
     """Each case is a list of functions, which make the arguments of `f`."""
     interpreted = defined(source, is_ours=False)
     expected = [behaviour(interpreted, case) for case in cases]
-    for tier in tiers:
-        met = Random(seed).sample(cases, min(len(cases), TIERS[tier] or 0))
-        f = compiled(source, met and (lambda f, met=met: [behaviour(f, case) for case in met]))
+    for tier, most in tiers.items():
+        met = Random(seed).sample(cases, min(len(cases), most or 0))
+        train = met and (lambda f, met=met: [behaviour(f, case) for case in met])
+        f = compiled(source, train, is_thorough)
 
         def compare(f=f, tier=tier):
             for case, wanted in zip(cases, expected, strict=True):
