@@ -99,10 +99,11 @@ r | s | p.x | q.x | ys[0] | ys[-1] | 0.5 | 2.0 | a | b | n || F + F | F - F | F 
 float(I) | abs(F) | max(F, F) | min(F, 1.0) | (F if T else F) | O.x | O.twice | O.plus(F) | total(F, F)
 total(*U) | U[0] | G(F) | checked(F) | scaled(F) | scaled(F, F) | exp(min(F, 1.0)) | log(F) | (r := F)
 table.get(A, F) | table['k'] | h1(F, O) | h2(F) | h2(F, F, F) | h3(F, G) | opaque(F) | bump() | ys[I % 2]
+Span(F, F).high | ys[I:][-1] | first(U, F) | retried(G, F) | shown(F, F) | descent(F, I % 3)
 """,
     "I": """
 n | 0 | 1 | -1 | 300 | len(xs) || I + I | I - 1 | I * I % 1000 | I // 2 | I & 7 | int(F) | floor(F)
-len(U) | (I if T else I) | max(I, I) | T + 1 | (n := I)
+len(U) | (I if T else I) | max(I, I) | T + 1 | (n := I) | ys.index(F) | len('text'[I:I])
 """,
     "T": """
 r < s | n % 2 | a | not b | x is None | True | turn % 2 | turn > 1 || F < F | F == F | I < I | I == F | T and T
@@ -125,6 +126,7 @@ same | scaled | g | opaque | abs | float || (lambda v: v + s) | (lambda v, w=F: 
 x | y | a | b | None | 'x' | p.y | q.y | xs[-1] | r | n || F | F | I | O | U | (F < F) | [A] | (A, A)
 {'k': A} | Mortal() | (A if T else A) | (A or A) | (A and A) | same(A) | O.y | type(A) is int
 [v + s for v in U] | attempt(G, A) | maybe(G, T, F) | maybe(None, T and 0, F) | getattr(G, 'tag', A)
+'téxt'[I % 4] | 'text'[I % 5] | xs[:I] | Span(A, A) | Span(A, A).low
 """,
 }
 TYPED_STATEMENTS = """
@@ -142,8 +144,10 @@ try: B except (KeyError, ZeroDivisionError, ValueError): B | try: B except Excep
 """
 LIBRARY = """
 from math import exp, floor, log
+from typing import NamedTuple
 from pywebppl.runtime.errors import Signal
 class Stop(Signal): pass
+Span = NamedTuple('Span', [('low', object), ('high', object)])
 class Point:
     __slots__ = ("x", "y")
     def __init__(self, x=1.5, y=None):
@@ -170,6 +174,26 @@ def total(*values):
     for value in values:
         found += value
     return found
+def first(values, above):
+    for value in values:
+        if value > above:
+            return value
+    return above
+def shown(*values):
+    for value in values:
+        if value > 1.0:
+            note(values)
+    return value
+def descent(value, depth):
+    def down(left): return value if left < 1 else down(left - 1) + 0.5
+    return down(depth)
+def retried(function, value):
+    for shift in 0.0, 3.0:
+        try:
+            return checked(function(value + shift))
+        except Stop:
+            continue
+    return value
 def checked(value):
     if value < 0.0:
         raise Stop

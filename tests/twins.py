@@ -237,7 +237,8 @@ def compiled(source, train=None, is_thorough=True):
     own = [x for x in f.__globals__.values() if getattr(x, "__module__", "") == f.__module__]
     outer = [y for x in own for y in (vars(x).values() if isinstance(x, type) else [x])]
     outer = [x.fget if type(x) is property else x for x in outer]
-    inner = [y for x in outer if type(x) is FunctionType for y in functions_in(x)]
+    outer = [x for x in outer if type(x) is FunctionType and x.__globals__ is f.__globals__]
+    inner = [y for x in outer for y in functions_in(x)]
     listings = [engine.listing_at(id(x.__code__)) or engine.lower(x) for x in inner]
     assert all(listings), f"not compiled:\n{source}"
     for listing in listings:
