@@ -11,7 +11,7 @@ from random import Random
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 import javascript_programs  # noqa: E402
-from both_ways import INTERPRETED, PERFORMED, SPECIALISED, TOO_SLOW, Program, seen  # noqa: E402
+from both_ways import COMPILED, INTERPRETED, SPECIALISED, TOO_SLOW, Program, seen  # noqa: E402
 from fuzz_sources import PROGRAMS, mutant  # noqa: E402
 from generated.programs import finite_program  # noqa: E402
 
@@ -37,7 +37,7 @@ def program(kind: str, case: int) -> Program:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kind", choices=["models", "packages", *PROGRAMS], default="models")
-    parser.add_argument("--way", choices=[PERFORMED, SPECIALISED], default=SPECIALISED)
+    parser.add_argument("--way", choices=COMPILED, default=SPECIALISED)
     parser.add_argument("--first", type=int, default=0, help="the number of the first case")
     parser.add_argument("--cases", type=int, default=200)
     args = parser.parse_args()

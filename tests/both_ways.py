@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pywebppl.packages import Packages
-from pywebppl.runtime.compiled import watch
+from pywebppl.runtime.compiled import engine, watch
 from pywebppl.runtime.costs import Ledger
 from pywebppl.runtime.errors import Interrupted, WebPPLError
 from pywebppl.runtime.run import Output
@@ -22,9 +22,10 @@ from pywebppl.runtime.values.inspect import display_text
 from pywebppl.session import Limits, Session
 from pywebppl.transpiler.source import Source
 
-INTERPRETED, PERFORMED, SPECIALISED, AUTO = "interpreted", "performed", "specialised", "auto"
-"""The ways. The third specialises each function after a few calls, so that many guards fail."""
-MODES = {INTERPRETED: "never", PERFORMED: "always", SPECIALISED: "always", AUTO: "auto"}
+INTERPRETED, PERFORMED, SPECIALISED, STORED = "interpreted", "performed", "specialised", "stored"
+"""The ways. The third specialises each function after a few calls, so that many guards fail. The
+last takes whatever versions the cache has, however unlike the programs that those were made for."""
+COMPILED = PERFORMED, SPECIALISED, STORED
 TOO_SLOW = "too slow"
 
 
@@ -83,9 +84,9 @@ def _seen(program):
 def _serve(way):
     Ledger.raises_bugs = True
     if way == PERFORMED:
-        from pywebppl.runtime.compiled.engine import Engine
-
-        Engine.review = lambda engine, listing, _: None
+        engine.Engine.review = lambda engine, listing, _: None
+    elif way == STORED:
+        engine.WORK_TO_LOAD = 0
     for fields in json.load(sys.stdin):
         print(json.dumps(_seen(Program(*fields))), flush=True)
 
@@ -99,7 +100,7 @@ def seen(programs, way):
             capture_output=True,
             encoding="utf-8",
             cwd=folder,
-            env={**os.environ, watch.VARIABLE: MODES[way]},
+            env={**os.environ, watch.VARIABLE: "never" if way == INTERPRETED else "always"},
         )
     found = [Seen(*json.loads(line)) for line in done.stdout.splitlines()]
     death = Seen(f"the {way} process ended with {done.returncode}: {done.stderr[-3000:]}", 0)

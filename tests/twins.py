@@ -19,8 +19,6 @@ from pywebppl.runtime.compiled import watch
 from pywebppl.runtime.compiled.specialising.function import specialise
 from pywebppl.runtime.compiled.support.layout import Header
 
-TIERS = {"performed": None, "surprised": 3, "specialised": 1_000_000}
-"""For each, how many of the cases a function has met before it is specialised."""
 NEVER = 1 << 60
 EVENTS = []
 _modules = count()
@@ -199,6 +197,8 @@ OTHERS = [
     *(Nosy, Failing, Mortal, lambda: bytes([120, 121])),
 ]
 VALUES = NUMBERS + OTHERS
+FLOATS = [lambda x=x: new(x) for x in (1.5, 7.0, 0.0, -2.5, 200.0)]
+ODD_NUMBERS = [lambda: 2, lambda: True, lambda: None, lambda: new(2**30 - 1), lambda: Float(2.0)]
 
 
 @contextmanager
@@ -297,12 +297,16 @@ def leaks(action):
     return True
 
 
-def check(source, cases, tiers=TIERS, seed=0, is_thorough=True):
-    """Each case is a list of functions, which make the arguments of `f`."""
+def check(source, cases, tiers=None, is_thorough=True):
+    """Each case is a list of functions, which make the arguments of `f`.
+
+    tiers: for each try, the cases that `f` meets before it is specialised; none, if it is not.
+    """
+    few = Random(0).sample(cases, min(len(cases), 3))
+    tiers = tiers or {"performed": [], "surprised": few, "specialised": cases}
     interpreted = defined(source, is_ours=False)
     expected = [behaviour(interpreted, case) for case in cases]
-    for tier, most in tiers.items():
-        met = Random(seed).sample(cases, min(len(cases), most or 0))
+    for tier, met in tiers.items():
         train = met and (lambda f, met=met: [behaviour(f, case) for case in met])
         f = compiled(source, train, is_thorough)
 

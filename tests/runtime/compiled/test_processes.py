@@ -74,18 +74,32 @@ def test_without_llvmlite_a_program_is_interpreted(python):
     assert ended == (0, "55 None\n", "")
 
 
-def test_stored_code_serves_only_the_same_function(script):
-    """These have the same name, place and byte code."""
-    text = """
-for constant in CONSTANTS:
-    session = session_with("var f = function(x) { x + %s }" % constant)
-    f = session.lookup("f")
-    if not (was_stored := watch.engine.load(f)):
-        watch.engine.compile(f, True)
-    print(was_stored, evaluate(session, "f(1)"))
+VERSIONS = """
+from pywebppl.runtime.compiled.support.layout import Header
+source = "def scaled(x): return %s * SCALE\\ndef f(x): return scaled(x) + 1.0" % TERM
+names = {"__name__": "pywebppl.runtime.example", watch.SOURCE: source, "SCALE": SCALE}
+exec(compile(source, "<example>", "exec"), names)
+watch.begin(watch.Linkage({}, []), 0)
+engine, f = watch.engine, names["f"]
+listing, _ = engine.lower(f), engine.lower(names["scaled"])
+f(1.0)
+if not (was_stored := engine.load(listing)):
+    engine.specialise(listing)
+engine.compile_one()
+print(was_stored, f(10.0), listing[Header.work], f(3))
 """
-    assert script("CONSTANTS = 1, 2" + text).split() == ["False", "2.0", "False", "3.0"]
-    assert script("CONSTANTS = 2, 3" + text).split() == ["True", "3.0", "False", "4.0"]
+
+
+def test_a_stored_version_serves_only_where_all_that_it_assumes_is_the_same(script):
+    """The caller is the same each time, but what it has inlined is not. No work is left over."""
+
+    def printed(term, scale):
+        return script(f"TERM, SCALE = {term!r}, {scale}" + VERSIONS)
+
+    assert printed("x", 2.0) == "False 21.0 0 7.0"
+    assert printed("x", 3.0) == "False 31.0 0 10.0"
+    assert printed("-x", 2.0) == "False -19.0 0 -5.0"
+    assert printed("x", 2.0) == "True 21.0 0 7.0"
 
 
 def test_a_cache_that_cannot_be_made_costs_only_time(script, write):
@@ -174,7 +188,8 @@ import weakref
 def machine_code(n):
     session = session_with(FIB + "; var shifted = x => map(y => y + %d, [fib(x)])[0]" % n)
     assert evaluate(session, "shifted(10)") == 55 + n
-    return [weakref.ref(loaded.owner) for _, loaded in session.linkage.machine_code]
+    kept = session.linkage.machine_code  # listings, and tuples that end with specialised code
+    return [weakref.ref(x[-1].owner if type(x) is tuple else x) for x in kept]
 held = [reference for n in range(6) for reference in machine_code(n)]
 pywebppl.run("1")
 watch.engine.rest()

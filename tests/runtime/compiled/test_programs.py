@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 
 import pytest
-from both_ways import INTERPRETED, PERFORMED, SPECIALISED, Program, seen
+from both_ways import COMPILED, INTERPRETED, SPECIALISED, STORED, Program, seen
 
 
 def read_programs():
@@ -20,11 +20,13 @@ PROGRAMS = dict(read_programs())
 
 @cache
 def all_seen(way):
+    if way == STORED:
+        all_seen(SPECIALISED)
     return dict(zip(PROGRAMS, seen(PROGRAMS.values(), way), strict=True))
 
 
 @pytest.mark.parametrize("name", PROGRAMS)
-@pytest.mark.parametrize("way", [PERFORMED, SPECIALISED])
+@pytest.mark.parametrize("way", COMPILED)
 def test_it_shows_the_same(supported, name, way):
     expected, found = all_seen(INTERPRETED)[name], all_seen(way)[name]
     assert found.shown == expected.shown

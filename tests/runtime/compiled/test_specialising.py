@@ -1,0 +1,55 @@
+"""Code that is specialised for one case is right for the others, and is made again if it must be."""
+
+from itertools import product
+from pathlib import Path
+
+import pytest
+from twins import FLOATS, NEVER, ODD_NUMBERS, check, compiled, defined
+
+from pywebppl.runtime.compiled.support.layout import Header
+
+PARTS = ("\n" + Path(__file__).with_name("specialised.txt").read_text("utf-8")).split("\n## ")
+SOURCES = dict(part.split("\n", 1) for part in PARTS[1:])
+PAIRS = [*product(FLOATS + ODD_NUMBERS, repeat=2)]
+
+
+@pytest.mark.parametrize("name", SOURCES)
+@pytest.mark.parametrize("is_thorough", [False, True])
+def test_it_does_the_same(engine, name, is_thorough):
+    check(SOURCES[name], PAIRS, {"one case": PAIRS[:1], "floats": PAIRS[:4]}, is_thorough)
+
+
+def test_an_error_is_caught_while_a_closure_is_not_yet_made(engine):
+    """CPython looks for `__name__`, which a model lacks, and takes any error to be from that."""
+    source = """
+def f(a):
+    later = lambda: a
+    try:
+        int(a, 2)
+    except ValueError:
+        return later()
+"""
+    f = compiled(source, lambda f: f("1"))
+    del f.__globals__["__name__"]
+    engine.interpreter.drain_pools()
+    assert f("x") == "x"
+
+
+def is_left_to_the_machine(listing, call):
+    listing[Header.work], next_look = 0, listing[Header.next_look]
+    listing[Header.next_look] = NEVER
+    call()
+    listing[Header.next_look] = next_look
+    return listing[Header.work] > 0
+
+
+def test_code_that_keeps_leaving_is_specialised_again(engine, monkeypatch):
+    monkeypatch.setattr("pywebppl.runtime.compiled.engine.MUCH_WORK", 0)  # so no clock matters
+    f = defined("def twice(x): return x + x\ndef f(x): return [twice(x)]")
+    listing = engine.lower(f)
+    assert [f(1.5) for _ in range(1000)] == [[3.0]] * 1000
+    assert not is_left_to_the_machine(listing, lambda: f(1.5))
+    assert is_left_to_the_machine(listing, lambda: f("a"))
+    assert [f("a") for _ in range(5000)] == [["aa"]] * 5000
+    assert not is_left_to_the_machine(listing, lambda: f("a"))
+    assert f(1.5) == [3.0]
