@@ -95,7 +95,7 @@ TYPED_RULES = {
     "V": "r | s | p.x | q.x | ys[0]",
     "N": "a | b | x | y",
     "F": """
-r | s | p.x | q.x | ys[0] | ys[-1] | 0.5 | 2.0 | a | b | n || F + F | F - F | F * 0.5 | F / F | -F | F % 3.0
+r | s | p.x | q.x | ys[0] | ys[-1] | 0.5 | 2.0 | a | b | n || F + F | F - F | F * 0.5 | F / F | -F | F % 3.0 | F // 1.0
 float(I) | abs(F) | max(F, F) | min(F, 1.0) | (F if T else F) | O.x | O.twice | O.plus(F) | total(F, F)
 total(*U) | U[0] | G(F) | checked(F) | scaled(F) | scaled(F, F) | exp(min(F, 1.0)) | log(F) | (r := F)
 table.get(A, F) | table['k'] | h1(F, O) | h2(F) | h2(F, F, F) | h3(F, G) | opaque(F) | bump() | ys[I % 2]
@@ -254,7 +254,9 @@ class Typed:
                 is_loop = in_loop or kind == "L"
                 body = self.block(depth - 1, self.random.randint(1, 3), is_loop)
                 if self.random.random() < 0.25 and head != "finally:":
-                    way = self.random.choice(["return F", "raise Stop"] + ["break", "continue"] * is_loop)
+                    way = self.random.choice(
+                        ["return F", "raise Stop"] + ["break", "continue"] * is_loop
+                    )
                     body += self.filled(f"\nif T: {way}", 1)
                 lines += self.filled(head, 1), indent(body, "    ")
         return "\n".join(lines)

@@ -16,6 +16,7 @@ from typing import NamedTuple
 from unittest.mock import patch
 
 from pywebppl.runtime.compiled import watch
+from pywebppl.runtime.compiled.outlines import outline
 from pywebppl.runtime.compiled.specialising.function import specialise
 from pywebppl.runtime.compiled.support.layout import Header
 
@@ -230,9 +231,8 @@ def defined(source, is_ours=True):
     return names["f"]
 
 
-def compiled(source, train=None, is_thorough=True):
-    """All that the module's functions call in it is lowered too, or else this fails. They are
-    specialised if there is a function to `train` them, which gets `f`."""
+def lowered(source):
+    """`f`, and the listings of all the module's functions. It fails if any is outside the subset."""
     f, engine = defined(source), watch.engine
     own = [x for x in f.__globals__.values() if getattr(x, "__module__", "") == f.__module__]
     outer = [y for x in own for y in (vars(x).values() if isinstance(x, type) else [x])]
@@ -243,9 +243,23 @@ def compiled(source, train=None, is_thorough=True):
     assert all(listings), f"not compiled:\n{source}"
     for listing in listings:
         listing[Header.next_look] = NEVER
+    return f, listings
+
+
+def compiled(source, train=None, is_thorough=True, earlier=None):
+    """The functions are specialised if there is a function to `train` them, which gets `f`.
+
+    earlier: has trained them in another process, as it were, whose ways the new code must keep.
+    """
+    (f, listings), engine, outlines = lowered(source), watch.engine, {}
+    if earlier:
+        other, others = lowered(source)
+        earlier(other)
+        outlines = dict(zip(listings, map(outline, others), strict=True))
     if train:
         train(f)
         for listing in [listing for listing in listings if listing[Header.calls]]:
+            listing.outlines = outlines
             made = specialise(engine, listing)
             engine.backlog.add(listing, made, engine.toolchain.compile(made.text, is_thorough))
             engine.compile_one()
@@ -297,7 +311,11 @@ def leaks(action):
     return True
 
 
-def check(source, cases, tiers=None, is_thorough=True):
+def training(cases):
+    return cases and (lambda f: [behaviour(f, case) for case in cases])
+
+
+def check(source, cases, tiers=None, is_thorough=True, earlier=()):
     """Each case is a list of functions, which make the arguments of `f`.
 
     tiers: for each try, the cases that `f` meets before it is specialised; none, if it is not.
@@ -307,8 +325,7 @@ def check(source, cases, tiers=None, is_thorough=True):
     interpreted = defined(source, is_ours=False)
     expected = [behaviour(interpreted, case) for case in cases]
     for tier, met in tiers.items():
-        train = met and (lambda f, met=met: [behaviour(f, case) for case in met])
-        f = compiled(source, train, is_thorough)
+        f = compiled(source, training(met), is_thorough, training(earlier))
 
         def compare(f=f, tier=tier):
             for case, wanted in zip(cases, expected, strict=True):

@@ -74,34 +74,6 @@ def test_without_llvmlite_a_program_is_interpreted(python):
     assert ended == (0, "55 None\n", "")
 
 
-VERSIONS = """
-from pywebppl.runtime.compiled.support.layout import Header
-source = "def scaled(x): return %s * SCALE\\ndef f(x): return scaled(x) + 1.0" % TERM
-names = {"__name__": "pywebppl.runtime.example", watch.SOURCE: source, "SCALE": SCALE}
-exec(compile(source, "<example>", "exec"), names)
-watch.begin(watch.Linkage({}, []), 0)
-engine, f = watch.engine, names["f"]
-listing, _ = engine.lower(f), engine.lower(names["scaled"])
-f(1.0)
-if not (was_stored := engine.load(listing)):
-    engine.specialise(listing)
-engine.compile_one()
-print(was_stored, f(10.0), listing[Header.work], f(3))
-"""
-
-
-def test_a_stored_version_serves_only_where_all_that_it_assumes_is_the_same(script):
-    """The caller is the same each time, but what it has inlined is not. No work is left over."""
-
-    def printed(term, scale):
-        return script(f"TERM, SCALE = {term!r}, {scale}" + VERSIONS)
-
-    assert printed("x", 2.0) == "False 21.0 0 7.0"
-    assert printed("x", 3.0) == "False 31.0 0 10.0"
-    assert printed("-x", 2.0) == "False -19.0 0 -5.0"
-    assert printed("x", 2.0) == "True 21.0 0 7.0"
-
-
 def test_a_cache_that_cannot_be_made_costs_only_time(script, write):
     text = "session = session_with(FIB); print(evaluate(session, 'fib(10)'), bool(watch.engine))"
     assert script(text, PYWEBPPL_CACHE=str(write("a file", ""))) == "55.0 True"

@@ -19,6 +19,11 @@ def test_it_does_the_same(engine, name, is_thorough):
     check(SOURCES[name], PAIRS, {"one case": PAIRS[:1], "floats": PAIRS[:4]}, is_thorough)
 
 
+@pytest.mark.parametrize("name", SOURCES)
+def test_it_does_the_same_with_the_ways_of_earlier_code(engine, name):
+    check(SOURCES[name], PAIRS, {"one case": PAIRS[:1]}, earlier=PAIRS)
+
+
 def test_an_error_is_caught_while_a_closure_is_not_yet_made(engine):
     """CPython looks for `__name__`, which a model lacks, and takes any error to be from that."""
     source = """
