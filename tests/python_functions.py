@@ -91,28 +91,31 @@ def generated(seed, statements=4):
 
 # These seldom fail, so that long stretches are specialised. F is a number and V a variable for one,
 # I is an integer, T a test, O a `Point`, U a tuple, G a function of one value, and A any value.
+# The rules before `||` have no parts.
 TYPED_RULES = {
     "V": "r | s | p.x | q.x | ys[0]",
     "N": "a | b | x | y",
     "F": """
-r | s | p.x | q.x | ys[0] | ys[-1] | 0.5 | 2.0 | a | b | n || F + F | F - F | F * 0.5 | F / F | -F | F % 3.0 | F // 1.0
-float(I) | abs(F) | max(F, F) | min(F, 1.0) | (F if T else F) | O.x | O.twice | O.plus(F) | total(F, F)
-total(*U) | U[0] | G(F) | checked(F) | scaled(F) | scaled(F, F) | exp(min(F, 1.0)) | log(F) | (r := F)
-table.get(A, F) | table['k'] | h1(F, O) | h2(F) | h2(F, F, F) | h3(F, G) | opaque(F) | bump() | ys[I % 2]
-Span(F, F).high | ys[I:][-1] | first(U, F) | retried(G, F) | shown(F, F) | descent(F, I % 3)
+r | s | p.x | q.x | ys[0] | ys[-1] | 0.5 | 2.0 | a | b | n || F + F | F - F | F * 0.5 | F / F | -F
+F % 3.0 | F // 1.0 | float(I) | abs(F) | max(F, F) | min(F, 1.0) | (F if T else F) | O.x | O.twice
+O.plus(F) | total(F, F) | total(*U) | U[0] | G(F) | checked(F) | scaled(F) | scaled(F, F)
+exp(min(F, 1.0)) | log(F) | (r := F) | table.get(A, F) | table['k'] | h1(F, O) | h2(F) | h2(F, F, F)
+h3(F, G) | opaque(F) | bump() | ys[I % 2] | Span(F, F).high | ys[I:][-1] | first(U, F)
+retried(G, F) | shown(F, F) | descent(F, I % 3)
 """,
     "I": """
 n | 0 | 1 | -1 | 300 | len(xs) || I + I | I - 1 | I * I % 1000 | I // 2 | I & 7 | int(F) | floor(F)
 len(U) | (I if T else I) | max(I, I) | T + 1 | (n := I) | ys.index(F) | len('text'[I:I])
 """,
     "T": """
-r < s | n % 2 | a | not b | x is None | True | turn % 2 | turn > 1 || F < F | F == F | I < I | I == F | T and T
-T or T | not T | A is None | O is O | type(A) is float | type(A) in KINDS | isinstance(A, Point) | A
-A == 'x' | callable(A) | bool(A) | F in U | (F < F) & (I > 0) | O.y is O | 'k' in table | U
+r < s | n % 2 | a | not b | x is None | True | turn % 2 | turn > 1 || F < F | F == F | I < I
+I == F | T and T | T or T | not T | A is None | O is O | type(A) is float | type(A) in KINDS
+isinstance(A, Point) | A | A == 'x' | callable(A) | bool(A) | F in U | (F < F) & (I > 0) | O.y is O
+'k' in table | U
 """,
     "O": """
-p | q | Point() || Point(F) | Point(F, A) | Point(F, O) | Mirror(F, A) | (O if T else O) | O.moved(F)
-same(O) | opaque(O) | (O, A)[0] | Point(*U[:1]) | (q := O)
+p | q | Point() || Point(F) | Point(F, A) | Point(F, O) | Mirror(F, A) | (O if T else O)
+O.moved(F) | same(O) | opaque(O) | (O, A)[0] | Point(*U[:1]) | (q := O)
 """,
     "U": """
 t | (r, s) | (n,) || (F, F) | (F,) | (*U[:2], F) | (F,) + (F, I) | gathered(F, F) | gathered(F)
@@ -123,23 +126,25 @@ same | scaled | g | opaque | abs | float || (lambda v: v + s) | (lambda v, w=F: 
 (G if T else G) | (lambda *vs: vs[0]) | O.plus | (lambda v: v + q.x)
 """,
     "A": """
-x | y | a | b | None | 'x' | p.y | q.y | xs[-1] | r | n || F | F | I | O | U | (F < F) | [A] | (A, A)
-{'k': A} | Mortal() | (A if T else A) | (A or A) | (A and A) | same(A) | O.y | type(A) is int
-[v + s for v in U] | attempt(G, A) | maybe(G, T, F) | maybe(None, T and 0, F) | getattr(G, 'tag', A)
-'téxt'[I % 4] | 'text'[I % 5] | xs[:I] | Span(A, A) | Span(A, A).low
+x | y | a | b | None | 'x' | p.y | q.y | xs[-1] | r | n || F | F | I | O | U | (F < F) | [A]
+(A, A) | {'k': A} | Mortal() | (A if T else A) | (A or A) | (A and A) | same(A) | O.y
+type(A) is int | [v + s for v in U] | attempt(G, A) | maybe(G, T, F) | maybe(None, T and 0, F)
+getattr(G, 'tag', A) | 'téxt'[I % 4] | 'text'[I % 5] | xs[:I] | Span(A, A) | Span(A, A).low
 """,
 }
 TYPED_STATEMENTS = """
-V = F | V = F | V += F | n = I | n += 1 | N = A | x = A | y = A | x = y | x, y = y, x | p = O | q = O
-p, q = q, p | p.y = A | q.y = O | O.y = A | O.x = F | t = U | r, s = U | r, s = F, F | g = G | ys[1] = F
-xs.append(A) | x = xs.pop() | xs[0] = A | table['k'] = F | table[I] = F | note(A) | note(F) | checked(F)
-kept.append(A) | kept.append(G(1.0)) | p.y = O.y = None | xs.clear() or xs.append(A) | opaque(G)
+V = F | V = F | V += F | n = I | n += 1 | N = A | x = A | y = A | x = y | x, y = y, x | p = O
+q = O | p, q = q, p | p.y = A | q.y = O | O.y = A | O.x = F | t = U | r, s = U | r, s = F, F | g = G
+ys[1] = F | xs.append(A) | x = xs.pop() | xs[0] = A | table['k'] = F | table[I] = F | note(A)
+note(F) | checked(F) | kept.append(A) | kept.append(G(1.0)) | p.y = O.y = None
+xs.clear() or xs.append(A) | opaque(G)
 """
 TYPED_BLOCKS = """
-if T: B | if T: B else: B | if T: B else: B | for N in U: L | for s in U: L else: B | for turn in range(3): L
-for turn in range(I % 4): L | for x in (A, A, A): L | for turn, y in enumerate(xs[:3]): L
-for r, x in zip(U, [A, A]): L | while (fuel := fuel - 1) > 0 and T: L | for q in (O, O): L
-try: B except Stop: B | try: B except Stop: B else: B | try: B finally: B
+if T: B | if T: B else: B | if T: B else: B | for N in U: L | for s in U: L else: B
+for turn in range(3): L | for turn in range(I % 4): L | for x in (A, A, A): L
+for turn, y in enumerate(xs[:3]): L | for r, x in zip(U, [A, A]): L
+while (fuel := fuel - 1) > 0 and T: L | for q in (O, O): L | try: B except Stop: B
+try: B except Stop: B else: B | try: B finally: B
 try: B except (KeyError, ZeroDivisionError, ValueError): B | try: B except Exception as error: B
 """
 LIBRARY = """

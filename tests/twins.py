@@ -232,7 +232,7 @@ def defined(source, is_ours=True):
 
 
 def lowered(source):
-    """`f`, and the listings of all the module's functions. It fails if any is outside the subset."""
+    """`f`, and the listings of all the module's functions, which must be within the subset."""
     f, engine = defined(source), watch.engine
     own = [x for x in f.__globals__.values() if getattr(x, "__module__", "") == f.__module__]
     outer = [y for x in own for y in (vars(x).values() if isinstance(x, type) else [x])]

@@ -1,4 +1,4 @@
-"""Code that is specialised for one case is right for the others, and is made again if it must be."""
+"""Code that is specialised for one case is right for others, and is made again if it must be."""
 
 from itertools import product
 from pathlib import Path
