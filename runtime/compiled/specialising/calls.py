@@ -131,9 +131,7 @@ class Calls(Objects):
             met := self.known.listing_at(seen - 1), len(args)
         ):
             own = self.constant("met", None, met)
-            code = self.constant(
-                "attribute", self.constant("attribute", own, "function"), "__code__"
-            )
+            code = self.constant("attribute", self.own_function(own), "__code__")
             self.expect(
                 self.support(calling.has_code, self.text(callee), self.text(code)),
                 self.profile.misses,

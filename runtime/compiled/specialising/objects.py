@@ -265,7 +265,7 @@ class Objects(Numbers):
 
     def found(self, table: Value, key: Value) -> str | None:
         """What `tables.find` gives, in a dictionary that does not define its own lookup."""
-        kind, name = self.kind_of(table), "__getitem__" if self.instruction.op == "item" else "get"
+        kind, name = self.kind_of(table), "get" if self.instruction.op == "get" else "__getitem__"
         if (
             kind is None
             or in_class(kind, name) is not vars(dict)[name]
@@ -292,11 +292,21 @@ class Objects(Numbers):
             return self.allocated(
                 self.support(sequences.character, self.text(target), position), str
             )
-        if text := self.found(target, key):
+        return self.entry(target, key)
+
+    def entry(self, table: Value, key: Value) -> Value | None:
+        if text := self.found(table, key):
             is_there = self.emit(f"icmp ne ptr {text}, {self.text(self.constant('unbound'))}")
             self.require(self.emit(f"and i1 {is_there}, {self.emit(f'icmp ne ptr {text}, null')}"))
             return self.borrowed(text)
         return None
+
+    def on_global(self, _: Value) -> Value | None:
+        names = self.constant("attribute", self.own_function(self.call.own), "__globals__")
+        return self.entry(names, self.literal(self.instruction.detail))
+
+    def own_function(self, listing: Value) -> Value:
+        return self.constant("attribute", listing, "function")
 
     def on_get(self, method: Value, table: Value, key: Value, *default: Value) -> Value | None:
         if method.known is not UNBOUND or not self.typed(table, self.profile.second):
@@ -340,7 +350,16 @@ class Objects(Numbers):
         return self.literal(None)
 
     def on_unpack(self, source: Value) -> Value | None:
-        if self.typed(source, self.profile.first) is not tuple:
+        kind = self.typed(source, self.profile.first)
+        if (
+            kind
+            and "_fields" in vars(kind)
+            and len(vars(kind)["_fields"]) == self.instruction.detail
+        ):
+            return self.new_tuple(
+                tuple([self.tuple_item(source, i) for i in range(self.instruction.detail)])
+            )
+        if kind is not tuple:
             return None
         size, wanted = self.length(source), self.instruction.detail
         if size.known is not UNKNOWN:

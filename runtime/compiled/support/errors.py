@@ -36,7 +36,8 @@ def throw(error: Object) -> None:
 
 
 def is_raised(kind: Object) -> bool:
-    return descends(c.PyErr_Occurred(), kind)
+    raised = c.PyErr_Occurred()
+    return raised is kind or raised.base is kind or descends(raised, kind)
 
 
 def forget_error() -> None:

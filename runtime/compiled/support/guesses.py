@@ -66,7 +66,6 @@ def guess_contents(x: Objects, step: Step) -> Object:
     return value
 
 
-@inlined
 def guess_global(x: Objects, step: Step) -> Object:
     found = find(x[0].globals, step.name.text, step)
     return NULL if found is UNBOUND else found

@@ -97,6 +97,7 @@ class Object:
     flags: int = at(168)
     weak_offset: int = at(208)
     on_iterate: Routine = at(216)
+    base: "Object" = at(256)
     on_bind: Any = at(272)
     on_assign: "Object" = at(280)
     dict_offset: int = at(288)
