@@ -169,7 +169,7 @@ class _Scene:
             return WebPPLError(f"only a function can be called, not {value}")
         position, variable = callee
         for scope in self.frame.f_locals, self.frame.f_globals:
-            if variable in scope:
+            if variable and variable in scope:
                 value = self.shown(scope[variable])
                 break
         hint = None

@@ -34,7 +34,7 @@ class Backlog:
         return any(listing in job.made.outlines for job in self.jobs[:])
 
     def do_one(self, link: Callable[[Job, int, object], None]) -> bool:
-        """Gives whether there was any. `link` gets the entry, and what must be kept while it is used."""
+        """Gives whether there was any. `link` gets the entry, and what that needs kept."""
         with watch.in_llvm:
             if not self.jobs:
                 return False

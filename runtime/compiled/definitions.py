@@ -19,7 +19,7 @@ class OutsideSubset(Exception):
 
 
 class Known(NamedTuple):
-    """A module's definitions by their code, and the outer variables that its functions assign to."""
+    """A module's definitions by their code, and the outer variables that they assign to."""
 
     definitions: dict[CodeType, Definition]
     changing: set[str]

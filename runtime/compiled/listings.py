@@ -90,7 +90,7 @@ class Listing:
     entry, outlines: of its specialised code, if it has any: 0 until LLVM has made that.
     patience: grows each time that this code has left much work, so that it is seldom made again.
     since: when its work was last counted from, by the clock.
-    doubted: while its own code is set aside so that it is profiled, whose code has made that needed.
+    doubted: while it is profiled again, the function for whose code that is needed.
     """
 
     def __init__(
@@ -155,7 +155,7 @@ class Listing:
                     words[4 + i] = VARIOUS
                 else:
                     usual = max(usual, misses)
-        return Profile(*words[:8], usual)
+        return Profile._make([*words[:8], usual])
 
     def size(self) -> int:
         """How many of its instructions have run."""

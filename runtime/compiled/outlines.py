@@ -7,9 +7,9 @@ bit if it has been taken at all, and a high one if not rarely.
 
 from zlib import crc32
 
+from pywebppl.runtime.compiled.linking import class_at
 from pywebppl.runtime.compiled.listings import RARE, Listing, Profile, is_rare
 from pywebppl.runtime.compiled.support.layout import VARIOUS, Header
-from pywebppl.runtime.compiled.tables import class_at
 
 BITS, WAYS = 40, 255  # of one instruction; the mask of its ways
 MISSING_CASE = 10  # counts as that many kinds too many

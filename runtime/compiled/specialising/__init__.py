@@ -5,13 +5,13 @@ too, and a number, tuple, closure or instance is not made until something else m
 assumption gets a guard, which leaves the rest of the call to `support/machine.py` if it fails.
 
 Each file's class adds to the one before: `emitting`, `references`, `exits`, `joins`, `steps`,
-`numbers`, `objects`, `calls`, `function`.
+`loops`, `numbers`, `objects`, `items`, `calls`, `function`.
 """
 
 from typing import NamedTuple
 
+from pywebppl.runtime.compiled.linking import Table
 from pywebppl.runtime.compiled.listings import Listing
-from pywebppl.runtime.compiled.tables import Table
 
 
 class Specialised(NamedTuple):

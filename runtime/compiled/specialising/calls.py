@@ -6,11 +6,12 @@ from contextvars import ContextVar
 from types import BuiltinFunctionType, FunctionType
 from typing import Any
 
+from pywebppl.runtime.compiled.linking import class_at, in_class, is_settled
 from pywebppl.runtime.compiled.listings import Listing
+from pywebppl.runtime.compiled.specialising.items import Items
 from pywebppl.runtime.compiled.specialising.numbers import DOMAINS, SIZED
 from pywebppl.runtime.compiled.specialising.objects import (
     DEFAULTS_FIELD,
-    Objects,
     is_library_function,
 )
 from pywebppl.runtime.compiled.specialising.references import FIRST_SLOT
@@ -18,7 +19,6 @@ from pywebppl.runtime.compiled.specialising.state import INT, OBJECT, UNKNOWN, V
 from pywebppl.runtime.compiled.specialising.steps import ENDED
 from pywebppl.runtime.compiled.support import calling, making, operators, sequences
 from pywebppl.runtime.compiled.support.layout import IS_ABSTRACT, Object
-from pywebppl.runtime.compiled.tables import class_at, in_class, is_settled
 from pywebppl.runtime.frames import UNBOUND
 
 # A callee is inlined while there is room, if it is tiny or is called often enough.
@@ -45,7 +45,7 @@ def _has_only_slots(kind: type) -> bool:
     return is_plain and not kind.__flags__ & IS_ABSTRACT
 
 
-class Calls(Objects):
+class Calls(Items):
     """inlines: the listings that it has followed."""
 
     inlines: dict[Listing, None]
@@ -197,7 +197,7 @@ class Calls(Objects):
             return self.extreme(function, *args)
         if len(args) == 2 and function is isinstance and type(args[1].known) is type:
             kind = self.typed(args[0], seen, False)
-            return kind and self.literal(issubclass(kind, args[1].known))
+            return self.literal(issubclass(kind, args[1].known)) if kind else None
         if len(args) != 1:
             return None
         if function in _OF_A_NUMBER:

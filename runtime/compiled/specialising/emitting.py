@@ -4,11 +4,11 @@ import struct
 from collections.abc import Callable
 from typing import Any
 
+from pywebppl.runtime.compiled.linking import Known, Table
 from pywebppl.runtime.compiled.specialising.state import OBJECT, UNKNOWN, Call, State, Value
 from pywebppl.runtime.compiled.support import cpython, memory
 from pywebppl.runtime.compiled.support.layout import Object
 from pywebppl.runtime.compiled.support.signatures import VOID, signature_of
-from pywebppl.runtime.compiled.tables import Known, Table
 
 _SYMBOLS = {symbol.address: name for name, symbol in cpython.SYMBOLS.items()}
 
@@ -98,7 +98,7 @@ class Emitting:
         return name
 
     def constant(self, how: str, source: Value | None = None, detail: Any = None) -> Value:
-        """See `tables.Table.add`."""
+        """See `linking.Table.add`."""
         entry = self.table.add(how, source.entry if source else -1, detail)
         known = self.table.objects[entry]
         is_small = type(known) is int and abs(known) < memory.DIGIT

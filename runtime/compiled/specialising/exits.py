@@ -1,4 +1,4 @@
-"""Guards, and the exits through which `machine.leave` takes over if one fails."""
+"""Guards, and the exits through which `support/machine.py` takes over if one fails."""
 
 from pywebppl.runtime.compiled.specialising.references import References
 from pywebppl.runtime.compiled.specialising.state import (

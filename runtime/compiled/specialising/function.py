@@ -3,15 +3,16 @@
 from types import FunctionType
 from typing import Any
 
+from pywebppl.runtime.compiled.linking import Known
 from pywebppl.runtime.compiled.listings import Listing
 from pywebppl.runtime.compiled.outlines import outline
 from pywebppl.runtime.compiled.specialising import Specialised
 from pywebppl.runtime.compiled.specialising.calls import Calls
 from pywebppl.runtime.compiled.specialising.state import OBJECT, Call, State, Value
-from pywebppl.runtime.compiled.support import calling, errors, machine
+from pywebppl.runtime.compiled.support import calling, errors, leaving, machine
 from pywebppl.runtime.compiled.support.layout import VARIOUS, Header, Thread
-from pywebppl.runtime.compiled.tables import Known
 
+_PARAMETERS = "ptr %function, ptr %args, i64 %count, ptr %thread"
 _ARGUMENTS = "%function", "%args", "%count", "%thread"
 
 
@@ -83,7 +84,7 @@ class _Function(Calls):
         lines += "leaving:", "%chosen = load ptr, ptr %plan", "br label %left"
         self.ending(
             "left",
-            machine.leave,
+            leaving.leave,
             "%function",
             "%args",
             "%chosen",
@@ -103,7 +104,7 @@ class _Function(Calls):
                 *self.declared,
                 *plans,
                 f"@python.table = external constant [{len(self.table.objects)} x ptr]",
-                "define ptr @function(ptr %function, ptr %args, i64 %count, ptr %thread) nounwind {",
+                f"define ptr @function({_PARAMETERS}) nounwind {{",
                 "%result = alloca ptr\n%plan = alloca ptr",
                 *[f"{name} = alloca [{size} x ptr]" for name, size in self.buffers.items()],
                 f"%site = getelementptr i8, ptr %thread, i64 {site.offset}",

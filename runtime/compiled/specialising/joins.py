@@ -1,4 +1,4 @@
-"""Joins the states that reach one instruction: after a branch, or at the top of a loop."""
+"""Joins the states that reach one instruction after a branch."""
 
 from pywebppl.runtime.compiled.specialising.exits import Exits
 from pywebppl.runtime.compiled.specialising.state import (
@@ -30,9 +30,8 @@ class Joins(Exits):
         return dict.fromkeys(found)
 
     def common_kind(self, states: list[State], sides: Sides) -> type | None:
-        kinds = {
-            x and (x.kind or state.kinds.get(x)) for state, x in zip(states, sides, strict=True)
-        }
+        pairs = zip(states, sides, strict=True)
+        kinds = {(x.kind or state.kinds.get(x)) if x else None for state, x in pairs}
         return kinds.pop() if len(kinds) == 1 else None
 
     def form_for(self, states: list[State], sides: Sides) -> str:
@@ -142,82 +141,3 @@ class Joins(Exits):
             result.learn(phi, phi.kind)
         if any(state.site is not result.site for state in states):
             result.site = None
-
-
-class Top:
-    """The top of a loop: the state there, and the registers that the loop changes.
-
-    boxed, escaping: the registers and the virtual objects that an earlier try has shown must be real.
-    """
-
-    def __init__(self, joins: Joins, changing: list[int]) -> None:
-        self.joins, self.changing = joins, changing
-        self.boxed: set[int] = set()
-        self.escaping: list[Value] = []
-
-    def enter(self) -> None:
-        joins, state = self.joins, self.joins.state
-        for value in self.escaping:
-            joins.real(value)
-        self.phis: dict[int, Value] = {}
-        for i in self.changing:
-            value = state.frames[-1][i]
-            kind = value and i not in self.boxed and joins.kind_of(value) or None
-            form = UNBOXED.get(kind, OBJECT)  # type: ignore[arg-type]
-            self.phis[i] = Value(form, f"%{joins.fresh()}", None if form == OBJECT else kind)
-        self.box()
-        joins.settle()
-        self.state = top = joins.open_block(state.copy())
-        for i, phi in self.phis.items():
-            top.frames[-1][i] = phi
-        needed = top.reachable()
-        top.fields = {x: fields for x, fields in top.fields.items() if x in needed}
-        self.steady = [value for value in top.owned if value in needed]
-        top.owned = dict.fromkeys(self.steady + [x for x in self.phis.values() if x.form == OBJECT])
-        top.kinds, top.site, top.made = lasting_kinds(top), None, {}
-        self.texts: dict[Value, list[str]] = {phi: [] for phi in self.phis.values()}
-        self.arrive()
-        joins.state = top.copy()
-        joins.state.label, joins.state.lines = top.label, top.lines
-
-    def box(self) -> None:
-        registers = self.joins.state.frames[-1]
-        for i, phi in self.phis.items():
-            if phi.form == OBJECT:
-                registers[i] = self.joins.real(registers[i] or self.joins.constant("unbound"))
-
-    def fits(self) -> bool:
-        """Whether the state at the end of a turn can go back. If not, it learns why."""
-        joins, state = self.joins, self.joins.state
-        self.box()
-        unlike = {
-            i
-            for i, phi in self.phis.items()
-            if phi.form != OBJECT
-            and not ((x := state.frames[-1][i]) and joins.kind_of(x) is phi.kind)
-        }
-        changed = [x for x, fields in self.state.fields.items() if state.fields.get(x) != fields]
-        self.boxed |= unlike
-        self.escaping += changed
-        return not (unlike or changed)
-
-    def arrive(self) -> None:
-        joins, state = self.joins, self.joins.state
-        objects = []
-        for i, phi in self.phis.items():
-            side = state.frames[-1][i]
-            assert side
-            objects += [side] * (phi.form == OBJECT)
-            text = joins.text(side) if phi.form == OBJECT else joins.number(side, phi.form)
-            self.texts[phi].append(f"[{text}, %{state.label}]")
-        joins.hand_over(self.steady + objects)
-        state.lines.append(f"br label %{self.state.label}")
-
-    def close(self) -> None:
-        phis = [f"{x.text} = phi {x.form} {', '.join(given)}" for x, given in self.texts.items()]
-        self.state.lines[1:1] = phis
-
-
-def lasting_kinds(state: State) -> dict[Value, type]:
-    """Those that any call leaves true: `__class__` may be assigned, but not of a built-in object."""
-    return {value: kind for value, kind in state.kinds.items() if kind.__module__ == "builtins"}

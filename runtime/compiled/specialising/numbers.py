@@ -5,12 +5,12 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+from pywebppl.runtime.compiled.linking import in_class
 from pywebppl.runtime.compiled.specialising.emitting import float_text
+from pywebppl.runtime.compiled.specialising.loops import Loops
 from pywebppl.runtime.compiled.specialising.state import FLOAT, INT, UNKNOWN, VIRTUAL, Value
-from pywebppl.runtime.compiled.specialising.steps import Steps
 from pywebppl.runtime.compiled.support import cpython, memory, operators
 from pywebppl.runtime.compiled.support.layout import Object
-from pywebppl.runtime.compiled.tables import in_class
 from pywebppl.runtime.frames import UNBOUND
 
 NUMBERS: Any = float, int, bool
@@ -28,7 +28,7 @@ DOMAINS: dict[Callable[..., float], tuple[str, float]] = {
 }
 
 
-class Numbers(Steps):
+class Numbers(Loops):
     def float_(self, instruction: str) -> Value:
         return Value(FLOAT, self.emit(instruction), float)
 

@@ -1,8 +1,9 @@
-"""The rules for identity, attributes, items, cells and loops' sources."""
+"""The rules for identity, functions, cells and attributes."""
 
 from types import CellType, FunctionType, MemberDescriptorType, MethodDescriptorType
 from typing import Any
 
+from pywebppl.runtime.compiled.linking import in_class, is_settled
 from pywebppl.runtime.compiled.specialising.numbers import Numbers
 from pywebppl.runtime.compiled.specialising.references import FIRST_SLOT, TUPLE_ITEMS
 from pywebppl.runtime.compiled.specialising.state import (
@@ -15,9 +16,8 @@ from pywebppl.runtime.compiled.specialising.state import (
     Value,
 )
 from pywebppl.runtime.compiled.specialising.steps import ENDED
-from pywebppl.runtime.compiled.support import guesses, making, memory, sequences, tables
+from pywebppl.runtime.compiled.support import guesses, making, memory
 from pywebppl.runtime.compiled.support.layout import Definition, Object, word
-from pywebppl.runtime.compiled.tables import in_class, is_settled
 from pywebppl.runtime.compiled.watch import LINKAGE, is_ours
 from pywebppl.runtime.frames import UNBOUND
 
@@ -232,152 +232,3 @@ class Objects(Numbers):
         place = self.support(guesses.slot_of, self.text(self.real(target)), self.own_step())
         self.guard(self.is_same(place, "null"), False)
         return self.set_place(place, value)
-
-    def length(self, items: Value) -> Value:
-        if items.form == VIRTUAL:
-            return self.literal(len(self.state.fields[items]))
-        if type(items.known) in (tuple, str):
-            return self.literal(len(items.known))
-        return Value(INT, self.load(self.text(items), Object.size, INT), int)
-
-    def item_place(self, items: Value, position: str) -> str:
-        text = self.text(items)
-        is_list = self.kind_of(items) is list
-        first = self.load(text, Object.list_items) if is_list else self.moved(text, TUPLE_ITEMS)
-        return self.emit(f"getelementptr inbounds ptr, ptr {first}, i64 {position}")
-
-    def item_at(self, items: Value, position: str) -> Value:
-        if self.kind_of(items) is tuple and position.isdigit():
-            return self.part(items, TUPLE_ITEMS + 8 * int(position))
-        return self.borrowed(self.load(self.item_place(items, position), 0))
-
-    def within(self, items: Value, key: Value) -> str:
-        """The position that an index stands for."""
-        size, position = self.number(self.length(items), INT), self.number(key, INT)
-        if key.known is UNKNOWN or key.known < 0:
-            is_late, late = (
-                self.emit(f"icmp slt i64 {position}, 0"),
-                self.emit(f"add i64 {position}, {size}"),
-            )
-            position = self.emit(f"select i1 {is_late}, i64 {late}, i64 {position}")
-        self.require(self.emit(f"icmp ult i64 {position}, {size}"))
-        return position
-
-    def found(self, table: Value, key: Value) -> str | None:
-        """What `tables.find` gives, in a dictionary that does not define its own lookup."""
-        kind, name = self.kind_of(table), "get" if self.instruction.op == "get" else "__getitem__"
-        if (
-            kind is None
-            or in_class(kind, name) is not vars(dict)[name]
-            or (name == "get" and kind.__dictoffset__)
-        ):
-            return None
-        is_constant, given = (
-            key.known is not UNKNOWN,
-            [self.text(self.real(x)) for x in (key, table)],
-        )
-        find = tables.find if is_constant else tables.find_anywhere
-        return self.support(find, given[1], given[0], self.own_step())
-
-    def on_item(self, target: Value, key: Value) -> Value | None:
-        kind = self.typed(target, self.profile.first)
-        if kind in (list, tuple) and self.typed(key, self.profile.second) is int:
-            if (size := self.length(target).known) is not UNKNOWN and key.known is not UNKNOWN:
-                return (
-                    self.tuple_item(target, key.known % size) if -size <= key.known < size else None
-                )
-            return self.item_at(target := self.real(target), self.within(target, key))
-        if kind is str and self.typed(key, self.profile.second) is int:
-            position = self.within(target, key)
-            return self.allocated(
-                self.support(sequences.character, self.text(target), position), str
-            )
-        return self.entry(target, key)
-
-    def entry(self, table: Value, key: Value) -> Value | None:
-        if text := self.found(table, key):
-            is_there = self.emit(f"icmp ne ptr {text}, {self.text(self.constant('unbound'))}")
-            self.require(self.emit(f"and i1 {is_there}, {self.emit(f'icmp ne ptr {text}, null')}"))
-            return self.borrowed(text)
-        return None
-
-    def on_global(self, _: Value) -> Value | None:
-        names = self.constant("attribute", self.own_function(self.call.own), "__globals__")
-        return self.entry(names, self.literal(self.instruction.detail))
-
-    def own_function(self, listing: Value) -> Value:
-        return self.constant("attribute", listing, "function")
-
-    def on_get(self, method: Value, table: Value, key: Value, *default: Value) -> Value | None:
-        if method.known is not UNBOUND or not self.typed(table, self.profile.second):
-            return None
-        absent = self.text(self.real(default[0]) if default else self.literal(None))
-        if not (text := self.found(table, key)):
-            return None
-        self.require(self.emit(f"icmp ne ptr {text}, null"))
-        is_absent = self.is_same(text, self.text(self.constant("unbound")))
-        return self.borrowed(self.emit(f"select i1 {is_absent}, ptr {absent}, ptr {text}"))
-
-    def on_slice(self, target: Value, low: Value, high: Value, step: Value) -> Value | None:
-        kinds = self.typed(target, self.profile.first), self.typed(low, self.profile.second, False)
-        kinds += (self.typed(high, self.profile.third, False),)
-        if (
-            kinds[0] not in (str, list)
-            or {*kinds[1:]} - {int, type(None)}
-            or step.known is not None
-        ):
-            return None
-        start = self.number(low, INT) if kinds[1] is int else 0
-        stop = self.number(high, INT) if kinds[2] is int else 1 << 62
-        if kinds[0] is list:
-            self.settle()  # the collector may run
-        return self.allocated(
-            self.support(sequences.part, self.text(target), start, stop), kinds[0]
-        )
-
-    def on_set_item(self, target: Value, key: Value, value: Value) -> Value | None:
-        if self.both_typed(target, key) != (list, int):
-            return None
-        value = self.real(value)
-        self.settle()  # after which nothing can move the items
-        return self.set_place(self.item_place(target, self.within(target, key)), value)
-
-    def on_append(self, items: Value, value: Value) -> Value:
-        given = self.text(self.real(value))
-        status = self.support(sequences.append, self.text(items), given)
-        self.unless(self.emit(f"icmp sge i64 {status}, 0"), "no_memory")
-        self.state.exit = ""
-        return self.literal(None)
-
-    def on_unpack(self, source: Value) -> Value | None:
-        kind = self.typed(source, self.profile.first)
-        if (
-            kind
-            and "_fields" in vars(kind)
-            and len(vars(kind)["_fields"]) == self.instruction.detail
-        ):
-            return self.new_tuple(
-                tuple([self.tuple_item(source, i) for i in range(self.instruction.detail)])
-            )
-        if kind is not tuple:
-            return None
-        size, wanted = self.length(source), self.instruction.detail
-        if size.known is not UNKNOWN:
-            return source if size.known == wanted else None
-        self.require(self.emit(f"icmp eq i64 {size.text}, {wanted}"))
-        return source
-
-    def on_iterate(self, source: Value) -> Value | None:
-        return source if self.typed(source, self.profile.first) in (list, tuple) else None
-
-    def on_next(self, source: Value, turn: Value) -> Value | None:
-        if self.both_typed(source, turn) not in ((list, int), (tuple, int)):
-            return None
-        if (size := self.length(source)).known is not UNKNOWN and turn.known is not UNKNOWN:
-            is_there = self.decide(self.literal(turn.known < size.known))
-            return self.tuple_item(source, turn.known) if is_there else ENDED
-        source, position = self.real(source), self.number(turn, INT)
-        is_there = self.decide(
-            self.flag(self.emit(f"icmp slt i64 {position}, {self.number(size, INT)}"))
-        )
-        return self.item_at(source, position) if is_there else ENDED

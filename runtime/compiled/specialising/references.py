@@ -62,7 +62,7 @@ class References(Emitting):
         return self.virtual(self.class_constant(tuple), items) if items else self.literal(())
 
     def forget_dead(self, live: int) -> None:
-        """A variable of the runtime keeps its object as in CPython, since its `id` may be in use."""
+        """A runtime variable keeps its object as in CPython, since its `id` may be in use."""
         state, listing = self.state, self.call.listing
         registers, live = state.frames[-1], live | listing.lowered.kept
         for i, value in enumerate(registers):

@@ -114,5 +114,9 @@ class State:
         else:
             value.kind = kind
 
+    def lasting_kinds(self) -> dict[Value, type]:
+        """Those that any call leaves true."""
+        return {value: kind for value, kind in self.kinds.items() if kind.__module__ == "builtins"}
+
     def is_lasting(self, value: Value) -> bool:
         return value not in self.owned and value not in self.fragile

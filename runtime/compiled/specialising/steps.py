@@ -1,8 +1,8 @@
 """Follows a function's instructions in order, along the ways that its profile has seen."""
 
 from collections.abc import Callable
-from typing import Any
 
+from pywebppl.runtime.compiled.linking import class_at
 from pywebppl.runtime.compiled.listings import (
     NOWHERE,
     Instruction,
@@ -12,22 +12,19 @@ from pywebppl.runtime.compiled.listings import (
     is_rare,
 )
 from pywebppl.runtime.compiled.outlines import widened
-from pywebppl.runtime.compiled.specialising.joins import Joins, Top, lasting_kinds
-from pywebppl.runtime.compiled.specialising.state import BOOL, OBJECT, UNKNOWN, VIRTUAL, Value
-from pywebppl.runtime.compiled.support import calling, errors, guesses, machine, operations
-from pywebppl.runtime.compiled.support.layout import Header
-from pywebppl.runtime.compiled.tables import class_at
+from pywebppl.runtime.compiled.specialising.joins import Joins
+from pywebppl.runtime.compiled.specialising.state import BOOL, OBJECT, UNKNOWN, Value
+from pywebppl.runtime.compiled.support import errors, guesses, machine, operations
 from pywebppl.runtime.errors import Signal
 
 ENDED = Value(OBJECT, "")
 """What a rule gives if the state has gone its way already."""
-LONGEST_UNROLLED = 8
 _RESULTS: dict[str, type] = {"list": list, "dict": dict, "record": dict}
 
 
 class Steps(Joins):
-    """An instruction's rule is the method `on_<op>`. It takes the operands and gives the result, which
-    for a test is a boolean; or None, to leave the instruction to its support functions.
+    """An instruction's rule is the method `on_<op>`. It takes the operands and gives the result,
+    which for a test is a boolean; or None, to leave the instruction to its support functions.
 
     loops: how many it is in.
     earlier: the outlines of the code that this will replace, whose ways it keeps.
@@ -58,6 +55,9 @@ class Steps(Joins):
                 else:
                     self.step()
             position += 1
+
+    def loop(self, position: int, end: int) -> None:
+        raise NotImplementedError
 
     def gather(self, position: int) -> None:
         self.call.position, self.using = position, ()
@@ -187,7 +187,7 @@ class Steps(Joins):
             state.lines.append(f"store ptr {self.place_of(site)}, ptr %site")
             state.site = site
         result = self.owned(call())
-        state.kinds, (runs, _, failures, *_) = lasting_kinds(state), self.profile
+        state.kinds, (runs, _, failures, *_) = state.lasting_kinds(), self.profile
         self.exit(True, result)
         flag = self.emit(f"icmp ne ptr {result.text}, null")
         if self.is_negligible(failures):
@@ -254,58 +254,3 @@ class Steps(Joins):
                 self.emit(f"icmp ne ptr {self.text(value)}, {self.text(self.constant('unbound'))}")
             )
         return value
-
-    def loop(self, position: int, end: int) -> None:
-        call, lowered = self.call, self.call.listing.lowered
-        while self.is_short(position):
-            self.go_to(self.instruction.following)
-            self.follow(position + 1, end)
-            if position not in call.arriving:
-                return
-            self.gather(position)
-        assigned = {each.target for each in lowered.instructions[position:end]} - {NOWHERE}
-        changing = [i for i in sorted(assigned) if (lowered.live[position] | lowered.kept) >> i & 1]
-        for i in assigned.difference(changing):
-            self.state.frames[-1][i] = None
-        entry, lines, blocks = self.state, self.state.lines[:], len(self.blocks)
-        arrived: Any = [{at: xs[:] for at, xs in c.arriving.items()} for c in call.chain]
-        top, plans = Top(self, changing), self.plans.copy()
-        while not self.loop_fits(top, entry, position, end):
-            entry.lines[:], self.blocks[blocks:], self.plans = lines, [], plans.copy()
-            for outer, earlier in zip(call.chain, arrived, strict=True):
-                outer.arriving = {at: states[:] for at, states in earlier.items()}
-
-    def loop_fits(self, top: Top, entry: Any, position: int, end: int) -> bool:
-        """Tries a loop with what is assumed at its top so far."""
-        self.call.position, self.using, self.state = position, (), entry.copy()
-        self.state.label, self.state.lines = entry.label, entry.lines
-        before = (
-            self.call.listing.profile(position - 1).runs
-            if position
-            else self.call.listing[Header.calls]
-        )
-        self.state.weight *= max(1.0, self.profile.runs / max(1, before))
-        top.enter()
-        is_awake = self.emit(f"icmp sge i64 {self.support(calling.tick, '%thread')}, 0")
-        self.unless(is_awake, self.exit(True))  # or else it was interrupted
-        self.state.exit = ""
-        self.go_to(self.instruction.following)
-        self.loops += 1
-        self.follow(position + 1, end)
-        self.loops -= 1
-        if position in self.call.arriving:
-            self.gather(position)
-            if not top.fits():
-                return False
-            top.arrive()
-        top.close()
-        return True
-
-    def is_short(self, position: int) -> bool:
-        """Whether it is a loop over a few values that are at hand, such as the arguments."""
-        first = self.call.listing.instructions[self.instruction.following]
-        if first.op != "next":
-            return False
-        source, turn = map(self.operand, first.operands)
-        is_few = source.form == VIRTUAL and len(self.state.fields[source]) <= LONGEST_UNROLLED
-        return turn.known is not UNKNOWN and (is_few or source.known == ())

@@ -29,7 +29,9 @@ MODULES = (
     "calling",
     "guesses",
     "operations",
+    "profiles",
     "machine",
+    "leaving",
 )
 _FIELDS = {
     name: (kind_of(annotation), vars(structure)[name])

@@ -206,7 +206,7 @@ class Step:
     runs, turns, failures, surprises: how often it ran, went to `otherwise`, raised, and was not
         what `guess` expects.
     seen, misses: the usual kinds of its first three operands and of its result, and how often each
-        was another. See `machine.kind_of`.
+        was another. See `profiles.kind_of`.
     shape, hint: those of the dictionary in which it last found its key, and where that was.
     """
 
@@ -258,7 +258,7 @@ class Header:
 MOSTLY = 5  # a kind is the usual one if no more than one in so many is another
 VARIOUS, RESULT = -2, 3  # in a profile; the result's place in `seen`
 
-# What `machine.leave` is told of an object that it needs.
+# What `leaving.leave` is told of an object that it needs.
 OWNED, BORROWED, A_FLOAT, AN_INT, A_BOOL, IN_TABLE, IN_CALL, IN_OBJECT, TO_BUILD = range(9)
 
 

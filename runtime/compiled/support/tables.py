@@ -1,5 +1,7 @@
 """Dictionaries. Looking up a key repeats CPython's own hashes and order of probing."""
 
+from typing import Any
+
 from pywebppl.runtime.compiled.support.cpython import (
     BOOL,
     BYTES,
@@ -113,7 +115,7 @@ def position_at(keys: Keys, probe: int) -> int:
     return integer_at(keys.positions, probe, 32)
 
 
-def locate(table: Object, key: Object) -> Objects:
+def locate(table: Object, key: Object) -> Any:
     """Where a key is, with its value after it. `UNBOUND` if it is absent, and `NULL` if code would
     have to run to know."""
     code = tuple_hash(key) if key.type is TUPLE else simple_hash(key)
@@ -163,7 +165,7 @@ def find_anywhere(table: Object, key: Object, step: Step) -> Object:
 def seek(table: Object, key: Object, step: Step) -> Object:
     entry = locate(table, key)
     if not entry or entry is UNBOUND:
-        return entry
+        return UNBOUND if entry else NULL
     step.shape = table.keys.sizes_and_kind & SHAPE
     step.hint = address(entry) - address(table.keys)
     value: Object = entry[1]

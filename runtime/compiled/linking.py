@@ -1,7 +1,7 @@
 """The table of objects that specialised code uses.
 
-The code holds no address. Each entry says how it is found from an earlier one, and what it was like,
-so another process can use the code if it finds the like of them all.
+The code holds no address. Each entry says how it is found from an earlier one, and what it was
+like, so another process can use the code if it finds the like of them all.
 """
 
 import sys

@@ -1,0 +1,96 @@
+"""Decides what to do about a function that has given `machine` much work.
+
+It is specialised, or else the caller that will inline it, unless an earlier process has done so.
+Code that keeps leaving work to `machine` is profiled and specialised again.
+"""
+
+from _thread import get_ident
+from time import perf_counter
+
+from pywebppl.runtime.compiled import versions, watch
+from pywebppl.runtime.compiled.backlog import Backlog, Job
+from pywebppl.runtime.compiled.catalogue import Catalogue
+from pywebppl.runtime.compiled.listings import Listing
+from pywebppl.runtime.compiled.outlines import outline
+from pywebppl.runtime.compiled.support.layout import Header
+
+# In instructions that `machine` has performed, of which it does about 100 million a second.
+WORK_TO_LOAD, WORK_TO_SPECIALISE, WORK_IF_ALWAYS = 2_000, 60_000, 300
+MUCH_WORK = 2_000_000  # in a second, for specialised code to leave
+LINES_TO_BET, MOST_CAUTION = 2000, 30  # of LLVM's text, which take it 50 ms; a factor
+FEW_CALLS, FARTHEST_CALLER = 2, 12
+
+
+class Reviews(Catalogue):
+    def __init__(self) -> None:
+        super().__init__()
+        self.backlog = Backlog(self.toolchain)
+
+    def callers(self, listing: Listing) -> list[Listing]:
+        """The function, and before it those that call it and would inline it."""
+        chain = [listing]
+        while (caller := self.by_address.get(chain[0][Header.called_by])) and caller not in chain:
+            is_busy = caller[Header.calls] >= FEW_CALLS and caller.entry is None
+            if not (is_busy and all(map(caller.may_inline, chain))) or len(chain) > FARTHEST_CALLER:
+                break
+            chain.insert(0, caller)
+        return chain
+
+    def least_work(self) -> int:
+        """For a function to be specialised. The first few are a good bet, but the more has been
+        compiled for a program, the more each further one must have shown."""
+        compiled = watch.watched[get_ident()].linkage.lines_compiled
+        return WORK_TO_SPECIALISE * min(1 + compiled // LINES_TO_BET, MOST_CAUTION)
+
+    def review(self, listing: Listing, is_eager: bool) -> None:
+        work, least = listing[Header.work], WORK_IF_ALWAYS if is_eager else self.least_work()
+        if at_fault := listing.doubted:
+            for inlined in at_fault.outlines:
+                self.trust(inlined, least)
+            if any(outline(x) & ~cases for x, cases in at_fault.outlines.items()):
+                self.specialise(at_fault)
+        elif self.backlog.will_inline(listing):
+            listing.count_anew(least)
+        elif listing.entry:
+            self.doubt(listing, least)
+        else:
+            listing[Header.next_look] = work + max(least // 64, min(3 * work, least))
+            if listing.entry is None and work >= min(least, WORK_TO_LOAD):  # unless LLVM has failed
+                chain = self.callers(listing)
+                if not (work >= WORK_TO_LOAD and any(map(self.load, chain))) and work >= least:
+                    self.specialise(chain[0])
+
+    def doubt(self, listing: Listing, least: int) -> None:
+        """If its code leaves much work, it and all that it inlines are profiled for a while."""
+        if listing[Header.work] > (perf_counter() - listing.since) * MUCH_WORK:
+            listing.patience *= 2
+            for inlined in listing.outlines:
+                inlined.doubted = listing
+                inlined.count_anew(least)
+                self.route(inlined.function).lead_to(self.support["perform_call"])
+        else:
+            listing.count_anew(least * listing.patience)
+
+    def trust(self, listing: Listing, least: int) -> None:
+        listing.doubted = None
+        listing.count_anew(least * listing.patience)
+        if listing.entry:
+            self.route(listing.function).lead_to(listing.entry)
+
+    def load(self, listing: Listing) -> bool:
+        if found := not listing.is_model and versions.nearest(self.store, self, listing):
+            self.backlog.add(listing, *found)
+        return bool(found)
+
+    def specialise(self, listing: Listing) -> None:
+        from pywebppl.runtime.compiled.specialising.function import specialise
+
+        self.backlog.add(listing, made := specialise(self, listing))
+        watch.watched[get_ident()].linkage.lines_compiled += made.text.count("\n")
+
+    def link(self, job: Job, entry: int, needed: object) -> None:
+        listing = job.listing
+        self.keep(listing, needed)
+        listing.entry = entry
+        for inlined in job.made.outlines:
+            self.trust(inlined, WORK_TO_SPECIALISE)
