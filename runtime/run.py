@@ -21,6 +21,7 @@ KERNELS = ("NUTS", "HMC", "MH")  # what `Run.kernel` may be
 
 Made = tuple[Value, "Made"] | None
 """The values chosen so far, as a linked list that starts with the latest."""
+FORGOTTEN: Made = ..., None
 
 
 class World:

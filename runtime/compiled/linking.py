@@ -46,7 +46,9 @@ class Known(Protocol):
 
 def is_settled(kind: type) -> bool:
     """Whether a class keeps its attributes, as those of the runtime do."""
-    return kind in _BUILT_IN or (type(kind) is type and is_ours({"__name__": kind.__module__}))
+    if type(kind) is not type:
+        return False
+    return kind in _BUILT_IN or is_ours({"__name__": vars(kind).get("__module__")})
 
 
 def class_at(address: int) -> type | None:

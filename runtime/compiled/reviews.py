@@ -18,6 +18,7 @@ from pywebppl.runtime.compiled.support.layout import Header
 WORK_TO_LOAD, WORK_TO_SPECIALISE, WORK_IF_ALWAYS = 2_000, 60_000, 300
 MUCH_WORK = 2_000_000  # in a second, for specialised code to leave
 LINES_TO_BET, MOST_CAUTION = 2000, 30  # of LLVM's text, which take it 50 ms; a factor
+LARGE = 100  # instructions, beyond which the time to specialise grows as their square
 FEW_CALLS, FARTHEST_CALLER = 2, 12
 
 
@@ -30,8 +31,9 @@ class Reviews(Catalogue):
         """The function, and before it those that call it and would inline it."""
         chain = [listing]
         while (caller := self.by_address.get(chain[0][Header.called_by])) and caller not in chain:
-            is_busy = caller[Header.calls] >= FEW_CALLS and caller.entry is None
-            if not (is_busy and all(map(caller.may_inline, chain))) or len(chain) > FARTHEST_CALLER:
+            is_busy = caller[Header.calls] >= FEW_CALLS and caller.size() < 2 * LARGE
+            is_free = caller.entry is None and len(chain) <= FARTHEST_CALLER
+            if not (is_busy and is_free and all(map(caller.may_inline, chain))):
                 break
             chain.insert(0, caller)
         return chain
@@ -57,7 +59,8 @@ class Reviews(Catalogue):
             listing[Header.next_look] = work + max(least // 64, min(3 * work, least))
             if listing.entry is None and work >= min(least, WORK_TO_LOAD):  # unless LLVM has failed
                 chain = self.callers(listing)
-                if not (work >= WORK_TO_LOAD and any(map(self.load, chain))) and work >= least:
+                is_due = work >= least * max(1, chain[0].size() // LARGE) ** 2
+                if not (work >= WORK_TO_LOAD and any(map(self.load, chain))) and is_due:
                     self.specialise(chain[0])
 
     def doubt(self, listing: Listing, least: int) -> None:

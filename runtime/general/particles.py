@@ -10,10 +10,11 @@ from pywebppl.runtime.general.stepper import Model, State
 from pywebppl.runtime.general.trace import Choice, Trace, TraceBuilder
 from pywebppl.runtime.numeric.primitives import Number
 from pywebppl.runtime.options import Option, count
-from pywebppl.runtime.run import Run
+from pywebppl.runtime.run import FORGOTTEN, Run
 from pywebppl.runtime.values.types import Value
 
 PARTICLES = Option(100, "how many particles to run", count(1))
+FEW_FACTORS = 10  # after which a particle keeps only its latest choices for an error's hint
 
 Particle = tuple[Any, float, float]
 """Where it has paused (None if it died), the log probability of its choices, and log(p / q) for
@@ -123,8 +124,11 @@ class ParticleFilter(TraceBuilder):
             total += prior
             gains += gain
             state = None if prior == -inf else self.step(state, value)
-        if state is not None and state.factors > factors + 1 and not hasattr(state, "totals"):
-            state.totals = self._totals_between(factors, state.factors)
+        if state is not None:
+            if state.factors > FEW_FACTORS and state.made:
+                state.made = FORGOTTEN
+            if state.factors > factors + 1 and not hasattr(state, "totals"):
+                state.totals = self._totals_between(factors, state.factors)
         return state, total, gains
 
     def _totals_between(self, first: int, last: int) -> list[Number]:

@@ -158,7 +158,7 @@ attributes_of(uniform_draw)["traits"].pauses_at_once = True
 
 
 def _choices_so_far() -> str:
-    latest = list(map(describe, current().handler.latest_choices(11)))
+    latest = ["..." if x is ... else describe(x) for x in current().handler.latest_choices(11)]
     if len(latest) > 10:
         latest[0] = "..."
     return f" The choices so far: {', '.join(latest)}." if latest else ""

@@ -49,7 +49,7 @@ class Statements(Loops):
                 value = self.result("item", defaults, self.literal(parameter.arg))
                 self.move(value, self.registers[parameter.arg])
             for name in sorted(self.cells):
-                given = [self.registers[name]] * (name in self.parameters)
+                given = [self.register(name)] * (name in self.parameters)
                 self.do("cell", *given, target=self.registers[name])
             is_lambda = isinstance(tree.body, ast.expr)
             self.run([ast.copy_location(ast.Return(tree.body), tree)] if is_lambda else tree.body)  # type: ignore[arg-type]

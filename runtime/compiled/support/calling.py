@@ -37,7 +37,7 @@ from pywebppl.runtime.compiled.support.making import blank_list, new_instance, n
 from pywebppl.runtime.compiled.support.meanings import current_meaning
 from pywebppl.runtime.compiled.support.memory import hold, release, release_all, release_any
 
-TICKS = 1000
+TICKS = 100  # each of which may be a long call of C
 MOST_ON_STACK = 16  # arguments
 C_ROOM = 1000
 NO_PARAMETERS, ONE_PARAMETER, ANY_PARAMETERS = 4, 8, 128  # the conventions of functions in C

@@ -139,6 +139,8 @@ class _Support(Function):
     def call_by_name(self, node: ast.expr, name: str, args: list[Typed]) -> Typed:
         function, texts = self.names.get(name), [arg.text for arg in args]
         match name:
+            case "offset" if texts[0] == "null":
+                return self.emit(POINTER, f"inttoptr i64 {texts[1]} to ptr")
             case "offset":
                 return self.moved(args[0], 8, texts[1])
             case "address":

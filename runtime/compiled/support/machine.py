@@ -34,16 +34,10 @@ from pywebppl.runtime.compiled.support.profiles import has_one_callee, note
 
 
 def perform(x: Objects, step: Step, thread: Thread) -> Object:
-    return performed_here(x, step, thread)
-
-
-@inlined
-def performed_here(x: Objects, step: Step, thread: Thread) -> Object:
-    if address(step.guess):
-        found: Object = step.guess(x, step)
-        if found:
-            return hold(found)
-        step.surprises += 1
+    """For specialised code, of an instruction that has a guess."""
+    found: Object = step.guess(x, step)
+    if found:
+        return hold(found)
     result: Object = step.perform(x, step, thread)
     return result
 
@@ -85,6 +79,33 @@ def rest_of(args: Objects, count: int, wanted: int) -> Object:
     return new_tuple(offset(args, 8 * wanted), count - wanted if count > wanted else 0)
 
 
+@inlined
+def gather(step: Step, registers: Objects, x: Objects) -> None:
+    """Copies its operands. Which are constants would be hard for the processor to predict."""
+    for i in range(step.count):
+        operand = address(step.operands[i])
+        x[i] = offset(NULL, (address(registers) & -(operand & 1)) + (operand & -2))[0]
+        if i < RESULT:
+            note(step, i, x[i])
+
+
+@inlined
+def go_on(step: Step, registers: Objects, result: Object, is_counted: bool) -> Step:
+    """Puts a result away, and gives the next step. That of the last is left to the caller."""
+    turns = result is UNBOUND and step.otherwise is not NULL
+    step.turns += int(turns)
+    if turns or (step.target < 0 and step.following):
+        if is_counted:
+            release(result)
+        return step.otherwise if turns else step.following
+    if not is_counted:
+        hold(result)
+    if step.target >= 0:
+        note(step, RESULT, result)
+        replace(offset(registers, 8 * step.target), result)
+    return step.following
+
+
 def proceed(
     listing: Header, registers: Objects, step: Step, is_done: bool, result: Object, thread: Thread
 ) -> Object:
@@ -94,20 +115,21 @@ def proceed(
     failed = step
     while step:
         step.runs += 1
+        is_counted = True
         if not is_done:
-            for i in range(step.count):
-                operand = address(step.operands[i])
-                x[i] = registers[operand >> 1] if operand & 1 else step.operands[i]
-                if i < RESULT:
-                    note(step, i, x[i])
+            gather(step, registers, x)
             listing.work += 1
-            PROCESS.latest = listing
-            PROCESS.latest_step = step
-            if listing.is_model:
-                thread.site = step.own_site
-            if step.perform is do_catch:
-                note_passage(listing, registers, failed)
-            result = performed_here(x, step, thread)
+            result = step.guess(x, step) if address(step.guess) else NULL
+            is_counted = not result
+            if is_counted:
+                step.surprises += int(address(step.guess) != 0)
+                PROCESS.latest = listing
+                PROCESS.latest_step = step
+                if listing.is_model:
+                    thread.site = step.own_site
+                if step.perform is do_catch:
+                    note_passage(listing, registers, failed)
+                result = step.perform(x, step, thread)
         is_done = False
         if not result:
             step.failures += 1
@@ -116,17 +138,8 @@ def proceed(
             step = step.handler
             if not step:
                 note_passage(listing, registers, failed)
-        elif result is UNBOUND and step.otherwise:
-            step.turns += 1
-            release(result)
-            step = step.otherwise
         else:
-            if step.target >= 0:
-                note(step, RESULT, result)
-                replace(offset(registers, 8 * step.target), result)
-            elif step.following:
-                release(result)
-            step = step.following
+            step = go_on(step, registers, result, is_counted)
     thread.site = outer
     PROCESS.latest = NULL
     return result

@@ -54,6 +54,7 @@ EXACT = 2.0**53  # below it, every whole number is a float
 UNSURE = -1
 
 
+@inlined
 def arithmetic(how: int, a: Object, b: Object) -> Object:
     op = how % IN_PLACE
     if a.type is FLOAT and b.type is FLOAT:

@@ -22,6 +22,8 @@ from pywebppl.runtime.values.literals import own_fields
 from pywebppl.runtime.values.members import get
 from pywebppl.runtime.values.types import Value, call_on, own_keys
 
+_decoded = json.JSONDecoder(parse_int=float).decode
+
 
 class Codec(Protocol):
     def encode(self, value: Value) -> Any: ...
@@ -101,7 +103,7 @@ class Engine:
                 raise self.escaping
             if type(reply) is not str:
                 return float(reply)
-            outcome, value = json.loads(reply, parse_int=float)
+            outcome, value = _decoded(reply)
             if outcome == "value":
                 return self.codec.decode(value)
             if type(number := value.get("failure")) is float and 0 <= number < len(self.failures):
@@ -116,7 +118,7 @@ class Engine:
         try:
             if self.escaping is not None:
                 raise self.escaping
-            action, *args = json.loads(request, parse_int=float)
+            action, *args = _decoded(request)
             result = _ACTIONS[action](*map(self.codec.decode, args))
             return json.dumps(["value", self.codec.encode(result)])
         except BaseException as error:
