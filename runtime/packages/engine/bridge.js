@@ -127,12 +127,22 @@
 
   // Requests
 
+  // Gives a test of whether a value has changed since. Text is slow, so numbers are only copied.
+  function watched(value) {
+    if (typeof value !== "object") return () => false;
+    if (Array.isArray(value) && !hostHandles.has(value) && value.every(x => typeof x === "number")) {
+      const copy = value.slice();
+      return () => value.length !== copy.length || copy.some((x, i) => !Object.is(x, value[i]));
+    }
+    const text = JSON.stringify(encode(value));
+    return () => JSON.stringify(encode(value)) !== text;
+  }
+
   // A call also gives back each array or object among its arguments that it has changed.
   function watching(args, call) {
-    const text = x => (typeof x === "object" ? JSON.stringify(encode(x)) : "");
-    const before = args.map(text);
-    const result = call();
-    const changes = args.flatMap((x, i) => (text(x) === before[i] ? [] : [[i, x]]));
+    const tests = args.map(watched), result = call(), changes = [];
+    tests.forEach((hasChanged, i) => hasChanged() && changes.push([i, args[i]]));
+    if (typeof result === "number" && !changes.length) return result;
     return [result, changes, typeof result === "object" ? args.indexOf(result) : -1];
   }
 
@@ -211,7 +221,8 @@
         return JSON.stringify(["value", encode([result, [], -1])]);
       }
       const [action, ...args] = JSON.parse(request);
-      return JSON.stringify(["value", encode(actions[action](...args.map(decode)))]);
+      const result = actions[action](...args.map(decode));
+      return typeof result === "number" && result !== 0 ? result : JSON.stringify(["value", encode(result)]);
     } catch (error) {
       const { name = "Error", message = String(error), failure } = Object(error);
       return JSON.stringify(["thrown", { name: String(name), message: String(message), failure }]);

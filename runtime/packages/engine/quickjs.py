@@ -1,7 +1,7 @@
 """One run's QuickJS context, and the requests that pass between it and the runtime.
 
 Each side sends JSON text, `[action, ...arguments]`, and gets `["value", result]` or
-`["thrown", {name, message}]`. The engine can reach nothing but what `_answer` offers.
+`["thrown", {name, message}]`, or just a number. The engine reaches only what `_answer` offers.
 """
 
 import json

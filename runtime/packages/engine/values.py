@@ -231,10 +231,10 @@ class ForeignFunction(Foreign):
         args, known = list(map(plain, args)), bridge.latest_handle
         if action == "call" and set(map(type, args)) == {float}:
             reply = bridge.engine.send(self.handle, receiver.handle, *args)
-            if type(reply) is float:
-                return reply
         else:
             reply = _ask(action, self, this, args)
+        if type(reply) is float:
+            return reply
         result, changes, position = reply
         for i, changed in changes:
             _update(args[int(i)], changed)
