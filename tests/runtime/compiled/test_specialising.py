@@ -40,6 +40,14 @@ def f(a):
     assert f("x") == "x"
 
 
+def test_the_other_classes_of_the_process_do_not_matter(engine):
+    """Those that SWIG makes have no module, and a metaclass may define `==`."""
+    odd = type("Odd", (type,), {"__eq__": lambda *_: 1 / 0, "__hash__": type.__hash__})
+    others = odd("Comparing", (), {}), eval("type('Homeless', (), {})", {})
+    f = compiled("def f(x): return not x", lambda f: f(others[1]()))
+    assert f(others[0]()) is False
+
+
 def is_left_to_the_machine(listing, call):
     listing[Header.work], next_look = 0, listing[Header.next_look]
     listing[Header.next_look] = NEVER
