@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pywebppl.packages import Packages
-from pywebppl.runtime.compiled import engine, watch
+from pywebppl.runtime.compiled import reviews, watch
 from pywebppl.runtime.costs import Ledger
 from pywebppl.runtime.errors import Interrupted, WebPPLError
 from pywebppl.runtime.run import Output
@@ -84,9 +84,9 @@ def _seen(program):
 def _serve(way):
     Ledger.raises_bugs = True
     if way == PERFORMED:
-        engine.Engine.review = lambda engine, listing, _: None
+        reviews.Reviews.review = lambda engine, listing, _: None
     elif way == STORED:
-        engine.WORK_TO_LOAD = 0
+        reviews.WORK_TO_LOAD = 0
     for fields in json.load(sys.stdin):
         print(json.dumps(_seen(Program(*fields))), flush=True)
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from twins import FLOATS, NEVER, ODD_NUMBERS, check, compiled, defined
 
+from pywebppl.runtime.compiled import reviews
 from pywebppl.runtime.compiled.support.layout import Header
 
 PARTS = ("\n" + Path(__file__).with_name("specialised.txt").read_text("utf-8")).split("\n## ")
@@ -57,7 +58,7 @@ def is_left_to_the_machine(listing, call):
 
 
 def test_code_that_keeps_leaving_is_specialised_again(engine, monkeypatch):
-    monkeypatch.setattr("pywebppl.runtime.compiled.engine.MUCH_WORK", 0)  # so no clock matters
+    monkeypatch.setattr(reviews, "MUCH_WORK", 0)  # so that no clock matters
     f = defined("def twice(x): return x + x\ndef f(x): return [twice(x)]")
     listing = engine.lower(f)
     assert [f(1.5) for _ in range(1000)] == [[3.0]] * 1000

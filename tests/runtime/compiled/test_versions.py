@@ -3,10 +3,10 @@
 import pytest
 
 SCRIPT = """
-from pywebppl.runtime.compiled import engine as limits, watch
+from pywebppl.runtime.compiled import reviews, watch
 from pywebppl.runtime.compiled.support.layout import Header
 from pywebppl.runtime.costs import Ledger
-Ledger.raises_bugs, limits.MUCH_WORK = True, 0  # so that no clock matters
+Ledger.raises_bugs, reviews.MUCH_WORK = True, 0  # so that no clock matters
 source = "def scaled(x): return {term} * SCALE\\ndef f(x): return scaled(x) + 1.0"
 names = dict(__name__="pywebppl.runtime.example", SCALE={scale}, **{{watch.SOURCE: source}})
 exec(compile(source, "<example>", "exec"), names)
