@@ -1,5 +1,6 @@
 """Code that is specialised for one case is right for others, and is made again if it must be."""
 
+from _thread import interrupt_main
 from itertools import product
 from pathlib import Path
 
@@ -47,6 +48,16 @@ def test_the_other_classes_of_the_process_do_not_matter(engine):
     others = odd("Comparing", (), {}), eval("type('Homeless', (), {})", {})
     f = compiled("def f(x): return not x", lambda f: f(others[1]()))
     assert f(others[0]()) is False
+
+
+def test_ctrl_c_is_answered_within_a_few_turns(engine):
+    """Each may take 10 ms in C, as for an array of a million items."""
+    source = "def f(call, turns):\n for turn in range(5000):\n  turns.append(call())"
+    f = compiled(source, lambda f: f(int, []))
+    for _ in range(3):
+        with pytest.raises(KeyboardInterrupt):
+            f(interrupt_main, turns := [])
+        assert len(turns) <= 100
 
 
 def is_left_to_the_machine(listing, call):
