@@ -108,7 +108,7 @@ n | 0 | 1 | -1 | 300 | len(xs) || I + I | I - 1 | I * I % 1000 | I // 2 | I & 7 
 len(U) | (I if T else I) | max(I, I) | T + 1 | (n := I) | ys.index(F) | len('text'[I:I])
 """,
     "T": """
-r < s | n % 2 | a | not b | x is None | True | turn % 2 | turn > 1 || F < F | F == F | I < I
+r < s | n % 2 | a | not b | x is None | True | False | turn % 2 | turn > 1 || F < F | F == F | I < I
 I == F | T and T | T or T | not T | A is None | O is O | type(A) is float | type(A) in KINDS
 isinstance(A, Point) | A | A == 'x' | callable(A) | bool(A) | F in U | (F < F) & (I > 0) | O.y is O
 'k' in table | U
