@@ -89,6 +89,7 @@ class Listing:
     starts: the word at which each instruction is.
     entry, outlines: of its specialised code, if it has any: 0 until LLVM has made that.
     patience: grows each time that this code has left much work, so that it is seldom made again.
+    searches: how often the store could have been asked for such code.
     since: when its work was last counted from, by the clock.
     doubted: while it is profiled again, the function for whose code that is needed.
     """
@@ -101,6 +102,7 @@ class Listing:
         self.instructions, self.is_model = lowered.instructions, LINKAGE in function.__globals__
         self.constants = [made(recipe, self.function) for recipe in lowered.recipes]
         self.entry: int | None = None
+        self.searches = 0
         self.doubted: Listing | None = None
         self.outlines: dict[Listing, int] = {}
         self.starts, self.patience, self.since = [_FIRST], 1, 0.0
@@ -160,6 +162,4 @@ class Listing:
         return Profile._make([*words[:8], usual])
 
     def size(self) -> int:
-        """How many of its instructions have run."""
-        words = self.words
-        return sum([words[start + _RUNS] > 0 for start in self.starts[:-1]])
+        return self[Header.visited]

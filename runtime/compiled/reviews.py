@@ -81,7 +81,9 @@ class Reviews(Catalogue):
             self.route(listing.function).lead_to(listing.entry)
 
     def load(self, listing: Listing) -> bool:
-        if found := not listing.is_model and versions.nearest(self.store, self, listing):
+        listing.searches += 1
+        is_hopeful = not listing.is_model and listing.searches.bit_count() == 1
+        if found := is_hopeful and versions.nearest(self.store, self, listing):
             self.backlog.add(listing, *found)
         return bool(found)
 

@@ -14,7 +14,7 @@ from pywebppl.runtime.compiled.listings import (
 from pywebppl.runtime.compiled.outlines import widened
 from pywebppl.runtime.compiled.specialising.joins import Joins
 from pywebppl.runtime.compiled.specialising.state import BOOL, OBJECT, UNKNOWN, Value
-from pywebppl.runtime.compiled.support import errors, guesses, machine, operations
+from pywebppl.runtime.compiled.support import calling, errors, guesses, machine, operations
 from pywebppl.runtime.errors import Signal
 
 ENDED = Value(OBJECT, "")
@@ -186,7 +186,13 @@ class Steps(Joins):
         if site and site is not state.site:
             state.lines.append(f"store ptr {self.place_of(site)}, ptr %site")
             state.site = site
+        # The inlined calls count towards the limit on depth, since a recursion may lie ahead.
+        depth = len(self.call.chain) - 1 if self.instruction.op.startswith("call") else 0
+        if depth:
+            self.support(calling.take_room, "%thread", depth)
         result = self.owned(call())
+        if depth:
+            self.support(calling.take_room, "%thread", -depth)
         state.kinds, (runs, _, failures, *_) = state.lasting_kinds(), self.profile
         self.exit(True, result)
         flag = self.emit(f"icmp ne ptr {result.text}, null")

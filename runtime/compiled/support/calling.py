@@ -260,6 +260,11 @@ def begin_call(thread: Thread) -> int:
 
 
 @inlined
+def take_room(thread: Thread, frames: int) -> None:
+    thread.room.left -= frames
+
+
+@inlined
 def end_call(thread: Thread) -> None:
     thread.room.left += 1
 

@@ -239,6 +239,7 @@ class Header:
     wanted, rest: its parameters; and 1 if it takes more arguments, or 2 if it also reads them.
     given: how many arguments its calls have had, plus 1; or `VARIOUS`.
     work, next_look: the instructions that `machine` has performed, and when to tell the engine.
+    visited: how many of its instructions have run.
     called_by: what called it last, if it mostly calls it from there and is not specialised.
     """
 
@@ -253,7 +254,8 @@ class Header:
     work: int = at(64)
     next_look: int = at(72)
     called_by: "Header" = at(80)
-    first: Step = at(88, 0)
+    visited: int = at(88)
+    first: Step = at(96, 0)
 
 
 MOSTLY = 5  # a kind is the usual one if no more than one in so many is another

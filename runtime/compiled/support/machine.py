@@ -114,6 +114,7 @@ def proceed(
     outer = thread.site
     failed = step
     while step:
+        listing.visited += int(step.runs == 0)
         step.runs += 1
         is_counted = True
         if not is_done:
