@@ -1,6 +1,7 @@
 """Lowers calls, and the making of functions."""
 
 import ast
+import sys
 from types import CodeType, FunctionType
 
 from pywebppl.runtime.compiled.definitions import Definition, position_of_code
@@ -8,7 +9,8 @@ from pywebppl.runtime.compiled.lowering.expressions import Expressions
 from pywebppl.runtime.compiled.lowering.instructions import Operand
 from pywebppl.runtime.native.syntax import parse
 
-_READS_FRAME = dir, eval, globals, locals, vars  # and compiled code has none
+# Compiled code has no frame, and counts references in its own way.
+_READS_FRAME = dir, eval, globals, locals, vars, sys.getrefcount
 _EAGER = "all any dict frozenset join list max min next set sorted sum tuple".split()
 
 

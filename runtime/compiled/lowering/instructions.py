@@ -76,6 +76,8 @@ class Instructions:
             label.bound = self.bound if label.bound is None else self.bound & label.bound
 
     def jump(self, label: Label) -> None:
+        if not self.pending:  # a call starts at the first instruction that is kept
+            self.do("move", self.literal(None))
         self.end("jump", otherwise=label)
 
     def end(self, op: str, *operands: Operand, otherwise: Label | None = None) -> None:
