@@ -4,6 +4,7 @@ Each is described by a recipe, such as `("global", "log")`, so that what one pro
 can be given the objects of another.
 """
 
+import builtins
 import sys
 from types import CellType, CodeType, FunctionType
 from typing import Any
@@ -32,7 +33,7 @@ def made(recipe: Recipe, root: FunctionType) -> Any:
             names = root.__globals__
             if LINKAGE in names:
                 return names[LINKAGE].fixed[name]
-            return names[name] if name in names else root.__builtins__[name]  # type: ignore[attr-defined]
+            return names[name] if name in names else vars(builtins)[name]
         case "attribute", owner, name:
             return getattr(made(owner, root), name)
         case "standard", module, name:

@@ -6,6 +6,7 @@ like, so another process can use the code if it finds the like of them all.
 
 import sys
 from array import array
+from functools import cache
 from types import CellType, FunctionType
 from typing import Any, Protocol
 
@@ -44,11 +45,16 @@ class Known(Protocol):
     def listing_named(self, name: str) -> Listing: ...
 
 
+@cache
+def _is_our_module(name: str) -> bool:
+    return is_ours({"__name__": name})
+
+
 def is_settled(kind: type) -> bool:
     """Whether a class keeps its attributes, as those of the runtime do."""
-    if type(kind) is not type:
-        return False
-    return kind in _BUILT_IN or is_ours({"__name__": vars(kind).get("__module__")})
+    return type(kind) is type and (
+        kind in _BUILT_IN or _is_our_module(str(vars(kind).get("__module__")))
+    )
 
 
 def class_at(address: int) -> type | None:
@@ -57,7 +63,8 @@ def class_at(address: int) -> type | None:
         _classes[address], every = None, [object]
         for kind in every:
             every += [sub for sub in type.__subclasses__(kind) if sub.__base__ is kind]
-        _classes.update({id(kind): kind for kind in every if is_settled(kind)})
+        new = [kind for kind in every if id(kind) not in _classes or id(kind) == address]
+        _classes.update({id(kind): kind if is_settled(kind) else None for kind in new})
     return _classes.get(address)
 
 

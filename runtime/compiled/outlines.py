@@ -5,6 +5,7 @@ The ways are: on as usual, to `otherwise`, not as guessed, and with an unusual k
 bit if it has been taken at all, and a high one if not rarely.
 """
 
+from functools import lru_cache
 from zlib import crc32
 
 from pywebppl.runtime.compiled.linking import class_at
@@ -15,6 +16,7 @@ BITS, WAYS = 40, 255  # of one instruction; the mask of its ways
 MISSING_CASE = 10  # counts as that many kinds too many
 
 
+@lru_cache(1024)
 def _kind_bits(seen: int) -> int:
     if seen == VARIOUS:
         return 255

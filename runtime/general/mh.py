@@ -5,7 +5,6 @@ from functools import partial
 from math import floor
 from typing import Any
 
-from pywebppl.runtime.addresses import Address
 from pywebppl.runtime.calls import expect_function
 from pywebppl.runtime.distributions.base import Distribution, expect_distribution
 from pywebppl.runtime.distributions.transforms import density_of
@@ -38,7 +37,7 @@ def _drift(builder: TraceBuilder, state: State, kernel: Value, value: Value) -> 
 
 
 def _run_on(
-    builder: TraceBuilder, state: Any, new: list[Choice], earlier: dict[Address, Choice]
+    builder: TraceBuilder, state: Any, new: list[Choice], earlier: Trace
 ) -> tuple[State, Number] | None:
     """Finishes a proposal, adding to `new`. Gives its end, and the change in the log probability
     of the choices that it kept; None if it is impossible or has no way back."""
@@ -48,7 +47,7 @@ def _run_on(
         dist = state.dist
         if dist is None:
             return state, change
-        kept = earlier.get(state.address)
+        kept = earlier.choice_at(state.address, len(new))
         if kept is not None and kept[0].dist is dist:
             _, value, prior = kept
         elif kept is None or type(kept[0].dist) is not type(dist):
@@ -129,7 +128,7 @@ def decide(
     state, new = choices[site][0], choices[:site]
     new.append((state, value, prior))
     builder.proposal = new
-    finished = _run_on(builder, builder.step(state, value), new, trace.by_address())
+    finished = _run_on(builder, builder.step(state, value), new, trace)
     builder.proposal = None
     if finished is None:
         builder.met_impossible = True

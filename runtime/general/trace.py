@@ -33,12 +33,14 @@ class Trace:
         self._by_address: dict[Address, Choice] | None = None
         self._score: Number = None
 
-    def by_address(self) -> dict[Address, Choice]:
+    def choice_at(self, address: Address, position: int) -> Choice | None:
+        """It is most likely at that `position`."""
+        choices = self.choices
+        if position < len(choices) and choices[position][0].address is address:
+            return choices[position]
         if self._by_address is None:
-            self._by_address = by_address = {}
-            for choice in self.choices:
-                by_address[choice[0].address] = choice
-        return self._by_address
+            self._by_address = {choice[0].address: choice for choice in choices}
+        return self._by_address.get(address)
 
     def values(self) -> list[Value]:
         return [value for _, value, _ in self.choices]

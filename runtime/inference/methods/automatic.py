@@ -7,7 +7,7 @@ over from an SMC whose particles have very few ancestors.
 
 from math import inf
 
-from pywebppl.runtime.distributions.tables import Marginal
+from pywebppl.runtime.distributions.tables import Marginal, SampleBasedMarginal
 from pywebppl.runtime.errors import LostGradient
 from pywebppl.runtime.general.enumeration import NotEnumerable
 from pywebppl.runtime.general.stepper import Extinct, Model
@@ -36,68 +36,101 @@ class _BoundedEnumeration(Search):
         super().check_growth(share, depth)
 
 
-def _sampled(run: Run, name: str, model: Model, why: str, **given: float | str) -> Marginal:
-    kernel = f" with {given['kernel']}" if "kernel" in given else ""
-    run.note(f"Infer uses {name}{kernel}, since {why}")
-    method = method_module(name)
-    return method.infer(run, model, read_options(name, method.OPTIONS, given))  # type: ignore[no-any-return]
+class _Attempts:
+    """Tries one method after another. Each gives None if it does not suit, and adds to `why`.
 
+    particles: those of an SMC that had too few ancestors.
+    """
 
-def infer(run: Run, model: Model, _: Options) -> Marginal:
-    handler, world = run.handler, run.world
-    search = _BoundedEnumeration(run, model, _UNLIMITED)
-    try:
-        return search.marginal()
-    except NotEnumerable as error:
-        if error.owner is not search:
-            raise
-        why = error.message.replace("cannot", "it cannot")
-    from pywebppl.runtime.general.draws import Unsuited
-    from pywebppl.runtime.inference.methods.rejection import OPTIONS, Sampling
+    __slots__ = ("handler", "is_interleaved", "model", "particles", "run", "why", "world")
 
-    run.effect("a sampling Infer", portable=True)
-    run.handler, run.world = handler, world
-    options = read_options("rejection", OPTIONS, {"samples": SAMPLES})
-    rejection = Sampling(run, model, options, MIN_RATE)
-    try:
-        marginal = rejection.marginal()
-        run.note(f"Infer uses rejection, since {why}")
+    def __init__(self, run: Run, model: Model) -> None:
+        self.run, self.model, self.handler, self.world = run, model, run.handler, run.world
+        self.why, self.is_interleaved = "", False
+        self.particles: SampleBasedMarginal | None = None
+
+    def options(self, name: str, **given: float | str) -> Options:
+        """For the next attempt, which starts as the first did."""
+        self.run.handler, self.run.world = self.handler, self.world
+        return read_options(name, method_module(name).OPTIONS, given)
+
+    def announce(self, method: str) -> None:
+        self.run.note(f"Infer uses {method}, since {self.why}")
+
+    def enumeration(self) -> Marginal | None:
+        search = _BoundedEnumeration(self.run, self.model, _UNLIMITED)
+        try:
+            return search.marginal()
+        except NotEnumerable as error:
+            if error.owner is not search:
+                raise
+            self.why = error.message.replace("cannot", "it cannot")
+        return None
+
+    def rejection(self) -> Marginal | None:
+        from pywebppl.runtime.general.draws import Unsuited
+        from pywebppl.runtime.inference.methods.rejection import Sampling
+
+        self.run.effect("a sampling Infer", portable=True)
+        options = self.options("rejection", samples=SAMPLES)
+        sampling = Sampling(self.run, self.model, options, MIN_RATE)
+        try:
+            marginal = sampling.marginal()
+        except Unsuited as error:
+            if error.depth != self.run.depth:
+                raise
+            self.why += f", and {error.message}"
+            self.is_interleaved = sampling.general.interleaved
+            return None
+        self.announce("rejection")
         return marginal
-    except Unsuited as error:
-        if error.depth != run.depth:
-            raise
-        why = f"{why}, and {error.message}"
-    run.handler, run.world = handler, world
-    particles = None
-    if rejection.general.interleaved:
+
+    def smc(self) -> Marginal | None:
+        if not self.is_interleaved:
+            return None
         from pywebppl.runtime.inference.methods import smc
 
+        self.announce("SMC")
+        options = self.options("SMC", particles=SAMPLES)
         try:
-            run.note(f"Infer uses SMC, since {why}")
-            given = read_options("SMC", smc.OPTIONS, {"particles": SAMPLES})
-            particles = smc.on_best_path(run, model, given)
-            if smc.is_reliable(particles) or run.depth > 1:
-                return particles
-            why = "SMC's particles have very few ancestors"
+            self.particles = smc.on_best_path(self.run, self.model, options)
         except Extinct as error:
-            if error.depth != run.depth:
+            if error.depth != self.run.depth:
                 raise
-            why = error.message
-        run.handler, run.world = handler, world
-    from pywebppl.runtime.inference.refit import PROBES, probe
+            self.why = error.message
+            return None
+        self.why = "SMC's particles have very few ancestors"
+        return self.particles if smc.is_reliable(self.particles) or self.run.depth > 1 else None
 
-    if run.depth == 1 and run.kernel != "MH":
-        has_continuous, has_impossible = probe(run, model, PROBES)
+    def gradients(self) -> Marginal | None:
+        from pywebppl.runtime.inference.refit import PROBES, probe
+
+        run, kernel = self.run, self.run.kernel or "NUTS"
+        if run.depth > 1 or kernel == "MH":
+            return None
+        options = self.options("MCMC", samples=SAMPLES, kernel=kernel)
+        has_continuous, has_impossible = probe(run, self.model, PROBES)
         if has_continuous and (run.kernel or not has_impossible):
+            self.announce(f"MCMC with {kernel}")
             try:
-                kernel = run.kernel or "NUTS"
-                return _sampled(run, "MCMC", model, why, samples=SAMPLES, kernel=kernel)
+                return method_module("MCMC").infer(run, self.model, options)  # type: ignore[no-any-return]
             except LostGradient as error:
                 if run.kernel:
                     raise
-                why = error.message
-                run.handler, run.world = handler, world
-    if particles is not None:  # so short a chain of MH would do no better
-        run.warn(smc.TOO_UNEVEN)
-        return particles
-    return _sampled(run, "MCMC", model, why, samples=SAMPLES)
+                self.why = error.message
+        return None
+
+    def last(self) -> Marginal:
+        options = self.options("MCMC", samples=SAMPLES)
+        if self.particles is not None:  # so short a chain of MH would do no better
+            self.run.warn(method_module("SMC").TOO_UNEVEN)
+            return self.particles
+        self.announce("MCMC")
+        return method_module("MCMC").infer(self.run, self.model, options)  # type: ignore[no-any-return]
+
+
+def infer(run: Run, model: Model, _: Options) -> Marginal:
+    tries = _Attempts(run, model)
+    return (
+        tries.enumeration() or tries.rejection() or tries.smc() or tries.gradients() or tries.last()
+    )
