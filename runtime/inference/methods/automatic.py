@@ -7,7 +7,7 @@ over from an SMC whose particles have very few ancestors.
 
 from math import inf
 
-from pywebppl.runtime.distributions.tables import Marginal, SampleBasedMarginal
+from pywebppl.runtime.distributions.tables import Marginal
 from pywebppl.runtime.errors import LostGradient
 from pywebppl.runtime.general.enumeration import NotEnumerable
 from pywebppl.runtime.general.stepper import Extinct, Model
@@ -47,7 +47,7 @@ class _Attempts:
     def __init__(self, run: Run, model: Model) -> None:
         self.run, self.model, self.handler, self.world = run, model, run.handler, run.world
         self.why, self.is_interleaved = "", False
-        self.particles: SampleBasedMarginal | None = None
+        self.particles: Marginal | None = None
 
     def options(self, name: str, **given: float | str) -> Options:
         """For the next attempt, which starts as the first did."""
