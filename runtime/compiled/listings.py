@@ -102,7 +102,7 @@ class Listing:
         self.instructions, self.is_model = lowered.instructions, LINKAGE in function.__globals__
         self.constants = [made(recipe, self.function) for recipe in lowered.recipes]
         self.entry: int | None = None
-        self.searches = 0
+        self.searches, self.is_from_store = 0, False
         self.doubted: Listing | None = None
         self.outlines: dict[Listing, int] = {}
         self.starts, self.patience, self.since = [_FIRST], 1, 0.0

@@ -49,7 +49,8 @@ class Reviews(Catalogue):
         if at_fault := listing.doubted:
             for inlined in at_fault.outlines:
                 self.trust(inlined, least)
-            if any(outline(x) & ~cases for x, cases in at_fault.outlines.items()):
+            has_news = any(outline(x) & ~cases for x, cases in at_fault.outlines.items())
+            if has_news or at_fault.is_from_store:  # whose classes may only look like ours
                 self.specialise(at_fault)
         elif self.backlog.will_inline(listing):
             listing.count_anew(least)
