@@ -62,7 +62,7 @@ class Watched(NamedTuple):
 watched: dict[int, Watched] = {}
 held_back: list[int] = []  # the threads that are `interpreting_models`
 engine: "Engine | None" = None
-_has_watcher = _thread.allocate_lock()
+_has_watcher, _importing = _thread.allocate_lock(), _thread.RLock()
 in_llvm = _thread.RLock()  # one thread at a time, and the process must not end or fork meanwhile
 _busy_looks = 0
 
@@ -101,18 +101,19 @@ def quick_turns(seconds: float = 0.00002) -> Iterator[None]:
 def _start_engine() -> None:
     global engine
     with in_llvm:
-        from pywebppl.runtime.compiled.systems import is_supported
+        with _importing:
+            from pywebppl.runtime.compiled.systems import is_supported
 
-        if engine is None and is_supported():
+            if engine or not is_supported():
+                return
             from pywebppl.runtime.compiled.engine import Engine
-
-            engine = Engine()
+        engine = Engine()
 
 
 def give_way() -> None:
-    """The engine starts in a third of the time if the program does not compete with it."""
-    if engine is None and _busy_looks == LOOKS_BEFORE_COMPILING:
-        with in_llvm:
+    """The engine is imported in a third of the time if the program does not compete with that."""
+    if engine is None:
+        with _importing:
             pass
 
 
