@@ -9,7 +9,7 @@ import atexit
 import os
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from types import CodeType, FrameType, FunctionType
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
@@ -39,12 +39,14 @@ class Linkage:
 
     fixed: the globals that keep their values, such as the library's functions.
     trees: code with its syntax tree. definitions: the same, for each function in the first `read`.
+    is_making_graph: whether the program is being staged or recorded just now.
     looks: how often the watcher has found it running.
     lines_compiled: of LLVM's text, while it was running.
     machine_code: it lasts as long as the program's functions.
     """
 
     def __init__(self, fixed: dict[str, Any], trees: list[tuple[CodeType, Any]]) -> None:
+        self.is_making_graph: Callable[[], bool] = bool
         self.fixed, self.trees, self.read, self.looks = fixed, trees, 0, 0
         self.lines_compiled = 0
         self.definitions: dict[CodeType, Any] = {}
@@ -71,11 +73,13 @@ def is_ours(names: dict[str, Any]) -> bool:
     """Whether functions with these globals may be compiled."""
     folders = str(names.get("__name__")).split(".")
     is_runtime = folders[:2] == ["pywebppl", "runtime"] and len(folders) > 2
-    return LINKAGE in names or (is_runtime and folders[2] not in ("compiled", "native", "frames"))
+    return LINKAGE in names or (
+        is_runtime and folders[2] not in ("compiled", "frames", *_OTHER_WORK)
+    )
 
 
 def _is_at_other_work(frame: FrameType) -> bool:
-    """Staging, say. That is seldom long enough to gain from machine code."""
+    """Staging, say. That gains less from machine code than the compiling costs."""
     for _ in range(6):
         folders = str(frame.f_globals.get("__name__")).split(".")
         if folders[0] == "importlib" or (folders[2:] and folders[2] in _OTHER_WORK):
@@ -121,7 +125,7 @@ def _look() -> None:
     global _busy_looks
     for thread, frame in sys._current_frames().items():
         if (found := watched.get(thread)) and found.mode == "auto":
-            is_other = _is_at_other_work(frame)
+            is_other = found.linkage.is_making_graph() or _is_at_other_work(frame)
             if engine is None and is_ours(frame.f_globals) and not is_other:
                 _busy_looks += 1
                 if _busy_looks == LOOKS_BEFORE_COMPILING:
@@ -129,9 +133,8 @@ def _look() -> None:
                         _start_engine()
             found.linkage.looks += 1
             if engine and found.linkage.looks > LOOKS_AT_A_NEW_PROGRAM:
-                is_wanted = found.linkage.looks > LOOKS_TO_SETTLE or not is_other
-                engine.interpreter.set_listening(is_wanted or len(watched) > 1)
-                if is_wanted:
+                engine.interpreter.set_listening(not is_other or len(watched) > 1)
+                if not is_other:
                     engine.look_at(frame)
 
 
