@@ -66,9 +66,7 @@ class Calls(Items):
         if found.known is not UNBOUND:
             if (seen := self.profile.first) > 0 and seen % 2 or found.known is not UNKNOWN:
                 if found.known is UNKNOWN and found.form == OBJECT:
-                    is_value = self.emit(
-                        f"icmp ne ptr {found.text}, {self.text(self.constant('unbound'))}"
-                    )
+                    is_value = self.is_bound(found.text)
                     self.expect(is_value, self.profile.misses)
                 return self.any_call(self.identified(found, seen), seen, [*args])
             return None
@@ -148,7 +146,7 @@ class Calls(Items):
         if is_library_function(function):
             return self.constant("attribute", function, "__defaults__")
         text = (defaults := self.part(function, Object.defaults)).text
-        self.guard(self.is_same(text, "null"), False)
+        self.guard(self.is_there(text))
         self.guard(self.emit(f"icmp eq i64 {self.load(text, Object.size, INT)}, {count}"))
         return defaults
 
@@ -191,7 +189,7 @@ class Calls(Items):
             return None
         if type(getattr(function, "__self__", None)) is ContextVar and function.__name__ == "get":
             text = self.support(calling.context_value, self.text(callee))
-            self.require(self.emit(f"icmp ne ptr {text}, null"))
+            self.require(self.is_there(text))
             return self.borrowed(text)
         if len(args) == 2 and function in (max, min):
             return self.extreme(function, *args)
@@ -218,7 +216,7 @@ class Calls(Items):
         if (kind := self.typed(value, self.profile.second, False)) and is_settled(kind):
             return self.literal(in_class(kind, "__call__") is not UNBOUND)
         text = self.load(self.load(self.text(self.real(value)), Object.type), Object.on_call)
-        return self.flag(self.emit(f"icmp ne ptr {text}, null"))
+        return self.flag(self.is_there(text))
 
     def of_method(self, method: Any, target: Value, *args: Value) -> Value | None:
         if self.kind_of(target) not in (list, float, str):

@@ -130,6 +130,12 @@ class Emitting:
     def is_same(self, a: str, b: str) -> str:
         return self.emit(f"icmp eq ptr {a}, {b}")
 
+    def is_there(self, text: str) -> str:
+        return self.emit(f"icmp ne ptr {text}, null")
+
+    def is_bound(self, text: str) -> str:
+        return self.emit(f"icmp ne ptr {text}, {self.text(self.constant('unbound'))}")
+
     def has_class(self, value: Value, kind: type) -> str:
         if kind is int:
             return self.support(memory.is_small, self.text(value))

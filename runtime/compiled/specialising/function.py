@@ -8,7 +8,7 @@ from pywebppl.runtime.compiled.listings import Listing
 from pywebppl.runtime.compiled.outlines import outline
 from pywebppl.runtime.compiled.specialising import Specialised
 from pywebppl.runtime.compiled.specialising.calls import Calls
-from pywebppl.runtime.compiled.specialising.state import OBJECT, Call, State, Value
+from pywebppl.runtime.compiled.specialising.state import INT, OBJECT, Call, State, Value
 from pywebppl.runtime.compiled.support import calling, errors, leaving, machine
 from pywebppl.runtime.compiled.support.layout import VARIOUS, Header, Thread
 
@@ -36,13 +36,13 @@ class _Function(Calls):
         """A call that is unlike the earlier ones is left to `machine`."""
         listing, function = self.listing, self.argument(-1)
         wanted, given = listing[Header.wanted], listing[Header.given] - 1
+        varies = listing[Header.given] == VARIOUS
         least, self.state.exit = wanted - listing.lowered.defaults, "refused"
         if listing.is_model:
-            self.guard(
-                self.emit(f"icmp eq i64 {self.load('%thread', Thread.interprets_models, 'i64')}, 0")
-            )
+            is_held_back = self.load("%thread", Thread.interprets_models, INT)
+            self.guard(self.emit(f"icmp eq i64 {is_held_back}, 0"))
         self.guard(self.support(calling.has_stack, "%function", "%thread"))
-        if given != VARIOUS - 1:
+        if not varies:
             self.guard(self.emit(f"icmp eq i64 %count, {given}"))
             args = [*map(self.argument, range(given))]
         else:
@@ -53,7 +53,7 @@ class _Function(Calls):
             defaults = self.defaults(function, listing.lowered.defaults)
             for i in range(len(args), wanted):
                 default = self.tuple_item(defaults, i - least)
-                if given == VARIOUS - 1:
+                if varies:
                     default.text = self.support(
                         calling.argument, "%args", "%count", i, default.text
                     )
@@ -62,7 +62,7 @@ class _Function(Calls):
         is_ready = self.emit(f"icmp sge i64 {self.support(calling.begin_call, '%thread')}, 0")
         self.unless(is_ready, "failed")
         self.state.exit = ""
-        if given == VARIOUS - 1 and listing.lowered.reads_rest:
+        if varies and listing.lowered.reads_rest:
             rest = self.allocated(self.support(machine.rest_of, "%args", "%count", wanted), tuple)
             self.run(self.call, [function, *args, rest])
         else:
@@ -82,16 +82,8 @@ class _Function(Calls):
             listed = ", ".join([f"i32 {number}" for number in words])
             plans.append(f"@plan.{label} = private constant [{len(words)} x i32] [{listed}]")
         lines += "leaving:", "%chosen = load ptr, ptr %plan", "br label %left"
-        self.ending(
-            "left",
-            leaving.leave,
-            "%function",
-            "%args",
-            "%chosen",
-            "%values",
-            "@python.table",
-            "%thread",
-        )
+        exit_ = "%function", "%args", "%chosen", "%values", "@python.table", "%thread"
+        self.ending("left", leaving.leave, *exit_)
         self.ending("no_memory", errors.run_out_of_memory)
         self.ending("failed", None)
         lines += "finished:", *["store ptr %outer_site, ptr %site"] * self.listing.is_model
@@ -118,8 +110,6 @@ class _Function(Calls):
 
 def specialise(known: Known, listing: Listing) -> Specialised:
     function = _Function(known, listing)
-    return Specialised(
-        function.whole(),
-        function.table,
-        {x: outline(x, listing.outlines.get(x, 0)) for x in function.inlines},
-    )
+    text = function.whole()
+    outlines = {x: outline(x, listing.outlines.get(x, 0)) for x in function.inlines}
+    return Specialised(text, function.table, outlines)

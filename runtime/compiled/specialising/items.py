@@ -79,8 +79,8 @@ class Items(Objects):
 
     def entry(self, table: Value, key: Value) -> Value | None:
         if text := self.found(table, key):
-            is_there = self.emit(f"icmp ne ptr {text}, {self.text(self.constant('unbound'))}")
-            self.require(self.emit(f"and i1 {is_there}, {self.emit(f'icmp ne ptr {text}, null')}"))
+            is_there = self.is_bound(text)
+            self.require(self.emit(f"and i1 {is_there}, {self.is_there(text)}"))
             return self.borrowed(text)
         return None
 
@@ -97,7 +97,7 @@ class Items(Objects):
         absent = self.text(self.real(default[0]) if default else self.literal(None))
         if not (text := self.found(table, key)):
             return None
-        self.require(self.emit(f"icmp ne ptr {text}, null"))
+        self.require(self.is_there(text))
         is_absent = self.is_same(text, self.text(self.constant("unbound")))
         return self.borrowed(self.emit(f"select i1 {is_absent}, ptr {absent}, ptr {text}"))
 

@@ -230,5 +230,5 @@ class Objects(Numbers):
         if self.profile.surprises:
             return None
         place = self.support(guesses.slot_of, self.text(self.real(target)), self.own_step())
-        self.guard(self.is_same(place, "null"), False)
+        self.guard(self.is_there(place))
         return self.set_place(place, value)

@@ -130,10 +130,8 @@ class Steps(Joins):
         """If there have been many exceptions, support functions take those."""
         if self.is_negligible(exceptions):
             return self.guard(flag)
-        usual, self.state = (
-            self.state,
-            self.fork(flag, max(0.1, 1.0 - exceptions / self.profile.runs)),
-        )
+        share = max(0.1, 1.0 - exceptions / self.profile.runs)
+        usual, self.state = self.state, self.fork(flag, share)
         if (result := self.performed()) is not ENDED and self.profile.result == id(float):
             self.guard(self.has_class(result, float))
             self.state.kinds[result] = float
@@ -141,17 +139,14 @@ class Steps(Joins):
         self.state = usual
 
     def own_step(self) -> str:
-        return self.moved(
-            self.text(self.call.own), 8 * self.call.listing.starts[self.call.position]
-        )
+        call = self.call
+        return self.moved(self.text(call.own), 8 * call.listing.starts[call.position])
 
     def outcome(self, result: Value) -> Value:
         """Of a support function, whose `UNBOUND` says that a test has failed."""
         if self.instruction.otherwise == NOWHERE:
             return result
-        holds = self.flag(
-            self.emit(f"icmp ne ptr {result.text}, {self.text(self.constant('unbound'))}")
-        )
+        holds = self.flag(self.is_bound(result.text))
         if self.instruction.op == "next":
             return result if self.decide(holds) else ENDED
         return holds
@@ -162,14 +157,12 @@ class Steps(Joins):
             return None
         name = "%guessed" if hasattr(guess, "is_inlined") else "%operands"
         text = self.support(guess, self.array([*map(self.real, self.using)], name), self.own_step())
-        self.require(self.emit(f"icmp ne ptr {text}, null"))
+        self.require(self.is_there(text))
         return self.outcome(self.borrowed(text))
 
     def performed(self) -> Value:
-        op, given = (
-            self.instruction.op,
-            [*map(self.real, self.using[: len(self.instruction.operands)])],
-        )
+        op, _, operands, *_ = self.instruction
+        given = [*map(self.real, self.using[: len(operands)])]
         has_guess = function_for("guess", op) in vars(guesses)
         perform = machine.perform if has_guess else vars(operations)[function_for("do", op)]
         result = self.called(
@@ -195,7 +188,7 @@ class Steps(Joins):
             self.support(calling.take_room, "%thread", -depth)
         state.kinds, (runs, _, failures, *_) = state.lasting_kinds(), self.profile
         self.exit(True, result)
-        flag = self.emit(f"icmp ne ptr {result.text}, null")
+        flag = self.is_there(result.text)
         if self.is_negligible(failures):
             self.guard(flag)
             return result
@@ -256,7 +249,5 @@ class Steps(Joins):
 
     def on_check(self, value: Value) -> Value:
         if value.form == OBJECT and (value.kind is None or value.kind is object):
-            self.require(
-                self.emit(f"icmp ne ptr {self.text(value)}, {self.text(self.constant('unbound'))}")
-            )
+            self.require(self.is_bound(self.text(value)))
         return value
