@@ -162,6 +162,12 @@ def test_a_score_of_nan_in_a_later_proposal_names_that_proposals_choices():
     assert "choices so far: ..., " + "0, " * 9 + "0." in error.hint
 
 
+def test_a_score_of_nan_late_in_a_particle_says_that_early_choices_are_left_out():
+    steps = "mapN(function(i) { delta({v: i}); factor(i < 29 ? 0 : 0 * Math.log(0)) }, 30)"
+    error = failure(f"Infer({{method: 'SMC', particles: 3}}, function() {{ {steps} }})")
+    assert "choices so far: ..., " in error.hint and "29." in error.hint
+
+
 def test_infinite_scores_and_zero_weights_are_errors():
     assert "Infinity" in failure("Enumerate(function(){ factor(flip() ? Infinity : 0) })").message
     error = failure("Enumerate(function(){ categorical({vs: [1, 2], ps: [0, 0]}) })")
