@@ -277,9 +277,9 @@ class Run:
         for handler in reversed(handlers):
             handler.review()
 
-    def is_making_graph(self) -> bool:
-        """Whether a model is being staged or recorded just now."""
-        return bool(self.recording or self.barrier)
+    def is_recording(self) -> bool:
+        """Whether a model is being recorded just now."""
+        return bool(self.recording)
 
     def progress(self, label: str, done: float, total: float | None) -> None:
         self.give_way()

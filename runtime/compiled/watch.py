@@ -39,14 +39,14 @@ class Linkage:
 
     fixed: the globals that keep their values, such as the library's functions.
     trees: code with its syntax tree. definitions: the same, for each function in the first `read`.
-    is_making_graph: whether the program is being staged or recorded just now.
+    is_recording: whether the program is being recorded just now.
     looks: how often the watcher has found it running.
     lines_compiled: of LLVM's text, while it was running.
     machine_code: it lasts as long as the program's functions.
     """
 
     def __init__(self, fixed: dict[str, Any], trees: list[tuple[CodeType, Any]]) -> None:
-        self.is_making_graph: Callable[[], bool] = bool
+        self.is_recording: Callable[[], bool] = bool
         self.fixed, self.trees, self.read, self.looks = fixed, trees, 0, 0
         self.lines_compiled = 0
         self.definitions: dict[CodeType, Any] = {}
@@ -125,7 +125,7 @@ def _look() -> None:
     global _busy_looks
     for thread, frame in sys._current_frames().items():
         if (found := watched.get(thread)) and found.mode == "auto":
-            is_other = found.linkage.is_making_graph() or _is_at_other_work(frame)
+            is_other = found.linkage.is_recording() or _is_at_other_work(frame)
             if engine is None and is_ours(frame.f_globals) and not is_other:
                 _busy_looks += 1
                 if _busy_looks == LOOKS_BEFORE_COMPILING:
