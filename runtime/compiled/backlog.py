@@ -29,6 +29,7 @@ class Backlog:
     def add(self, listing: Listing, made: Specialised, code: bytes = b"") -> None:
         listing.entry, listing.outlines = listing.entry or 0, made.outlines
         listing.is_from_store = bool(code)
+        listing.tried.add(hash(code))
         self.jobs.append(Job(listing, made, code))
 
     def will_inline(self, listing: Listing) -> bool:

@@ -41,6 +41,8 @@ def position_of_code(outer: CodeType, node: Definition | ast.ClassDef) -> int | 
     """Where the code of a nested definition is, among the constants of the code around it."""
     name, constants = getattr(node, "name", "<lambda>"), enumerate(outer.co_consts)
     named = [i for i, code in constants if isinstance(code, CodeType) and code.co_name == name]
+    if len(named) > 1 and isinstance(node, ast.Lambda):
+        named = [i for i in named if outer.co_consts[i].co_firstlineno == node.lineno] or named
     if len(named) > 1:
         span = node.lineno, node.end_lineno, node.col_offset, node.end_col_offset
         loads = [step for step in get_instructions(outer) if step.opname == "LOAD_CONST"]
@@ -67,7 +69,8 @@ def in_module(file: str, text: str | None) -> Known:
         with open(file, encoding="utf-8") as source:
             text = source.read()
     tree = parse(text)
-    declarations = [node for node in ast.walk(tree) if isinstance(node, ast.Global | ast.Nonlocal)]
+    nodes = ast.walk(tree) if "global " in text or "nonlocal " in text else ()  # which is slow
+    declarations = [node for node in nodes if isinstance(node, ast.Global | ast.Nonlocal)]
     definitions = dict(_pairs(compile(tree, file, "exec", dont_inherit=True), tree))
     return Known(definitions, {name for node in declarations for name in node.names})
 

@@ -13,7 +13,6 @@ from pywebppl.runtime.compiled.listings import RARE, Listing, Profile, is_rare
 from pywebppl.runtime.compiled.support.layout import VARIOUS, Header
 
 BITS, WAYS = 40, 255  # of one instruction; the mask of its ways
-MISSING_CASE = 10  # counts as that many kinds too many
 
 
 @lru_cache(1024)
@@ -63,8 +62,9 @@ def widened(listing: Listing, position: int, earlier: int) -> Profile:
     return profile._replace(runs=max(1, on + turns + profile.failures), turns=turns)
 
 
-def distance(listing: Listing, present: int, stored: int) -> int:
-    """How badly code for one outline would serve another. A way too many does no harm."""
+def misfit(listing: Listing, present: int, stored: int) -> tuple[int, int]:
+    """The cases that code for a `stored` outline lacks, and its kinds too many. A way too many does
+    no harm."""
     positions = [i for i in range(len(listing.instructions)) if present >> BITS * i & WAYS]
     kinds = sum([((1 << BITS) - 1 - WAYS) << BITS * i for i in positions])
-    return MISSING_CASE * (present & ~stored).bit_count() + (stored & ~present & kinds).bit_count()
+    return (present & ~stored).bit_count(), (stored & ~present & kinds).bit_count()

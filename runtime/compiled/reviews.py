@@ -50,7 +50,8 @@ class Reviews(Catalogue):
             for inlined in at_fault.outlines:
                 self.trust(inlined, least)
             has_news = any(outline(x) & ~cases for x, cases in at_fault.outlines.items())
-            if has_news or at_fault.is_from_store:  # whose classes may only look like ours
+            # The classes of stored code may only look like ours.
+            if (has_news or at_fault.is_from_store) and not self.load_wider(at_fault):
                 self.specialise(at_fault)
         elif self.backlog.will_inline(listing):
             listing.count_anew(least)
@@ -84,8 +85,14 @@ class Reviews(Catalogue):
     def load(self, listing: Listing) -> bool:
         listing.searches += 1
         is_hopeful = not listing.is_model and listing.searches.bit_count() == 1
-        if found := is_hopeful and versions.nearest(self.store, self, listing):
-            self.backlog.add(listing, *found)
+        return is_hopeful and self.load_version(listing, versions.nearest)
+
+    def load_wider(self, listing: Listing) -> bool:
+        return not listing.is_model and self.load_version(listing, versions.wider)
+
+    def load_version(self, listing: Listing, choose: versions.Choice) -> bool:
+        if found := choose(versions.stored(self.store, self, listing)):
+            self.backlog.add(listing, found.made, found.code)
         return bool(found)
 
     def specialise(self, listing: Listing) -> None:

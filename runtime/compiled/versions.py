@@ -4,13 +4,17 @@ Each was specialised for some program's profile. Any version is right for any pr
 like profile seldom has to leave its work to `machine`.
 """
 
+from collections.abc import Callable
+from typing import NamedTuple
+
 from pywebppl.runtime.compiled.linking import Known, Table
 from pywebppl.runtime.compiled.listings import Listing
-from pywebppl.runtime.compiled.outlines import distance, outline
+from pywebppl.runtime.compiled.outlines import misfit, outline
 from pywebppl.runtime.compiled.specialising import Specialised
 from pywebppl.runtime.compiled.store import Store
 
 MOST_VERSIONS = 6
+MISSING_CASE = 10  # counts as that many kinds too many
 
 
 def save(store: Store, listing: Listing, made: Specialised, code: bytes) -> None:
@@ -19,13 +23,35 @@ def save(store: Store, listing: Listing, made: Specialised, code: bytes) -> None
     store.write(name, [version, *(store.read(name) or [])][:MOST_VERSIONS])
 
 
-def nearest(store: Store, known: Known, listing: Listing) -> tuple[Specialised, bytes] | None:
-    """The machine code whose profile was most like the present one; the latest, of equals."""
+class Version(NamedTuple):
+    """lacking, spare: how many cases of the present profile it has not, and kinds beyond those."""
+
+    made: Specialised
+    code: bytes
+    lacking: int
+    spare: int
+
+
+Choice = Callable[[list[Version]], Version | None]
+
+
+def stored(store: Store, known: Known, listing: Listing) -> list[Version]:
+    """Those that this process can use and has not yet tried, the latest first."""
     found, present = [], dict[Listing, int]()
     for code, entries, by_name in store.read(f"{listing.name}.versions") or []:
-        if (table := Table(known)).restore(entries):
+        if hash(code) not in listing.tried and (table := Table(known)).restore(entries):
             outlines = {known.listing_named(name): cases for name, cases in by_name.items()}
             present |= {x: outline(x) for x in outlines.keys() - present.keys()}
-            misfit = sum([distance(x, present[x], cases) for x, cases in outlines.items()])
-            found.append((misfit, Specialised("", table, outlines), code))
-    return min(found, key=lambda version: version[0])[1:] if found else None
+            misfits = [misfit(x, present[x], cases) for x, cases in outlines.items()]
+            lacking, spare = map(sum, zip(*misfits, strict=True))
+            found.append(Version(Specialised("", table, outlines), code, lacking, spare))
+    return found
+
+
+def nearest(versions: list[Version]) -> Version | None:
+    return min(versions, key=lambda x: MISSING_CASE * x.lacking + x.spare, default=None)
+
+
+def wider(versions: list[Version]) -> Version | None:
+    """One that has every case so far."""
+    return nearest([version for version in versions if not version.lacking])

@@ -27,7 +27,8 @@ SOURCE = "__source__"  # a global of the runtime's generated code: its text
 VARIABLE, MODES = "PYWEBPPL_COMPILE", ("auto", "always", "never")
 
 SECONDS_BETWEEN_LOOKS = 0.003
-LOOKS_BEFORE_COMPILING = 16  # that find the general path at work
+LOOKS_BEFORE_COMPILING = 10  # that find the general path at work
+STEPS_TO_REPAY = 60_000
 LOOKS_AT_A_NEW_PROGRAM = 4  # before its functions are worth loading
 LOOKS_TO_SETTLE = 100  # at a program, after which they are fewer
 LOOKS_BEFORE_ENDING = 100  # that find no program running
@@ -64,7 +65,7 @@ class Watched(NamedTuple):
 watched: dict[int, Watched] = {}
 held_back: list[int] = []  # the threads that are `interpreting_models`
 engine: "Engine | None" = None
-_has_watcher, _importing = _thread.allocate_lock(), _thread.RLock()
+_has_watcher, _starting = _thread.allocate_lock(), _thread.RLock()
 in_llvm = _thread.RLock()  # one thread at a time, and the process must not end or fork meanwhile
 _busy_looks = 0
 
@@ -104,21 +105,27 @@ def quick_turns(seconds: float = 0.00002) -> Iterator[None]:
 
 def _start_engine() -> None:
     global engine
-    with in_llvm:
-        with _importing:
-            from pywebppl.runtime.compiled.systems import is_supported
+    with in_llvm, _starting:
+        from pywebppl.runtime.compiled.systems import is_supported
 
-            if engine or not is_supported():
-                return
+        if not engine and is_supported():
             from pywebppl.runtime.compiled.engine import Engine
-        engine = Engine()
+
+            engine = Engine()
 
 
 def give_way() -> None:
-    """The engine is imported in a third of the time if the program does not compete with that."""
+    """The engine starts in a third of the time if the program does not compete with that."""
     if engine is None:
-        with _importing:
+        with _starting:
             pass
+
+
+def expect(steps: float) -> None:
+    """The general path has that many before it. If they repay the engine, one look starts it."""
+    global _busy_looks
+    if steps >= STEPS_TO_REPAY:
+        _busy_looks = max(_busy_looks, LOOKS_BEFORE_COMPILING - 1)
 
 
 def _look() -> None:

@@ -5,6 +5,7 @@ from math import inf
 from typing import TYPE_CHECKING
 
 from pywebppl.runtime import costs
+from pywebppl.runtime.compiled import watch
 from pywebppl.runtime.costs import Ledger
 from pywebppl.runtime.executors import Chain, Needs, Task
 from pywebppl.runtime.general import evidence
@@ -82,8 +83,12 @@ def on_best_chain(
             ledger.outcomes[model] = chain.outcome()
         return result
 
+    def general() -> Result:
+        watch.expect(work)
+        return use(TraceChain(builder, needs, trace))
+
     if not paths.may_record(run, task, evaluations):
-        return staged(task) or use(TraceChain(builder, needs, trace))
+        return staged(task) or general()
     if trace is None:
         if result := staged(task):
             return result
@@ -106,4 +111,4 @@ def on_best_chain(
             return result
         if reason:
             ledger.outcomes[model] = reason
-    return recorded(chain) if chain else use(TraceChain(builder, needs, trace))
+    return recorded(chain) if chain else general()

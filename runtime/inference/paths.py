@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable
 from typing import TYPE_CHECKING, TypeVar
 
 from pywebppl.runtime import costs
+from pywebppl.runtime.compiled import watch
 from pywebppl.runtime.costs import Ledger
 from pywebppl.runtime.executors import Task
 from pywebppl.runtime.general.trail import share_objects
@@ -45,11 +46,14 @@ def try_staged(
 ) -> Result | None:
     """`use` of the staged executor that `build` makes; None if that is not to be had, or would
     not repay its making. `use` may be started again with another executor, unless it is watched."""
-    if not may_speed_up(run, task):
-        return None
-    from pywebppl.runtime.staging.attempt import attempt
+    if may_speed_up(run, task):
+        from pywebppl.runtime.staging.attempt import attempt
 
-    return attempt(run, task, build, use)
+        if (result := attempt(run, task, build, use)) is not None:
+            return result
+    if task.method != "MCMC":  # which may yet be recorded
+        watch.expect(task.work)
+    return None
 
 
 def _recording_of(task: Task) -> Hashable:
