@@ -9,12 +9,11 @@ CPS and staged forms all follow.
 
 from collections.abc import Callable, Sequence
 from functools import wraps
-from itertools import cycle
 from types import FunctionType
 from typing import Any
 
 from pywebppl.runtime.addresses import Address
-from pywebppl.runtime.costs import PLAIN_CALL
+from pywebppl.runtime.costs import PLAIN_CALL, Turns
 from pywebppl.runtime.errors import PROGRAM, WebPPLError
 from pywebppl.runtime.run import ABSENT, current
 from pywebppl.runtime.traits import attributes_of
@@ -35,7 +34,7 @@ Continuation = Callable[[Value], Step]
 InCps = Callable[..., Step]
 
 CALLS_PER_STEP = round(1 / PLAIN_CALL)
-_STACK_IS_SHALLOW = cycle([True] * 63 + [False])
+_BOUNCES = Turns(64)
 
 
 def is_model_code(function: Function) -> bool:
@@ -79,8 +78,12 @@ def _as_cps(function: Function) -> Function:
 _PLAIN = _as_cps(print).__code__
 
 
-def _first_cps(function: Function) -> Function:
-    found = version(function, "cps") or _as_cps(function)
+def new_cps(function: Function) -> InCps:
+    return version(function, "cps") or _as_cps(function)
+
+
+def _first_cps(function: Function) -> InCps:
+    found = new_cps(function)
     if type(function) is FunctionType:
         function.cps = found  # type: ignore[attr-defined]
     return found
@@ -92,7 +95,16 @@ def _bouncing(function: Function) -> Function:
 
 def cps(function: Function) -> InCps:
     found = getattr(function, "cps", None) or _first_cps(expect_function(function))
-    return found if next(_STACK_IS_SHALLOW) else _bouncing(found)
+    return _bouncing(found) if _BOUNCES.is_due() else found
+
+
+def unpaused(function: Function) -> InCps | None:
+    """For a function that has no evidence: its call in direct style, if the handler would not pause
+    at its choices anyway."""
+    handler = current().handler
+    if handler.draws_until != handler.factors:
+        return None
+    return lambda k, a, *args: k(handler.drawing(function, args))
 
 
 def cps_invoke(k: Continuation, a: Address, target: Value, name: str, *args: Value) -> Step:

@@ -128,3 +128,16 @@ class Ledger:
         self.interpreted = self.wasted = self.spared = 0.0
         self.failures: dict[Hashable, tuple[float, str]] = {}
         self.outcomes: dict[object, str] = {}
+
+
+class Turns:
+    """Says yes once in so many times, which must be a power of two."""
+
+    __slots__ = ("count", "mask")
+
+    def __init__(self, period: int) -> None:
+        self.count, self.mask = 0, period - 1
+
+    def is_due(self) -> bool:
+        self.count = count = self.count + 1 & self.mask
+        return count == 0

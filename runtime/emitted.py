@@ -4,7 +4,7 @@
 from builtins import AttributeError, bool, dict, float, getattr, len, list, str, type  # noqa: UP029
 from functools import partial
 
-from pywebppl.runtime.calls import attach_cps, cps, cps_invoke
+from pywebppl.runtime.calls import attach_cps, cps, cps_invoke, unpaused
 from pywebppl.runtime.values.convert import to_number, to_string, truthy, type_of
 from pywebppl.runtime.values.literals import join_arrays, join_objects, one_field, spread
 from pywebppl.runtime.values.members import get, index, invoke, length, method_of

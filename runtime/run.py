@@ -59,6 +59,7 @@ class Handler:
 
     observer: takes the place of `observe`, if it is set.
     made, factors: the execution's choices so far and the count of its factors, if they are kept.
+    draws_until: as long as there are just that many factors, it only draws each choice.
     at: the address of the latest choice, if parameters are named by addresses.
     guided: `guide(...)` runs its function.
     is_exhaustive: it follows every outcome of each choice.
@@ -68,7 +69,7 @@ class Handler:
     __slots__ = ("parent", "run")
     observer: Callable[[Any, Value], Value] | None = None
     made: Made = None
-    factors = 0
+    factors, draws_until = 0, -1
     at: Address | None = None
     guided = is_exhaustive = weighs_ahead = False
 
@@ -84,6 +85,10 @@ class Handler:
             "factor, condition and observe are allowed only inside inference",
             "Put the model in a function, and pass that to Infer.",
         )
+
+    def drawing(self, function: Function, args: Sequence[Value]) -> Value:
+        """Makes a call of `calls.unpaused`."""
+        return function(*args)
 
     def latest_choices(self, count: int) -> list[Value]:
         """For an error's hint."""
@@ -182,6 +187,7 @@ class Run:
     cached, unscanned: by identity, what the tables of `cache` are known to reach, and the values
         that have been added to that or changed since it was last searched.
     derived: what has been computed from arrays and objects, such as their keys, until one changes.
+    last_keyed, last_key: the same, for the latest whose key was asked for.
     refills: for a cached function, the arguments and results that staging has worked out.
     package_call: the call into a package's JavaScript that is under way, if there is one.
     derivations: counts the additions to `derived`.
@@ -197,10 +203,10 @@ class Run:
         "_derived_size", "_parts", "_said", "_sources", "barrier", "before_effect", "cached",
         "chains", "compared", "compile", "depth", "derivations", "derived", "draws_so_far",
         "effects", "explain", "fresh", "give_way", "function_keys", "handler", "identity_checks",
-        "keeps_states", "kernel", "may_mutate", "mutations", "muted", "next_review", "noise",
-        "oldest_read", "output", "package_call", "prints_graphs", "recording", "recursions",
-        "refills", "serial", "staging", "successor", "taped_calls", "taping", "unscanned", "work",
-        "world",
+        "keeps_states", "last_key", "last_keyed", "kernel", "may_mutate", "mutations", "muted",
+        "next_review", "noise", "oldest_read", "output", "package_call", "prints_graphs",
+        "recording", "recursions", "refills", "serial", "staging", "successor", "taped_calls",
+        "taping", "unscanned", "work", "world",
     )  # fmt: skip
     successor: "Run"
 
@@ -227,6 +233,8 @@ class Run:
         self.cached: dict[int, Value] = {}
         self.unscanned: dict[int, Value] = {}
         self.derived: dict[Hashable, Any] = {}
+        self.last_keyed: Value = None
+        self.last_key: Hashable = None
         self._sources: list[Value] = []
         self._derived_size = 0
         self.effects = self.work = self.mutations = self.identity_checks = self.function_keys = 0
@@ -336,6 +344,7 @@ class Run:
         self.forget_derived()
 
     def forget_derived(self) -> None:
+        self.last_keyed = None
         if self._sources:
             self.derived.clear()
             self._sources, self._derived_size = [], 0

@@ -24,6 +24,7 @@ class Declared(TypedDict, total=False):
     """What the transpiler and staging may assume of a library function.
 
     samples: it makes a random choice that inference sees.
+    weighs: it adds a factor.
     calls: the position of a function argument whose calls it makes through a `calls.Plan`.
     wraps: it returns a function that calls its first argument ("same"), or never samples ("pure").
     returns: "number", "boolean" or "string", if it always gives one.
@@ -39,6 +40,7 @@ class Declared(TypedDict, total=False):
     """
 
     samples: bool
+    weighs: bool
     calls: int | None
     wraps: Literal["same", "pure"] | None
     returns: Kind | None
@@ -57,7 +59,7 @@ class Traits:
     pauses_at_once: set by `native`; its `cps` only makes a choice, and so needs no bounce.
     """
 
-    samples = mutates = fresh = parametric = numeric = pauses_at_once = False
+    samples = weighs = mutates = fresh = parametric = numeric = pauses_at_once = False
     calls: int | None = None
     wraps: str | None = None
     returns: Kind | None = None

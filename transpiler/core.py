@@ -10,6 +10,7 @@ class Traits(Protocol):
     """What is known of a library function; `runtime.traits.Traits` explains each field."""
 
     samples: bool
+    weighs: bool
     calls: int | None
     wraps: str | None
     returns: Literal["number", "boolean", "string"] | None

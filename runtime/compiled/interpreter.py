@@ -23,6 +23,7 @@ class Interpreter:
         from_frame = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.py_object)
         self.function_of: Callable[[FrameType], object] = from_frame(support("function_of"))
         self.drain_pools = ctypes.PYFUNCTYPE(None)(support("drain"))
+        self.fetch = ctypes.PYFUNCTYPE(None, ctypes.py_object)(support("fetch"))
         self.state = _of_python("PyInterpreterState_Get", _ADDRESS)()
         self.get_hook = _of_python("_PyInterpreterState_GetEvalFrameFunc", _ADDRESS, _ADDRESS)
         self.set_hook = _of_python("_PyInterpreterState_SetEvalFrameFunc", None, _ADDRESS, _ADDRESS)

@@ -122,10 +122,17 @@ def give_way() -> None:
 
 
 def expect(steps: float) -> None:
-    """The general path has that many before it. If they repay the engine, one look starts it."""
-    global _busy_looks
-    if steps >= STEPS_TO_REPAY:
-        _busy_looks = max(_busy_looks, LOOKS_BEFORE_COMPILING - 1)
+    """The general path has that many before it. If they repay the engine, it starts at once."""
+    found = watched.get(_thread.get_ident())
+    if steps >= STEPS_TO_REPAY and found and found.mode == "auto" and not engine:
+        with suppress(*() if Ledger.raises_bugs else [Exception]):
+            _start_engine()
+
+
+def prefetch(items: list[Any]) -> None:
+    """A hint that these objects, and what they hold, are about to be used."""
+    if engine:
+        engine.interpreter.fetch(items)
 
 
 def _look() -> None:

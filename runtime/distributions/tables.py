@@ -42,11 +42,16 @@ def is_listed_first(value_key: Hashable) -> bool:
 
 def support_order(entries: Entries) -> list[Hashable]:
     """The keys, in the order that WebPPL lists their values."""
-    first: list[Value] = [k for k in entries if is_listed_first(k)]
-    first.sort()
-    if len(first) < len(entries):
-        first += [k for k in entries if not is_listed_first(k)]
-    return first
+    first: list[Value] = []
+    others = []
+    for value_key in entries:
+        if is_listed_first(value_key):
+            first.append(value_key)
+        else:
+            others.append(value_key)
+    if len(first) > 1:
+        first.sort()
+    return first + others if first and others else first or others
 
 
 def tally(values: Iterable[Value], weights: Iterable[Number], total: Number = 1.0) -> Entries:
@@ -137,9 +142,12 @@ class Table(Distribution):
         """The support and its probabilities."""
         views = self.views
         if views.rows is None:
-            entries = self.entries()
-            rows = [entries[value_key] for value_key in support_order(entries)]
-            views.rows = [row[0] for row in rows], [row[1] for row in rows]
+            entries, values, probabilities = self.entries(), [], []
+            for value_key in support_order(entries):
+                entry = entries[value_key]
+                values.append(entry[0])
+                probabilities.append(entry[1])
+            views.rows = values, probabilities
         return views.rows
 
     def weighted(self) -> tuple[list[Value], list[Number]]:

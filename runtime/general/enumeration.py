@@ -20,8 +20,12 @@ from pywebppl.runtime.values.types import Value
 
 BATCH = 100  # branches
 
-Branch = tuple[Number, State, Value, float, int]
-"""A path not yet taken: its score, where and how it forks, its share of the tree, and its depth."""
+Outcomes = list[tuple[Value, Number]]
+Branch = tuple[Number, State, Outcomes, int, float, int]
+"""Paths not yet taken: their score, if the order goes by that; where they fork; the outcomes, and
+how many of the first are left; the share of the tree that each has; and their depth."""
+
+_START: Outcomes = [(None, 0.0)]
 
 
 class NotEnumerable(WebPPLError):
@@ -117,7 +121,7 @@ class Enumeration(Stepper):
         """Called as the first path goes down, and now and then after that."""
 
     def marginal(self) -> Marginal:
-        self.queue.append((0.0, self.origin, None, 1.0, 0))
+        self.queue.append((0.0, self.origin, _START, 1, 1.0, 0))
         while not self.explore():
             pass
         if self.run.taping:
@@ -127,17 +131,25 @@ class Enumeration(Stepper):
     def explore(self) -> bool:
         """Follows a batch of branches, each as far as its next choice. Gives whether it is done."""
         run, queue = self.run, self.queue
+        _, state, outcomes, left, share, depth = queue.pop()
         for _ in range(BATCH):
-            score, state, value, share, depth = queue.pop()
+            if left == 0:
+                _, state, outcomes, left, share, depth = queue.pop()
+            left -= 1
+            value, prior = outcomes[left]
+            score = state.score + prior
             is_dead = score <= IMPOSSIBLE if type(score) is float else self.is_dead(score)
             reached = None if is_dead else self.advance(state, value, score)
             if reached is not None and reached.dist is not None:
-                dist, score = reached.dist, reached.score
+                if left:
+                    queue.append((0.0, state, outcomes, left, share, depth))
+                state, dist = reached, reached.dist
                 outcomes = dist.branches(self.sources) if self.is_lenient else dist.outcomes()
-                share /= len(outcomes)
+                left = len(outcomes)
+                share /= left
                 depth += 1
-                for value, prior in outcomes:
-                    queue.append((score + prior, reached, value, share, depth))
+                if not self.is_plain:
+                    left = self.queue_each(state, outcomes, share, depth)
                 if not self.executions and share < 1e-4:
                     self.check_growth(share, depth)
             else:
@@ -145,13 +157,20 @@ class Enumeration(Stepper):
                     self.add(reached.value, reached.score)
                 self.done += share
                 self.executions += 1
-                if not queue or self.executions >= self.limit:
+                if not (left or queue) or self.executions >= self.limit:
                     return True
             if run.work > run.next_review:
                 self.check_growth(share, depth)
                 run.review()
                 run.progress("enumerate", min(self.done, 0.999), 1.0)
+        if left:
+            queue.append((0.0, state, outcomes, left, share, depth))
         return False
+
+    def queue_each(self, state: State, outcomes: Outcomes, share: float, depth: int) -> int:
+        for outcome in outcomes:
+            self.queue.append((state.score + outcome[1], state, [outcome], 1, share, depth))
+        return 0
 
     def add(self, value: Value, score: Number) -> None:
         """Keeps a result, safe from what later executions do to the objects that they share."""

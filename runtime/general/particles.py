@@ -1,17 +1,19 @@
 """Moves particles forward and weighs them: what SMC, PMCMC and asyncPF share."""
 
+from collections.abc import Sequence
 from math import inf
 from typing import Any
 
 from pywebppl.runtime.addresses import Address, Depth
+from pywebppl.runtime.distributions.base import Distribution
 from pywebppl.runtime.errors import PROGRAM
 from pywebppl.runtime.general import guides
-from pywebppl.runtime.general.stepper import Model, State
+from pywebppl.runtime.general.stepper import Model, Rejected, State, Stepper
 from pywebppl.runtime.general.trace import Choice, Trace, TraceBuilder
 from pywebppl.runtime.numeric.primitives import Number
-from pywebppl.runtime.options import Option, count
+from pywebppl.runtime.options import Option, Options, count
 from pywebppl.runtime.run import FORGOTTEN, Run
-from pywebppl.runtime.values.types import Value
+from pywebppl.runtime.values.types import Function, Value
 
 PARTICLES = Option(100, "how many particles to run", count(1))
 FEW_FACTORS = 10  # after which a particle keeps only its latest choices for an error's hint
@@ -68,10 +70,16 @@ class Round:
 
 class ParticleFilter(TraceBuilder):
     """A particle's weight, since it was last resampled, is the product of its new factors and,
-    for each new choice drawn from a guide q instead of its prior p, of p(value) / q(value)."""
+    for each new choice drawn from a guide q instead of its prior p, of p(value) / q(value).
+
+    may_draw: no address is needed, so a function that has no evidence may run in direct style.
+    is_drawing: such a call is under way.
+    drawn: the log probability of the choices that those have made in this step; None if none.
+    """
 
     __slots__ = (
-        "at", "automatic", "boundary", "growing", "guided", "met_guide", "newborn", "totals",
+        "at", "automatic", "boundary", "drawn", "draws_until", "growing", "guided", "is_drawing",
+        "may_draw", "met_guide", "newborn", "totals",
     )  # fmt: skip
 
     def __init__(
@@ -80,7 +88,10 @@ class ParticleFilter(TraceBuilder):
         # Only a move or a guide reads an address, and a branching model makes millions.
         program = getattr(model, "__globals__", {}).get(PROGRAM)
         may_guide = importance == "autoGuide" or program is None or program.mentions_guides
-        super().__init__(run, model, run.part(Address if keeps_traces or may_guide else Depth))
+        self.may_draw, self.is_drawing = not (keeps_traces or may_guide), False
+        super().__init__(run, model, run.part(Depth if self.may_draw else Address))
+        self.draws_until = -1
+        self.drawn: Number = None
         self.at = self.origin.address
         self.guided, self.automatic = importance != "ignoreGuide", importance == "autoGuide"
         self.newborn: Particle = self.origin, 0.0, 0.0
@@ -104,6 +115,27 @@ class ParticleFilter(TraceBuilder):
         prior = dist.score(value)
         return state, value, prior, prior - guide.density(value)
 
+    def drawing(self, function: Function, args: Sequence[Value]) -> Value:
+        self.run.effects += 1  # so that the step is not remembered
+        self.is_drawing = True
+        value = function(*args)
+        self.is_drawing = False
+        return value
+
+    def sample(self, dist: Distribution, options: Options | None) -> Value:
+        if not self.is_drawing:
+            if self.drawn is None:
+                self.draws_until = -1  # for the replay
+                return Stepper.sample(self, dist, options)
+            self.may_draw = False  # a replay would not repeat the draws, so this step runs on
+        run = self.run
+        value, prior = dist.draw_outcome(run.noise)
+        if prior == -inf:
+            raise Rejected
+        run.work += 1
+        self.made, self.drawn = (value, self.made), (self.drawn or 0.0) + prior
+        return value
+
     def factor(self, score: Number) -> None:
         TraceBuilder.factor(self, score)
         self.totals[self.factors] = self.score
@@ -117,13 +149,17 @@ class ParticleFilter(TraceBuilder):
         """Runs on to the first choice that follows a new factor, or to the end."""
         state, total, _ = particle
         factors, gains = state.factors, 0.0
-        if state is self.origin:
-            state = self.step(state, None)
-        while state is not None and state.dist is not None and state.factors == factors:
-            state, value, prior, gain = self.propose(state)
-            total += prior
-            gains += gain
+        value, prior = None, 0.0
+        while state is self.origin or (
+            state is not None and state.dist is not None and state.factors == factors
+        ):
+            if state is not self.origin:
+                state, value, prior, gain = self.propose(state)
+                gains += gain
+            self.draws_until = factors if self.may_draw else -1
+            self.is_drawing, self.drawn = False, None
             state = None if prior == -inf else self.step(state, value)
+            total += prior if self.drawn is None else prior + self.drawn
         if state is not None:
             if state.factors > FEW_FACTORS and state.made:
                 state.made = FORGOTTEN

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from math import inf
 from typing import Any
 
+from pywebppl.runtime.compiled.watch import prefetch
 from pywebppl.runtime.executors import Needs, Sink
 from pywebppl.runtime.general.chain import TraceChain
 from pywebppl.runtime.general.particles import ParticleFilter, Round
 from pywebppl.runtime.numeric.primitives import Number
 
-BATCH = 250  # particles
+BATCH = 32  # particles
 
 
 class Paused:
@@ -33,6 +34,7 @@ class Paused:
     def _extend_batch(self, this_round: Round) -> None:
         """Lets go of each particle at once, so that the next can have its memory."""
         builder, waiting = self.builder, self.particles
+        prefetch(waiting[-BATCH:])
         for _ in range(min(BATCH, len(waiting))):
             old = waiting.pop()
             this_round.add(old, builder.extend(old) if builder.is_due(old, self.paid) else old)

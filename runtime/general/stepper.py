@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from pywebppl.runtime.addresses import Address
-from pywebppl.runtime.calls import Continuation, Paused, cps
+from pywebppl.runtime.calls import Continuation, Paused, new_cps
 from pywebppl.runtime.distributions.base import Distribution
 from pywebppl.runtime.errors import Signal, WebPPLError
 from pywebppl.runtime.general.query import QUERY
@@ -107,7 +107,8 @@ class Stepper(Handler):
         self.answers: list[Value] | None = None
         self.was_muted = run.muted
         address = Address() if root is None else root
-        self.origin = origin = pause(lambda _: cps(model)(finish, address), address, None)
+        start = getattr(model, "cps", None) or new_cps(model)
+        self.origin = origin = pause(lambda _, f=start, a=address: f(finish, a), address, None)
         origin.score, origin.factors, origin.world, origin.edits = 0.0, 0, run.world, None
         self.made = None
         origin.made = None

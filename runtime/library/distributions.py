@@ -59,7 +59,7 @@ def _publish(kind: type[Distribution]) -> None:
     if kind.has_sampler:
         kinds: dict[type | None, Kind] = {float: "number", bool: "boolean"}
         lower_case = name[0].lower() + name[1:]
-        draw = sampler(from_arguments, reuse=kind.gives in kinds)
+        draw = sampler(from_arguments, kind.gives in kinds, hasattr(kind, "_outcomes"))
         native(lower_case, samples=True, returns=kinds.get(kind.gives))(draw)
     if not kind.finite:
         method(kind, "support")(_support)

@@ -39,10 +39,13 @@ def _kept(recent: dict[Any, Distribution], given: Any, dist: Distribution) -> Di
     return dist
 
 
-def sampler(make: Callable[..., Distribution], reuse: bool = False) -> Function:
+def sampler(
+    make: Callable[..., Distribution], reuse: bool = False, is_listed: bool = False
+) -> Function:
     """The function that draws from `make(...args)`, in both styles. Declare it with `samples`.
 
-    With `reuse`, the same numbers give the same object, which MH then need not score again.
+    With `reuse`, the same numbers give the same object, which MH then need not score again. In
+    direct style that is worth the search only if it `is_listed`, and so keeps its outcomes.
     """
     recent: dict[tuple[Value, ...], Distribution] = {}
 
@@ -50,6 +53,8 @@ def sampler(make: Callable[..., Distribution], reuse: bool = False) -> Function:
         return _kept(recent, args, make(*args)) if reuse else make(*args)
 
     def direct(*args: Value) -> Value:
+        if not is_listed:
+            return current().handler.sample(make(*args), None)
         for arg in args:
             if type(arg) is not float:
                 return current().handler.sample(make(*args), None)
@@ -183,7 +188,7 @@ def check_score(score: Value) -> None:
         )
 
 
-@native("factor")
+@native("factor", weighs=True)
 def factor(score: Value = None, *_: Value) -> None:
     """Adds `score` to the log probability of the present execution."""
     if type(score) is not float or not score < inf:
@@ -197,13 +202,13 @@ def holds(test: Value) -> bool:
     return truthy(test)
 
 
-@native("condition")
+@native("condition", weighs=True)
 def condition(test: Value = None, *_: Value) -> None:
     """Rules out the present execution unless `test` holds."""
     current().handler.factor(0.0 if test is True or (test is not False and holds(test)) else -inf)
 
 
-@native("observe")
+@native("observe", weighs=True)
 def observe(dist: Value = None, value: Value = _ABSENT, options: Value = None, *_: Value) -> Value:
     """Weights the execution by the probability of `value` and returns it, or else draws one."""
     needs_no_check = type(value) is NEEDS_NO_CHECK.get(type(dist))

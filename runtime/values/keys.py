@@ -1,9 +1,9 @@
 """When two values count as the same."""
 
 from collections.abc import Callable, Hashable, Sequence
-from itertools import cycle
 from marshal import dumps
 
+from pywebppl.runtime.costs import Turns
 from pywebppl.runtime.numeric.primitives import Symbolic
 from pywebppl.runtime.numeric.recorded import Recorded, has_gradient
 from pywebppl.runtime.run import Run, current
@@ -14,7 +14,7 @@ _TRUE, _FALSE, _NAN, _NULL = b"true", b"false", b"NaN", b"null"
 _CANONICAL = 2  # the last version of `marshal` that writes equal values alike
 LONGEST_PART = 1000  # bytes of a key that are copied into the key of what holds it
 SMALL = 16  # items of an array or object
-_HAS_TURN = cycle([False] * 7 + [True])
+_TURNS = Turns(8)
 _FLAT = frozenset({str, float, bytes, type(None)})
 OWN_KEYS = frozenset({str, float})
 """The types whose values are their own keys, but for NaN."""
@@ -36,7 +36,11 @@ def key(value: Value) -> Hashable:
     if kind is list or kind is dict:
         if (run := current(None)) is None:
             return _canonical(_parts(value))
-        return run.derived.get(id(value)) or _by_contents(run, value)
+        if value is not run.last_keyed:  # one state is often passed to several cached calls
+            run.last_key = run.derived.get(id(value)) or _by_contents(run, value)
+            run.last_keyed = value
+            run.derivations += 1
+        return run.last_key
     if kind is tuple:
         return keys_of(value)
     if value is None or value is NULL:
@@ -63,7 +67,7 @@ def _by_contents(run: Run, value: Value) -> Hashable:
     if made is None:
         run.derive(parts, made := _canonical(parts), None, len(value) + 1)
     # Most small values are never seen again, and one that is will have its turn.
-    if len(value) > SMALL or type(made) is not bytes or next(_HAS_TURN):
+    if len(value) > SMALL or type(made) is not bytes or _TURNS.is_due():
         run.derive(id(value), made, value, len(value) + 1)
     return made
 
@@ -71,10 +75,13 @@ def _by_contents(run: Run, value: Value) -> Hashable:
 def _parts(value: Value) -> tuple[Value, ...]:
     """A tag, and the keys of an array's elements, or each name of an object and its value's key."""
     if type(value) is list:
-        return b"[", *keys_of(value)
-    parts: list[Value] = [b"{"]
-    for name, item in value.items():
-        if item is not None:
+        parts: list[Value] = [b"["]
+        for item in value:
+            parts.append(item if type(item) in OWN_KEYS and item == item else key(item))
+        return tuple(parts)
+    parts = [b"{"]
+    for name in value:
+        if (item := value[name]) is not None:
             parts.append(name)
             parts.append(item if type(item) in OWN_KEYS and item == item else key(item))
     return tuple(parts)

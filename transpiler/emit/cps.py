@@ -12,6 +12,7 @@ from pywebppl.transpiler.emit.direct import Block, Direct, Module
 from pywebppl.transpiler.emit.lifting import MAX_DEPTH, capture_as_defaults, lift_continuations
 from pywebppl.transpiler.emit.nodes import LOAD, Nodes
 from pywebppl.transpiler.emit.operators import is_atom
+from pywebppl.transpiler.evidence import only_draws
 
 
 def _is_wrapper(callee: Expr) -> bool:
@@ -69,6 +70,8 @@ class Cps(Direct):
             if is_shallow and is_atom(values[0]) and not self.module.companion:
                 own = nodes.call("getattr", values[0], nodes.const("cps"), nodes.const(None))
                 function = nodes.logic(False, own, function)
+            if type(call) is Call and type(call.callee) is Var and only_draws(call.callee):
+                function = nodes.logic(False, nodes.call("unpaused", values[0]), function)
             jump = nodes.call(function, *context, *values[1:])
         self.out.append(nodes.give(jump))
 

@@ -14,11 +14,18 @@ from pywebppl.runtime.compiled.specialising.objects import (
     DEFAULTS_FIELD,
     is_library_function,
 )
-from pywebppl.runtime.compiled.specialising.references import FIRST_SLOT
-from pywebppl.runtime.compiled.specialising.state import INT, OBJECT, UNKNOWN, VIRTUAL, Call, Value
+from pywebppl.runtime.compiled.specialising.state import (
+    FLOAT,
+    INT,
+    OBJECT,
+    UNKNOWN,
+    VIRTUAL,
+    Call,
+    Value,
+)
 from pywebppl.runtime.compiled.specialising.steps import ENDED
-from pywebppl.runtime.compiled.support import calling, making, operators, sequences
-from pywebppl.runtime.compiled.support.layout import IS_ABSTRACT, Object
+from pywebppl.runtime.compiled.support import calling, making, operators, sequences, twister
+from pywebppl.runtime.compiled.support.layout import FIRST_SLOT, IS_ABSTRACT, Object
 from pywebppl.runtime.frames import UNBOUND
 
 # A callee is inlined while there is room, if it is tiny or is called often enough.
@@ -64,6 +71,10 @@ class Calls(Items):
 
     def on_call_method(self, found: Value, target: Value, *args: Value) -> Value | None:
         if found.known is not UNBOUND:
+            if self.instruction.detail == "uniform" and found.form == OBJECT and not args:
+                self.require(self.support(twister.can_draw, self.text(found)))
+                self.state.exit = ""
+                return Value(FLOAT, self.support(twister.uniform, self.text(found)), float)
             if (seen := self.profile.first) > 0 and seen % 2 or found.known is not UNKNOWN:
                 if found.known is UNKNOWN and found.form == OBJECT:
                     is_value = self.is_bound(found.text)
@@ -209,7 +220,10 @@ class Calls(Items):
         if function is len:
             return self.length(args[0]) if self.typed(args[0], seen) in SIZED else None
         if function is tuple:
-            return args[0] if self.typed(args[0], seen, False) is tuple else None
+            if (kind := self.typed(args[0], seen, False)) is list:
+                self.settle()  # the collector may run
+                return self.allocated(self.support(sequences.as_tuple, self.text(args[0])), tuple)
+            return args[0] if kind is tuple else None
         return self.is_callable(args[0]) if function is callable else None
 
     def is_callable(self, value: Value) -> Value:

@@ -5,7 +5,7 @@ from typing import Any
 
 from pywebppl.runtime.compiled.linking import in_class, is_settled
 from pywebppl.runtime.compiled.specialising.numbers import Numbers
-from pywebppl.runtime.compiled.specialising.references import FIRST_SLOT, TUPLE_ITEMS
+from pywebppl.runtime.compiled.specialising.references import TUPLE_ITEMS
 from pywebppl.runtime.compiled.specialising.state import (
     BOOL,
     FLOAT,
@@ -17,7 +17,7 @@ from pywebppl.runtime.compiled.specialising.state import (
 )
 from pywebppl.runtime.compiled.specialising.steps import ENDED
 from pywebppl.runtime.compiled.support import guesses, making, memory
-from pywebppl.runtime.compiled.support.layout import Definition, Object, word
+from pywebppl.runtime.compiled.support.layout import FIRST_SLOT, Definition, Object, word
 from pywebppl.runtime.compiled.watch import LINKAGE, is_ours
 from pywebppl.runtime.frames import UNBOUND
 

@@ -19,9 +19,9 @@ from pywebppl.runtime.compiled.specialising.state import (
     Value,
 )
 from pywebppl.runtime.compiled.support import making, memory
-from pywebppl.runtime.compiled.support.layout import DEFAULTS, Field, Object
+from pywebppl.runtime.compiled.support.layout import DEFAULTS, FIRST_SLOT, Field, Object
 
-TUPLE_ITEMS, FIRST_SLOT = cast(Field, Object.tuple_items).offset, 16
+TUPLE_ITEMS = cast(Field, Object.tuple_items).offset
 _SCALARS: Any = float, int, bool, str, type(None)
 
 

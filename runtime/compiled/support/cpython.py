@@ -4,6 +4,7 @@ import ctypes
 import operator
 import sys
 from functools import cache
+from random import Random
 from types import (
     BuiltinFunctionType,
     CellType,
@@ -43,6 +44,7 @@ class Api(Protocol):
     def PyFunction_New(self, code: Object, names: Object) -> Object: ...
     def PyIter_Next(self, iterator: Object) -> Object: ...
     def PyList_Append(self, items: Object, item: Object) -> "Status": ...
+    def PyList_AsTuple(self, items: Object) -> Object: ...
     def PyList_New(self, size: int) -> Object: ...
     def PyLong_FromLongLong(self, number: int) -> Object: ...
     def PyMem_Realloc(self, block: Objects, size: int) -> Objects: ...
@@ -144,11 +146,13 @@ BUILTIN: Object = known(BuiltinFunctionType)
 METHOD_IN_C: Object = known(MethodDescriptorType)
 SLOT: Object = known(MemberDescriptorType)
 SIGNAL: Object = known(Signal)
+RUNTIME_ERROR: Object = known(RuntimeError)
 RECURSION_ERROR: Object = known(RecursionError)
 
 DICT_GET: Object = known(dict.get)
 DICT_ITEM: Object = known(dict.__getitem__)
 LIST_EXTEND: Object = known(list.extend)
+RANDOM: Object = known(Random.random)
 GET_ATTRIBUTE: Object = known(getattr)
 INIT: Name = name("__init__")
 CODE: Name = name("__code__")
@@ -163,7 +167,7 @@ ADD, SUBTRACT, MULTIPLY, DIVIDE, MODULO, FLOOR_DIVIDE, AND, OR = range(8)
 IN_PLACE = len(OPERATOR_NAMES)  # is added to those
 LESS, AT_MOST, EQUAL, UNEQUAL, GREATER, AT_LEAST = range(6)
 
-PROCESS: Process = memory(64)
+PROCESS: Process = memory(72)
 POOLS: Objects = memory((layout.INSTANCES + layout.INSTANCE_POOLS) * layout.POOL_BYTES)
 ROUTINGS: Objects = memory(8 * layout.ROUTING_BUCKETS)
 

@@ -32,6 +32,8 @@ MODULES = (
     "profiles",
     "machine",
     "leaving",
+    "prefetching",
+    "twister",
 )
 _FIELDS = {
     name: (kind_of(annotation), vars(structure)[name])
@@ -153,6 +155,12 @@ class _Support(Function):
                 place = 0 if texts[0].isdigit() else len(self.lines)
                 self.lines.insert(place, f"%{(words := self.fresh())} = alloca ptr, i64 {texts[0]}")
                 return Typed(POINTER, f"%{words}")
+            case "prefetch":
+                self.module.declared.add("declare void @llvm.prefetch.p0(ptr, i32, i32, i32)")
+                self.lines.append(
+                    f"call void @llvm.prefetch.p0(ptr {texts[0]}, i32 0, i32 3, i32 1)"
+                )
+                return args[0]
             case "shift_down":
                 return self.emit(INT, f"lshr i64 {texts[0]}, {texts[1]}")
             case "int" | "float" | "bits_of" | "from_bits":

@@ -34,7 +34,7 @@ from pywebppl.runtime.compiled.support.meanings import current_meaning, meaning_
 from pywebppl.runtime.compiled.support.memory import is_small, items_of, small_value, wide_value
 from pywebppl.runtime.compiled.support.operators import UNSURE, evident_truth, plainly_holds
 from pywebppl.runtime.compiled.support.sequences import is_sequence, position_in
-from pywebppl.runtime.compiled.support.tables import find
+from pywebppl.runtime.compiled.support.tables import find, has_no_gaps, key_at
 
 
 @inlined
@@ -157,14 +157,15 @@ def guess_unpack(x: Objects, step: Step) -> Object:
 
 
 def guess_iterate(x: Objects, step: Step) -> Object:
-    """A list or a tuple serves as its own iterator."""
-    return guess_move(x, step) if is_sequence(x[0]) else NULL
+    """A list, a tuple or a dictionary without gaps serves as its own iterator."""
+    is_own = is_sequence(x[0]) or (x[0].type is DICT and has_no_gaps(x[0]))
+    return guess_move(x, step) if is_own else NULL
 
 
 def guess_next(x: Objects, step: Step) -> Object:
-    if not is_sequence(x[0]):
-        return NULL
     turn = small_value(x[1]) if is_small(x[1]) else wide_value(x[1])
+    if not is_sequence(x[0]):
+        return key_at(x[0], turn) if x[0].type is DICT and has_no_gaps(x[0]) else NULL
     item: Object = items_of(x[0])[turn] if turn < x[0].size else UNBOUND
     return item
 

@@ -56,6 +56,8 @@ class Object:
     contents: "Object" = at(16)  # of a cell, or the dictionary of a module
     hash: int = at(24)  # of a string or tuple; -1 until it is needed
     text_flags: int = at(32, 8)
+    letter: int = at(48 if MINOR == 11 else 40, 8)  # the first, of ASCII
+    wide_text: Objects = at(40)  # a copy that Python 3.11 may keep
     tuple_items: Objects = at(32 if HAS_TUPLE_HASH else 24, 0)
     list_items: Objects = at(24)
     allocated: int = at(32)
@@ -66,6 +68,8 @@ class Object:
     method_self: "Object" = at(24)
     builtin_method: "Definition" = at(16)
     described: "Definition" = at(40)  # by the descriptor of a slot, or of a method written in C
+    words_used: int = at(16, 32)  # of a `random.Random`
+    twister: Objects = at(20, 0)
     frame_data: "Object" = at(24)
     frame_function: int = at(0 if MINOR == 11 else 16)  # of that data, with a flag in bit 0
 
@@ -109,8 +113,9 @@ class Object:
 
 
 DEFAULTS, CLOSURE, ATTRIBUTES = 56, 72, 88  # of a function, as above
+FIRST_SLOT = 16  # of an instance, or the contents of a cell
 INHERITED = 0b110_0100_0111_1100  # its words from globals to code, and docstring, module, notes
-IS_ASCII = 0x60  # in `text_flags`
+IS_ASCII, IS_INTERNED = 0x60, 3  # in `text_flags`
 ASCII_TEXT, BYTES_TEXT = 48 if MINOR == 11 else 40, 32
 MANAGES_MORE = 0b11000  # in a class's `flags`: its instances have a dictionary or weak references
 IS_ABSTRACT, IS_DICT = 1 << 20, 1 << 29
@@ -157,11 +162,11 @@ class Pool:
 
 
 POOL_BYTES, LARGEST_POOL = 40, 1 << 19
-FLOATS, INTEGERS, CELLS, FUNCTIONS, LISTS, RECORDS, POSTPONED, TUPLES = range(
-    8
-)  # then each size of tuple
+FLOATS, INTEGERS, IDENTITIES, CELLS, FUNCTIONS, RECORDS, POSTPONED = range(7)
 LONGEST_POOLED = 16
-INSTANCES, INSTANCE_POOLS = TUPLES + LONGEST_POOLED + 1, 512
+# A pool for each size of these. A list's is its room, in fours.
+LISTS, TUPLES, TEXTS, INSTANCES = range(7, 7 + 4 * (LONGEST_POOLED + 1), LONGEST_POOLED + 1)
+INSTANCE_POOLS = 512
 
 
 class Meaning:
@@ -304,6 +309,7 @@ class Process:
     undefined: Object = at(40)
     latest: Header = at(48)  # what `machine` is performing, if that is what makes the next call
     latest_step: Step = at(56)
+    performed: int = at(64)  # instructions, by `machine`
 
 
 STRUCTURES = [Object, Keys, Definition, Counter, Pool, Meaning, Name, Routing, Step, Header]
@@ -325,6 +331,10 @@ def integer_at(pointer: object, index: int, bits: int) -> int:
 
 def on_stack(words: int) -> Any:
     """Memory that lasts until the function returns."""
+
+
+def prefetch(pointer: object) -> None:
+    """Has the processor load some memory, and does not wait. Any address will do."""
 
 
 def shift_down(bits: int, by: int) -> int:

@@ -1,12 +1,13 @@
 """Makes the registers that `machine` needs, to go on from an exit of specialised code."""
 
 from pywebppl.runtime.compiled.support.calling import routing_of, tell_engine
-from pywebppl.runtime.compiled.support.cpython import CELL, FUNCTION, TUPLE, c
+from pywebppl.runtime.compiled.support.cpython import CELL, FUNCTION, PROCESS, TUPLE, c
 from pywebppl.runtime.compiled.support.layout import (
     A_FLOAT,
     AN_INT,
     BORROWED,
     DEFAULTS,
+    FIRST_SLOT,
     IN_CALL,
     IN_OBJECT,
     IN_TABLE,
@@ -77,13 +78,14 @@ def leave(
         result = NULL
         is_done = True
     at += 1
+    own_work = listing.work
+    performed = PROCESS.performed
     while integer_at(plan, at, 32) >= 0:
-        inner = table[integer_at(plan, at, 32)]
-        work = inner.work
         result = resumed(offset(plan, 4 * at), objects, table, is_done, result, thread)
-        listing.work += inner.work - work if inner is not listing and inner.work > work else 0
         is_done = True
         at += 5 + 2 * integer_at(plan, at + 4, 32)
+    if listing.work >= own_work:  # it is charged for its callees too, unless it is counted anew
+        listing.work = own_work + PROCESS.performed - performed
     release_all(objects, count + 1)
     return result
 
@@ -107,7 +109,7 @@ def built(like: Object, parts: Objects, objects: Objects) -> Object:
         fields = offset(made, DEFAULTS)
     else:
         made = blank_cell() if like is CELL else new_instance(like)
-        fields = offset(made, 16)
+        fields = offset(made, FIRST_SLOT)
     for i in range(count if made else 0):
         if integer_at(parts, i + 1, 32):
             fields[i] = hold(objects[integer_at(parts, i + 1, 32)])

@@ -120,6 +120,7 @@ def proceed(
         if not is_done:
             gather(step, registers, x)
             listing.work += 1
+            PROCESS.performed += 1
             result = step.guess(x, step) if address(step.guess) else NULL
             is_counted = not result
             if is_counted:

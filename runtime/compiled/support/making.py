@@ -16,12 +16,14 @@ from pywebppl.runtime.compiled.support.layout import (
     FUNCTIONS,
     HAS_TAGGED_INTEGERS,
     HAS_TUPLE_HASH,
+    IDENTITIES,
     INHERITED,
     INTEGERS,
     LISTS,
     LONGEST_POOLED,
     MANAGES_MORE,
     NULL,
+    TEXTS,
     TUPLES,
     Object,
     Objects,
@@ -31,7 +33,6 @@ from pywebppl.runtime.compiled.support.layout import (
 )
 from pywebppl.runtime.compiled.support.memory import (
     DIGIT,
-    discard,
     hold,
     is_empty,
     pool_at,
@@ -41,7 +42,6 @@ from pywebppl.runtime.compiled.support.memory import (
 )
 
 ONE_DIGIT = 8 if HAS_TAGGED_INTEGERS else 1  # the `size` of a small positive `int`
-USUAL_ROOM = 4  # of a list whose length is not known yet
 
 
 @inlined
@@ -106,12 +106,10 @@ def new_tuple(items: Objects, count: int) -> Object:
 
 def blank_list(room: int) -> Object:
     """An empty list with room for that many items."""
-    if room <= LONGEST_POOLED and not is_empty(pool_at(LISTS)):
-        spare = take(pool_at(LISTS))
-        if spare.allocated >= room:
-            return spare
-        discard(spare)
-    made = c.PyList_New(room)
+    fours = (room + 3) >> 2 if room else 1
+    if room <= LONGEST_POOLED and not is_empty(pool_at(LISTS + fours)):
+        return take(pool_at(LISTS + fours))
+    made = c.PyList_New(4 * fours if room <= LONGEST_POOLED else room)
     if made:
         made.size = 0
     return made
@@ -119,7 +117,7 @@ def blank_list(room: int) -> Object:
 
 def new_list(items: Objects, count: int) -> Object:
     """`items` must not be those of a list, which the collector could change meanwhile."""
-    made = blank_list(count if count else USUAL_ROOM)
+    made = blank_list(count)
     if made:
         for i in range(count):
             made.list_items[i] = hold(items[i])
@@ -160,9 +158,29 @@ def other_instance(kind: Object) -> Object:
     return made
 
 
-@inlined
 def new_identity(x: Object) -> Object:
-    return c.PyLong_FromLongLong(address(x))
+    if address(x) < DIGIT or address(x) >= DIGIT * DIGIT or is_empty(pool_at(IDENTITIES)):
+        return c.PyLong_FromLongLong(address(x))
+    made = take(pool_at(IDENTITIES))
+    made.digit = address(x) & (DIGIT - 1)
+    made.second_digit = address(x) >> 30
+    return made
+
+
+@inlined
+def spare_text(size: int) -> Object:
+    """A string of ASCII to overwrite, if there is one. CPython shares those that are shorter."""
+    if size < 2 or size > LONGEST_POOLED or is_empty(pool_at(TEXTS + size)):
+        return NULL
+    made = take(pool_at(TEXTS + size))
+    made.hash = -1
+    return made
+
+
+@inlined
+def copy_text(made: Object, at: int, text: Object, start: int, count: int) -> None:
+    for i in range(count):
+        offset(made, at + i).letter = offset(text, start + i).letter
 
 
 @inlined

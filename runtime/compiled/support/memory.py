@@ -21,13 +21,17 @@ from pywebppl.runtime.compiled.support.layout import (
     CELLS,
     CLOSURE,
     DEFAULTS,
+    FIRST_SLOT,
     FLOATS,
     FUNCTIONS,
     HAS_IMMORTALS,
     HAS_TAGGED_INTEGERS,
+    IDENTITIES,
     INSTANCE_POOLS,
     INSTANCES,
     INTEGERS,
+    IS_ASCII,
+    IS_INTERNED,
     LARGEST_POOL,
     LISTS,
     LONGEST_POOLED,
@@ -36,6 +40,7 @@ from pywebppl.runtime.compiled.support.layout import (
     POOL_BYTES,
     POSTPONED,
     RECORDS,
+    TEXTS,
     TUPLES,
     Object,
     Objects,
@@ -161,10 +166,20 @@ def free(x: Object) -> None:
     if is_small(x):
         return keep(pool_at(INTEGERS), x)
     if x.type is STR:
+        if is_spare_text(x):
+            return keep(pool_at(TEXTS + x.size), x)
         return discard(x)
+    if wide_value(x):
+        return keep(pool_at(IDENTITIES), x)
     if PROCESS.freeing == DEEPEST_FREEING:
         return keep(pool_at(POSTPONED), x)
     free_container(x)
+
+
+@inlined
+def is_spare_text(x: Object) -> bool:
+    is_plain = x.text_flags & (IS_ASCII | IS_INTERNED) == IS_ASCII
+    return is_plain and x.size <= LONGEST_POOLED and not (MINOR == 11 and x.wide_text)
 
 
 def free_container(x: Object) -> None:
@@ -189,9 +204,9 @@ def emptied(x: Object) -> Pool:
             return NULL
         x.size = 0
         release_all(items_of(x), size)
-        if kind is LIST and x.allocated > LONGEST_POOLED:
+        if kind is LIST and (x.allocated > LONGEST_POOLED or x.allocated < 4):
             return NULL
-        return pool_at(LISTS if kind is LIST else TUPLES + size)
+        return pool_at(LISTS + (x.allocated >> 2) if kind is LIST else TUPLES + size)
     if kind is FUNCTION:
         if x.version or x.weak_references or x.keyword_defaults:
             return NULL
@@ -202,11 +217,11 @@ def emptied(x: Object) -> Pool:
     if kind is DICT:
         return emptied_record(x) if is_record(x) else NULL
     if kind is CELL:
-        replace(offset(x, 16), NULL)
+        replace(offset(x, FIRST_SLOT), NULL)
         return pool_at(CELLS)
     if pool_of(kind).owner is not kind:
         return NULL
-    release_all(offset(x, 16), (kind.instance_size >> 3) - 2)
+    release_all(offset(x, FIRST_SLOT), (kind.instance_size >> 3) - 2)
     return pool_of(kind) if pool_of(kind).owner is kind else NULL
 
 

@@ -4,10 +4,19 @@ A test gives `UNBOUND` if it does not hold. `lowering` shows what each is used f
 """
 
 from pywebppl.runtime.compiled.support.calling import call, call_with_rest, interpret, tick
-from pywebppl.runtime.compiled.support.cpython import GET_ATTRIBUTE, NONE, TRUE, UNBOUND, c
+from pywebppl.runtime.compiled.support.cpython import (
+    DICT,
+    GET_ATTRIBUTE,
+    NONE,
+    RUNTIME_ERROR,
+    TRUE,
+    UNBOUND,
+    c,
+)
 from pywebppl.runtime.compiled.support.errors import catch, forget_error, throw, undefined
 from pywebppl.runtime.compiled.support.guesses import slot_of
 from pywebppl.runtime.compiled.support.layout import (
+    FIRST_SLOT,
     NULL,
     Object,
     Objects,
@@ -56,7 +65,7 @@ def do_contents(x: Objects, step: Step, thread: Thread) -> Object:
 
 
 def do_set_contents(x: Objects, step: Step, thread: Thread) -> Object:
-    replace(offset(x[0], 16), hold(x[1]))
+    replace(offset(x[0], FIRST_SLOT), hold(x[1]))
     return hold(NONE)
 
 
@@ -157,6 +166,9 @@ def do_iterate(x: Objects, step: Step, thread: Thread) -> Object:
 
 
 def do_next(x: Objects, step: Step, thread: Thread) -> Object:
+    if x[0].type is DICT:  # the loop has taken a key out of it
+        throw(RUNTIME_ERROR)
+        return NULL
     found = c.PyIter_Next(x[0])
     return found if found or c.PyErr_Occurred() else hold(UNBOUND)
 

@@ -41,7 +41,14 @@ from pywebppl.runtime.compiled.support.layout import (
     offset,
     on_stack,
 )
-from pywebppl.runtime.compiled.support.making import blank_list, new_bool, new_float, new_int
+from pywebppl.runtime.compiled.support.making import (
+    blank_list,
+    copy_text,
+    new_bool,
+    new_float,
+    new_int,
+    spare_text,
+)
 from pywebppl.runtime.compiled.support.memory import (
     hold,
     is_small,
@@ -110,7 +117,14 @@ def other_modulo(x: float, y: float) -> float:
 
 
 def joined_texts(a: Object, b: Object) -> Object:
-    return c.PyUnicode_Concat(a, b)
+    if not (a.size and b.size):
+        return hold(a if a.size else b)
+    made = spare_text(a.size + b.size) if is_ascii(a) and is_ascii(b) else NULL
+    if not made:
+        return c.PyUnicode_Concat(a, b)
+    copy_text(made, 0, a, 0, a.size)
+    copy_text(made, a.size, b, 0, b.size)
+    return made
 
 
 def joined(a: Object, b: Object) -> Object:
@@ -146,7 +160,7 @@ def other_arithmetic(how: int, a: Object, b: Object) -> Object:
     elif a.type is BOOL and b.type is BOOL and (op == AND or op == OR):
         return new_bool((a is TRUE and b is TRUE) if op == AND else (a is TRUE or b is TRUE))
     elif op == ADD and a.type is STR and b.type is STR:
-        return c.PyUnicode_Concat(a, b)
+        return joined_texts(a, b)
     elif how == ADD and a.type is LIST and b.type is LIST:
         return joined(a, b)
     elif (

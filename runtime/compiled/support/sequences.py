@@ -14,21 +14,26 @@ from pywebppl.runtime.compiled.support.cpython import (
 )
 from pywebppl.runtime.compiled.support.layout import (
     ASCII_TEXT,
+    LISTS,
     LONGEST_POOLED,
     NULL,
+    TUPLES,
     Object,
     inlined,
     integer_at,
     on_stack,
 )
-from pywebppl.runtime.compiled.support.making import blank_list, new_tuple
+from pywebppl.runtime.compiled.support.making import blank_list, copy_text, new_tuple, spare_text
 from pywebppl.runtime.compiled.support.memory import (
     hold,
+    is_empty,
     is_small,
     items_of,
+    pool_at,
     release,
     release_any,
     small_value,
+    take,
 )
 from pywebppl.runtime.compiled.support.operators import UNSURE, is_ascii, same
 
@@ -49,7 +54,11 @@ def part(target: Object, low: int, high: int) -> Object:
     start = clipped(low, target.size)
     stop = clipped(high, target.size)
     if target.type is STR:
-        return c.PyUnicode_Substring(target, start, stop)
+        text = spare_text(stop - start) if is_ascii(target) else NULL
+        if not text:
+            return c.PyUnicode_Substring(target, start, stop)
+        copy_text(text, 0, target, start, stop - start)
+        return text
     made = blank_list(stop - start if stop > start else 0)
     while made and start < stop and start < target.size:
         made.list_items[made.size] = hold(target.list_items[start])
@@ -88,10 +97,30 @@ def position_in(sequence: Object, wanted: Object) -> int:
     return sequence.size
 
 
+def append_to_full(items: Object, x: Object) -> int:
+    """A short list changes its memory for that of a spare one with more room."""
+    larger = pool_at(LISTS + (items.size >> 1))
+    if (items.size != 4 and items.size != 8) or is_empty(larger):
+        return c.PyList_Append(items, x)
+    spare = take(larger)
+    parts = spare.list_items
+    room = spare.allocated
+    for i in range(items.size):
+        parts[i] = items.list_items[i]
+    spare.list_items = items.list_items
+    spare.allocated = items.allocated
+    items.list_items = parts
+    items.allocated = room
+    parts[items.size] = hold(x)
+    items.size += 1
+    release(spare)
+    return 0
+
+
 @inlined
 def append(items: Object, x: Object) -> int:
     if items.size >= items.allocated:
-        return c.PyList_Append(items, x)
+        return append_to_full(items, x)
     items.list_items[items.size] = hold(x)
     items.size += 1
     return 0
@@ -109,6 +138,13 @@ def extend(items: Object, source: Object) -> int:
     result = c.PyObject_Vectorcall(LIST_EXTEND, both, 2, NULL)
     release_any(result)
     return 0 if result else -1
+
+
+def as_tuple(items: Object) -> Object:
+    """Of a list."""
+    if items.size == 0 or items.size > LONGEST_POOLED or is_empty(pool_at(TUPLES + items.size)):
+        return c.PyList_AsTuple(items)
+    return new_tuple(items.list_items, items.size)
 
 
 def unpack(source: Object, count: int) -> Object:

@@ -115,6 +115,26 @@ def position_at(keys: Keys, probe: int) -> int:
     return integer_at(keys.positions, probe, 32)
 
 
+@inlined
+def has_no_gaps(table: Object) -> bool:
+    return table.size == table.keys.used_entries and not table.split_values
+
+
+@inlined
+def entry_at(keys: Keys, position: int) -> Objects:
+    """A key, with its value after it. Before it is its hash, unless all the keys are strings."""
+    entry: Objects = offset(
+        entries_of(keys), 16 * position if keys.only_strings else 24 * position + 8
+    )
+    return entry
+
+
+@inlined
+def key_at(table: Object, position: int) -> Object:
+    key: Object = entry_at(table.keys, position)[0] if position < table.size else UNBOUND
+    return key
+
+
 def locate(table: Object, key: Object) -> Any:
     """Where a key is, with its value after it. `UNBOUND` if it is absent, and `NULL` if code would
     have to run to know."""
@@ -130,10 +150,7 @@ def locate(table: Object, key: Object) -> Any:
         if position == -1:
             return UNBOUND
         if position >= 0:
-            # An entry is its hash, unless all the keys are strings, then its key and value.
-            entry: Objects = offset(
-                entries_of(keys), 16 * position if keys.only_strings else 24 * position + 8
-            )
+            entry = entry_at(keys, position)
             if entry[0] is key:
                 return entry
             if (entry[0].hash if keys.only_strings else address(entry[-1])) == code:

@@ -49,7 +49,7 @@ def _weighed_ahead(dist: Distribution, weigh: Callable[..., Value]) -> _Weighed 
     return _Weighed(rows)
 
 
-@native("sampleWithFactor", samples=True)
+@native("sampleWithFactor", weighs=True, samples=True)
 def sample_with_factor(dist: Value = None, weigh: Value = None, *_: Value) -> Value:
     """A draw `x`, then `factor(weigh(x))`; enumeration knows the factor before it picks a path."""
     expect_function(weigh, "sampleWithFactor")
