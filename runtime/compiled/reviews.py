@@ -50,9 +50,9 @@ class Reviews(Catalogue):
             for inlined in at_fault.outlines:
                 self.trust(inlined, least)
             has_news = any(outline(x) & ~cases for x, cases in at_fault.outlines.items())
-            # The classes of stored code may only look like ours.
-            if (has_news or at_fault.is_from_store) and not self.load_wider(at_fault):
-                self.specialise(at_fault)
+            if has_news or at_fault.is_from_store:  # whose classes may only look like ours
+                if not self.take(at_fault, versions.wider(self.stored(at_fault), at_fault)):
+                    self.specialise(at_fault)
         elif self.backlog.will_inline(listing):
             listing.count_anew(least)
         elif listing.entry:
@@ -84,16 +84,16 @@ class Reviews(Catalogue):
 
     def load(self, listing: Listing) -> bool:
         listing.searches += 1
-        is_hopeful = not listing.is_model and listing.searches.bit_count() == 1
-        return is_hopeful and self.load_version(listing, versions.nearest)
+        is_hopeful = listing.searches.bit_count() == 1
+        return is_hopeful and self.take(listing, versions.nearest(self.stored(listing)))
 
-    def load_wider(self, listing: Listing) -> bool:
-        return not listing.is_model and self.load_version(listing, versions.wider)
+    def stored(self, listing: Listing) -> list[versions.Version]:
+        return [] if listing.is_model else versions.stored(self.store, self, listing)
 
-    def load_version(self, listing: Listing, choose: versions.Choice) -> bool:
-        if found := choose(versions.stored(self.store, self, listing)):
-            self.backlog.add(listing, found.made, found.code)
-        return bool(found)
+    def take(self, listing: Listing, version: versions.Version | None) -> bool:
+        if version:
+            self.backlog.add(listing, version.made, version.code)
+        return bool(version)
 
     def specialise(self, listing: Listing) -> None:
         from pywebppl.runtime.compiled.specialising.function import specialise

@@ -4,7 +4,6 @@ Each was specialised for some program's profile. Any version is right for any pr
 like profile seldom has to leave its work to `machine`.
 """
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 from pywebppl.runtime.compiled.linking import Known, Table
@@ -13,7 +12,7 @@ from pywebppl.runtime.compiled.outlines import misfit, outline
 from pywebppl.runtime.compiled.specialising import Specialised
 from pywebppl.runtime.compiled.store import Store
 
-MOST_VERSIONS = 6
+MOST_VERSIONS = 10
 MISSING_CASE = 10  # counts as that many kinds too many
 
 
@@ -30,9 +29,6 @@ class Version(NamedTuple):
     code: bytes
     lacking: int
     spare: int
-
-
-Choice = Callable[[list[Version]], Version | None]
 
 
 def stored(store: Store, known: Known, listing: Listing) -> list[Version]:
@@ -52,6 +48,7 @@ def nearest(versions: list[Version]) -> Version | None:
     return min(versions, key=lambda x: MISSING_CASE * x.lacking + x.spare, default=None)
 
 
-def wider(versions: list[Version]) -> Version | None:
-    """One that has every case so far."""
-    return nearest([version for version in versions if not version.lacking])
+def wider(versions: list[Version], listing: Listing) -> Version | None:
+    """One that lacks fewer cases than the function's present code does, or none."""
+    lacking = sum([(outline(x) & ~cases).bit_count() for x, cases in listing.outlines.items()])
+    return nearest([version for version in versions if version.lacking < max(1, lacking)])

@@ -29,7 +29,8 @@ from pywebppl.runtime.compiled.support.layout import FIRST_SLOT, IS_ABSTRACT, Ob
 from pywebppl.runtime.frames import UNBOUND
 
 # A callee is inlined while there is room, if it is tiny or is called often enough.
-TINY, LEAST_SHARE = 10, 0.05  # instructions that have run; of the calls
+TINY, LARGE = 10, 30  # instructions that have run
+LEAST_SHARE = 0.04  # for a large one, of the calls, or of the turns of the busiest loop so far
 ROOM, DEEPEST = 2000, 12  # values of LLVM's; calls
 _OF_A_NUMBER: list[Any] = [
     float,
@@ -125,7 +126,8 @@ class Calls(Items):
         missing, size = listing.function.__code__.co_argcount - count, listing.size()
         if missing > listing.lowered.defaults or (missing < 0 and not listing.rest):
             return False
-        room = 2 * ROOM if size <= TINY else ROOM if self.state.weight >= LEAST_SHARE else 0
+        share = self.state.weight / self.heaviest
+        room = (2 * ROOM if size <= TINY else ROOM) * (share >= LEAST_SHARE * min(1, size / LARGE))
         return self.size < room and chain[0].may_inline(listing)
 
     def inlined(

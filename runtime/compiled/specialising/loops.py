@@ -94,6 +94,8 @@ class Top:
 
 
 class Loops(Steps):
+    heaviest = 1.0  # of the weights at the top of a loop
+
     def loop(self, position: int, end: int) -> None:
         call, lowered = self.call, self.call.listing.lowered
         while self.is_short(position):
@@ -124,6 +126,7 @@ class Loops(Steps):
             else self.call.listing[Header.calls]
         )
         self.state.weight *= max(1.0, self.profile.runs / max(1, before))
+        self.heaviest = max(self.heaviest, self.state.weight)
         top.enter()
         is_awake = self.emit(f"icmp sge i64 {self.support(calling.tick, '%thread')}, 0")
         self.unless(is_awake, self.exit(True))  # or else it was interrupted
