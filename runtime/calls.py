@@ -15,7 +15,7 @@ from typing import Any
 from pywebppl.runtime.addresses import Address
 from pywebppl.runtime.costs import PLAIN_CALL, Turns
 from pywebppl.runtime.errors import PROGRAM, WebPPLError
-from pywebppl.runtime.run import ABSENT, current
+from pywebppl.runtime.run import current
 from pywebppl.runtime.traits import attributes_of
 from pywebppl.runtime.values.convert import truthy
 from pywebppl.runtime.values.members import find_method
@@ -34,6 +34,7 @@ Continuation = Callable[[Value], Step]
 InCps = Callable[..., Step]
 
 CALLS_PER_STEP = round(1 / PLAIN_CALL)
+_VERSIONS = {"cps": "__cps__", "staged": "__staged__"}
 _BOUNCES = Turns(64)
 
 
@@ -43,23 +44,17 @@ def is_model_code(function: Function) -> bool:
     return program is not None and program.has_versions(function.__code__)
 
 
-class _Versions(dict[tuple[object, str, str], Any]):
-    """What each program has answered, by a function's name and a style."""
-
-    __slots__ = ()
-
-
 def version(function: Function, style: str) -> Function | None:
     """A compiled function in another style, over the same captured variables, if it has one."""
-    names = function.__globals__ if type(function) is FunctionType else {}
-    if (program := names.get(PROGRAM)) is None:
+    if type(function) is not FunctionType or PROGRAM not in (names := function.__globals__):
         return None
-    known, name = current().part(_Versions), (program, function.__code__.co_name, style)
-    if (found := known.get(name, ABSENT)) is ABSENT:
-        found = known[name] = program.version(function.__code__, style)
-    if not found:
+    # The program's answers are noted beside its globals. Each keeps the code that it is for.
+    known = names.get(_VERSIONS[style]) or names.setdefault(_VERSIONS[style], {})
+    if (found := known.get(id(direct := function.__code__))) is None:
+        found = known[id(direct)] = names[PROGRAM].version(direct, style), direct
+    if found[0] is None:
         return None
-    code, defaults, positions = found
+    code, defaults, positions = found[0]
     cells = function.__closure__
     if positions is not None and cells:
         cells = tuple([cells[position] for position in positions])

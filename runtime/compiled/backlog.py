@@ -9,9 +9,14 @@ from typing import NamedTuple
 from pywebppl.runtime.compiled import versions, watch
 from pywebppl.runtime.compiled.listings import Listing
 from pywebppl.runtime.compiled.specialising import Specialised
+from pywebppl.runtime.compiled.support.layout import Header
 from pywebppl.runtime.compiled.toolchain import Toolchain
 
-MOST_HASTY, SECONDS_TO_SETTLE = 50, 0.02
+MOST_HASTY = 200
+SECONDS_TO_JUDGE = 0.004
+# What thorough code saves on each of LLVM's values, and what compiling it costs for each line.
+SAVED_ON_A_VALUE, COST_OF_A_LINE = 0.2e-9, 40e-6
+LEAST_RETURN = 0.4  # on that cost, most of which falls on another core
 
 
 class Job(NamedTuple):
@@ -26,20 +31,32 @@ Link = Callable[[Job, int, object], None]
 """Gets a job's entry, and what that needs kept."""
 
 
-class Backlog:
-    """The runtime's functions are compiled thoroughly, since they are stored, and so come last.
-    A model's are compiled quickly, and again thoroughly if the program lasts.
+class Hasty(NamedTuple):
+    """A job that has been done the quick way: when, and after how many calls of its function."""
 
-    hasty: the jobs that have been done only quickly.
-    next_chance: by the clock, for one of those. They get at most half of the time.
-    """
+    job: Job
+    time: float
+    calls: int
+
+    def worth(self, now: float, ahead: float) -> float:
+        """Of thorough code, as a multiple of its cost, if the program has that much time ahead."""
+        listing, made, _ = self.job
+        if now < self.time + SECONDS_TO_JUDGE or listing.outlines is not made.outlines:
+            return 0.0
+        saving = (listing[Header.entered] - self.calls) * made.cost * SAVED_ON_A_VALUE
+        worth = saving * ahead / (now - self.time) / (made.lines * COST_OF_A_LINE)
+        return worth if listing.is_model else worth + LEAST_RETURN
+
+
+class Backlog:
+    """Each function is compiled quickly, and again thoroughly if that is likely to pay. It always
+    does for one of the runtime's, which is then stored."""
 
     def __init__(self, toolchain: Toolchain) -> None:
         self.toolchain = toolchain
         self.object_file = lru_cache(500)(toolchain.compile)  # a sweep repeats its program
         self.jobs: list[Job] = []
-        self.hasty: deque[Job] = deque(maxlen=MOST_HASTY)
-        self.next_chance = 0.0
+        self.hasty: deque[Hasty] = deque(maxlen=MOST_HASTY)
 
     def add(self, listing: Listing, made: Specialised, code: bytes = b"") -> None:
         listing.entry, listing.outlines = listing.entry or 0, made.outlines
@@ -55,25 +72,25 @@ class Backlog:
         with watch.in_llvm:
             if not self.jobs:
                 return self.improve_one(link)
-            job = min(self.jobs[:], key=lambda x: (not x.code, not x.listing.is_model))
+            job = min(self.jobs[:], key=lambda x: not x.code)
             try:
-                code = self.do(job, not job.listing.is_model, link)
-                if job.listing.is_model:
-                    self.hasty.append(job)
-                    self.next_chance = perf_counter() + SECONDS_TO_SETTLE
-                elif not job.code:
-                    versions.save(self.toolchain.store, job.listing, job.made, code)
+                self.do(job, False, link)
             finally:
                 self.jobs.remove(job)
+            if not job.code:
+                self.hasty.append(Hasty(job, perf_counter(), job.listing[Header.entered]))
         return True
 
     def improve_one(self, link: Link) -> bool:
-        if not self.hasty or (started := perf_counter()) < self.next_chance:
+        """A program is expected to last as long again as it has so far."""
+        now, age = perf_counter(), watch.age()
+        best = max(self.hasty, key=lambda hasty: hasty.worth(now, age), default=None)
+        if best is None or best.worth(now, age) < LEAST_RETURN:
             return False
-        job = self.hasty.popleft()
-        if job.listing.outlines is job.made.outlines:  # or else it has been specialised again
-            self.do(job, True, link)
-            self.next_chance = 2 * perf_counter() - started
+        self.hasty.remove(best)
+        code = self.do(job := best.job, True, link)
+        if not job.listing.is_model:
+            versions.save(self.toolchain.store, job.listing, job.made, code)
         return True
 
     def do(self, job: Job, is_thorough: bool, link: Link) -> bytes:

@@ -17,7 +17,7 @@ from pywebppl.runtime.compiled.support.layout import Header
 # In instructions that `machine` has performed, of which it does about 100 million a second.
 WORK_TO_LOAD, WORK_TO_SPECIALISE, WORK_IF_ALWAYS = 2_000, 60_000, 300
 MUCH_WORK = 2_000_000  # in a second, for specialised code to leave
-LINES_TO_BET, MOST_CAUTION = 2000, 30  # of LLVM's text, which take it 50 ms; a factor
+LINES_TO_BET, MOST_CAUTION = 3000, 8  # of LLVM's text, which take 40 ms in all; a factor
 LARGE = 100  # instructions, beyond which the time to specialise grows as their square
 FEW_CALLS, FARTHEST_CALLER = 2, 12
 
@@ -38,14 +38,15 @@ class Reviews(Catalogue):
             chain.insert(0, caller)
         return chain
 
-    def least_work(self) -> int:
-        """For a function to be specialised. The first few are a good bet, but the more has been
-        compiled for a program, the more each further one must have shown."""
+    def caution(self) -> int:
+        """The first few functions are a good bet, but the more has been compiled for a program, the
+        more work each further one must have shown."""
         compiled = watch.watched[get_ident()].linkage.lines_compiled
-        return WORK_TO_SPECIALISE * min(1 + compiled // LINES_TO_BET, MOST_CAUTION)
+        return min(1 + compiled // LINES_TO_BET, MOST_CAUTION)
 
     def review(self, listing: Listing, is_eager: bool) -> None:
-        work, least = listing[Header.work], WORK_IF_ALWAYS if is_eager else self.least_work()
+        work, caution = listing[Header.work], self.caution()
+        least = WORK_IF_ALWAYS if is_eager else WORK_TO_SPECIALISE * caution
         if at_fault := listing.doubted:
             for inlined in at_fault.outlines:
                 self.trust(inlined, least)
@@ -61,8 +62,12 @@ class Reviews(Catalogue):
             listing[Header.next_look] = work + max(least // 64, min(3 * work, least))
             if listing.entry is None and work >= min(least, WORK_TO_LOAD):  # unless LLVM has failed
                 chain = self.callers(listing)
+                # In a large program, code of its own serves the many callers that never get any.
+                if caution > 1 and work >= WORK_TO_SPECIALISE and not listing.is_model:
+                    chain = [caller for caller in chain if not caller.is_model]
                 is_due = work >= least * max(1, chain[0].size() // LARGE) ** 2
-                if not (work >= WORK_TO_LOAD and any(map(self.load, chain))) and is_due:
+                may_load = work >= WORK_TO_LOAD and not chain[0].is_model
+                if not (may_load and any(map(self.load, chain))) and is_due:
                     self.specialise(chain[0])
 
     def doubt(self, listing: Listing, least: int) -> None:
@@ -99,7 +104,7 @@ class Reviews(Catalogue):
         from pywebppl.runtime.compiled.specialising.function import specialise
 
         self.backlog.add(listing, made := specialise(self, listing))
-        watch.watched[get_ident()].linkage.lines_compiled += made.text.count("\n")
+        watch.watched[get_ident()].linkage.lines_compiled += made.lines
 
     def link(self, job: Job, entry: int, needed: object) -> None:
         listing = job.listing

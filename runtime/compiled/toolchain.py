@@ -34,7 +34,7 @@ class Toolchain:
     def __init__(self) -> None:
         binding.initialise()
         self.target = llvm.Target.from_default_triple()
-        self.machine = self._new_machine()
+        self.machine, self.quick_machine = self._new_machine(1), self._new_machine(0)
         self.store = Store((llvm.llvm_version_info, self.target.triple))
         for name, symbol in cpython.SYMBOLS.items():
             llvm.add_symbol(f"python.{name}", symbol.address)
@@ -49,8 +49,8 @@ class Toolchain:
         for name, address in self.support.items():
             llvm.add_symbol(f"support.{name}", address)
 
-    def _new_machine(self) -> Any:
-        return self.target.create_target_machine(opt=1, jit=True)
+    def _new_machine(self, level: int) -> Any:
+        return self.target.create_target_machine(opt=level, jit=True)
 
     def _parsed(self, text: str, machine: Any) -> Any:
         module = binding.parse(text + _WEIGHTS)
@@ -72,17 +72,17 @@ class Toolchain:
         return machine.emit_object(every), to_copy.as_bitcode(), names
 
     def compile(self, text: str, is_thorough: bool) -> bytes:
-        """The quick way takes three fifths of the time, and gives code a little slower."""
-        module = self._parsed(text, machine := self.machine)
-        module.link_in(binding.parse_bitcode(self.to_copy))
-        binding.run_passes(module, machine, _PASSES if is_thorough else _PASSES[:4])
-        for attribute in () if is_thorough else ("noinline", "optnone"):
-            module.get_function("function").add_function_attribute(attribute)
+        """The quick way takes a sixth of the time. Its code calls every support function."""
+        machine = self.machine if is_thorough else self.quick_machine
+        module = self._parsed(text, machine)
+        if is_thorough:
+            module.link_in(binding.parse_bitcode(self.to_copy))
+            binding.run_passes(module, machine, _PASSES)
         code: bytes = machine.emit_object(module)
         return code
 
     def _engine(self, code: bytes) -> Any:
-        machine = self._new_machine()  # which the engine takes
+        machine = self._new_machine(0)  # which the engine takes
         engine = llvm.create_mcjit_compiler(binding.parse(""), machine)
         engine.add_object_file(llvm.ObjectFileRef.from_data(code))
         engine.finalize_object()

@@ -67,7 +67,7 @@ held_back: list[int] = []  # the threads that are `interpreting_models`
 engine: "Engine | None" = None
 _has_watcher, _starting = _thread.allocate_lock(), _thread.RLock()
 in_llvm = _thread.RLock()  # one thread at a time, and the process must not end or fork meanwhile
-_busy_looks = 0
+_busy_looks, _watching_since = 0, 0.0
 
 
 def is_ours(names: dict[str, Any]) -> bool:
@@ -129,6 +129,11 @@ def expect(steps: float) -> None:
             _start_engine()
 
 
+def age() -> float:
+    """In seconds, of the watcher, which lasts for as long as programs follow each other closely."""
+    return time.perf_counter() - _watching_since
+
+
 def prefetch(items: list[Any]) -> None:
     """A hint that these objects, and what they hold, are about to be used."""
     if engine:
@@ -153,7 +158,8 @@ def _look() -> None:
 
 
 def _watch_until_idle() -> None:
-    idle = 0
+    global _watching_since
+    idle, _watching_since = 0, time.perf_counter()
     while idle < LOOKS_BEFORE_ENDING or watched:
         if not (idle < 3 and engine and engine.compile_one()):
             looks = min([x.linkage.looks for x in watched.copy().values()], default=0)

@@ -15,8 +15,13 @@ from pywebppl.runtime.compiled.listings import Listing
 
 
 class Specialised(NamedTuple):
-    """LLVM's text for `function`, what its `python.table` must hold, and the profiles it is for."""
+    """LLVM's text for `function`, what its `python.table` must hold, and the profiles it is for.
+
+    lines: of the text. cost: how many of its values a call computes, on average.
+    """
 
     text: str
     table: Table
     outlines: dict[Listing, int]
+    lines: int = 0
+    cost: float = 0.0

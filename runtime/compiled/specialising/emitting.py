@@ -19,6 +19,7 @@ def float_text(number: float) -> str:
 
 class Emitting:
     """state, call: where it is now. blocks: the lines of each. size: how many values they define.
+    cost: the same, each counted as often as it is reached.
     buffers: the words that each array on the stack needs.
     """
 
@@ -31,7 +32,7 @@ class Emitting:
         self.blocks: list[list[str]] = []
         self.declared: dict[str, None] = {}
         self.buffers = {"%operands": 0, "%guessed": 0, "%values": 0}
-        self.size = 0
+        self.size, self.cost = 0, 0.0
 
     def fresh(self) -> str:
         self.size += 1
@@ -39,6 +40,7 @@ class Emitting:
 
     def emit(self, instruction: str) -> str:
         self.size += 1
+        self.cost += self.state.weight
         self.state.lines.append(f"%t{self.size} = {instruction}")
         return f"%t{self.size}"
 

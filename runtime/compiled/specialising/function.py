@@ -61,6 +61,7 @@ class _Function(Calls):
                 args.append(default)
         is_ready = self.emit(f"icmp sge i64 {self.support(calling.begin_call, '%thread')}, 0")
         self.unless(is_ready, "failed")
+        self.support(calling.count_entry, self.text(self.call.own))
         self.state.exit = ""
         if varies and listing.lowered.reads_rest:
             rest = self.allocated(self.support(machine.rest_of, "%args", "%count", wanted), tuple)
@@ -112,4 +113,4 @@ def specialise(known: Known, listing: Listing) -> Specialised:
     function = _Function(known, listing)
     text = function.whole()
     outlines = {x: outline(x, listing.outlines.get(x, 0)) for x in function.inlines}
-    return Specialised(text, function.table, outlines)
+    return Specialised(text, function.table, outlines, text.count("\n"), function.cost)

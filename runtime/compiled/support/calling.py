@@ -24,6 +24,7 @@ from pywebppl.runtime.compiled.support.layout import (
     NULL,
     ROUTING_BUCKETS,
     Definition,
+    Header,
     Object,
     Objects,
     Routing,
@@ -257,6 +258,11 @@ def begin_call(thread: Thread) -> int:
     thread.room.left -= 1
     thread.ticks -= 1
     return 0 if (thread.room.left | thread.ticks) >= 0 else pause(thread)
+
+
+@inlined
+def count_entry(listing: Header) -> None:
+    listing.entered += 1
 
 
 @inlined

@@ -12,6 +12,7 @@ from pywebppl.runtime.compiled.support.cpython import (
     FALSE,
     FUNCTION,
     GET_ITEM,
+    GLOBALS,
     MODULE,
     NONE,
     TRUE,
@@ -98,8 +99,8 @@ def other_attribute(target: Object, step: Step) -> Object:
         return value
     if meaning.constant_tag == target.type.tag:
         return meaning.in_class
-    if target.type is FUNCTION and step.name is CODE:
-        return target.code
+    if target.type is FUNCTION and (step.name is CODE or step.name is GLOBALS):
+        return target.code if step.name is CODE else target.globals
     if meaning.in_class or (target.type is not FUNCTION and target.type is not MODULE):
         return NULL
     table = target.attributes if target.type is FUNCTION else target.contents

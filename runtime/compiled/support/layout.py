@@ -245,6 +245,7 @@ class Header:
     given: how many arguments its calls have had, plus 1; or `VARIOUS`.
     work, next_look: the instructions that `machine` has performed, and when to tell the engine.
     visited: how many of its instructions have run.
+    entered: how often its specialised code has been called.
     called_by: what called it last, if it mostly calls it from there and is not specialised.
     """
 
@@ -260,7 +261,8 @@ class Header:
     next_look: int = at(72)
     called_by: "Header" = at(80)
     visited: int = at(88)
-    first: Step = at(96, 0)
+    entered: int = at(96)
+    first: Step = at(104, 0)
 
 
 MOSTLY = 5  # a kind is the usual one if no more than one in so many is another
