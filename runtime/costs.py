@@ -8,7 +8,7 @@ from collections.abc import Hashable
 
 # The general path. Once a run has warmed up it is machine code, and its steps are cheaper. They are
 # priced so whether or not it really is compiled.
-WARMING_UP, COMPILED_STEP = 100_000, 1 / 4
+WARMING_UP, COMPILED_STEP = 100_000, 1 / 8
 PLAIN_CALL = 1 / 6  # of a function that makes no choice
 GUIDED_STEP = 5  # a choice with its guide
 GRADIENT_STEP = 12  # a choice or factor with its gradient, which gains little from compiling
@@ -23,15 +23,15 @@ EXPLORING_STEP = 4  # a choice, call or result that goes into the equations of a
 WORTH_STAGING, WORTH_FIRST_STAGING = 4_000, 15_000
 
 # An attempt to stage may spend a share of what it stands to save, so that a failure costs little.
-# A chain's steps are the cheapest. Enumeration tries early and again later, often with no idea of
-# what lies ahead, so it risks less.
+# Enumeration tries early and again later, often with no idea of what lies ahead, so it risks less.
 LEAST_BUDGET, LEAST_TO_ENUMERATE, MOST_BUDGET = 10_000, 2500, 2_000_000
-SHARE, CHAIN_SHARE = 0.06, 0.03
+SHARE = 0.06
 WASTED_SHARE = 0.1  # of the whole run, after which no further attempt is made
 LAYOUT_SHARE = 0.05  # more for laying a chain out: a model that has been traced seldom fails
 
 # What tracing a model is charged against that budget.
 MAKING_A_NODE, STAGING_A_CALL, STAGING_A_CASE = 1, 2, 10
+SPECULATIVE_STEP = 1 / 4  # of a cached function, on a case that may never come up
 RUNNING_A_CASE = 2  # of a plain function on one entry of a pick, besides its own steps
 MAKING_A_PICK, ENTRY_OF_A_PICK, ENTRY_OF_A_COLUMN = 5, 1 / 15, 1 / 200  # a column is over a plate
 COPYING_AN_ENTRY, TESTING_AN_ENTRY, KEYING_AN_ENTRY = 1 / 200, 1 / 40, 1 / 5
@@ -77,7 +77,7 @@ CACHED_CASE_BYTES, PARTICLE_BYTES = 200, 4000  # the general path would need the
 RECORDING, FIRST_CREDIT = 20, 200  # one graph; what more may be spent before any has paid its way
 STAGING_BEFORE_RECORDING = 3  # what an attempt to stage may spend, to spare it
 SAVED_BY_A_REPLAY, RECORDING_SHARE = 0.5, 0.05  # of a replay, and of any step, for further graphs
-MANY_EVALUATIONS = 1000
+MANY_EVALUATIONS, MISSES_SHARE = 1000, 0.03  # either shows that a chain's graphs do not serve
 REPLAYED_STEP = 24  # of MH, beside its graph; a model that is less work than this stays as it is
 RECORDED_OPERATION = 1 / 6  # on the general path
 RECORDING_OVERRUN = 30  # times the work of a plain execution, after which a recording gives up

@@ -67,7 +67,7 @@ def on_best_chain(
     searching, evaluations = 0 if trace else evidence.NOTE_AFTER, steps * (1 + needs.gradients)
     work = execution * (steps * (1 + costs.GRADIENT_STEP * needs.gradients) + searching)
     world, price = builder.origin.world, costs.price(work, run.work)
-    task = Task("MCMC", model, world, work, callbacks, False, share=costs.CHAIN_SHARE)
+    task = Task("MCMC", model, world, work, callbacks, False)
 
     def staged(task: Task, most_work: float = price) -> Result | None:
         def build(stage: "Stage") -> Chain:

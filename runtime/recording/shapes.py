@@ -31,7 +31,7 @@ class Shapes(Generic[Shape]):
         self.run, self.evaluations, self.beside = run, evaluations, beside
         self.known: list[Shape] = []
         self.credit = costs.RECORDING + min(costs.FIRST_CREDIT, costs.RECORDING_SHARE * evaluations)
-        self.patience = max(costs.MANY_EVALUATIONS, costs.CHAIN_SHARE * evaluations)
+        self.patience = max(costs.MANY_EVALUATIONS, costs.MISSES_SHARE * evaluations)
         self.obstacle: str | None = None
         self.backend: Backend | None = None
         self.replays = self.misses = 0

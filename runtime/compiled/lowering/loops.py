@@ -66,9 +66,11 @@ class Loops(Calls):
                 sources = [self.source(arg, None) for arg in args]
                 return lambda turn, ended: [source(turn, ended) for source in sources]
         iterator = self.result("iterate", self.value(node))
+        keys = self.result("count_keys", iterator)
 
         def following(turn: Operand, ended: Label) -> Parts:
-            self.do("next", iterator, turn, target=(item := self.temporary()), otherwise=ended)
+            item = self.temporary()
+            self.do("next", iterator, turn, keys, target=item, otherwise=ended)
             return item
 
         return following

@@ -151,7 +151,10 @@ class Items(Objects):
     def on_iterate(self, source: Value) -> Value | None:
         return source if self.typed(source, self.profile.first) in (list, tuple) else None
 
-    def on_next(self, source: Value, turn: Value) -> Value | None:
+    def on_count_keys(self, source: Value) -> Value | None:
+        return self.literal(None) if self.kind_of(source) in (list, tuple) else None
+
+    def on_next(self, source: Value, turn: Value, _: Value) -> Value | None:
         if self.both_typed(source, turn) not in ((list, int), (tuple, int)):
             return None
         if (size := self.length(source)).known is not UNKNOWN and turn.known is not UNKNOWN:

@@ -148,6 +148,6 @@ class Loops(Steps):
         first = self.call.listing.instructions[self.instruction.following]
         if first.op != "next":
             return False
-        source, turn = map(self.operand, first.operands)
+        source, turn, _ = map(self.operand, first.operands)
         is_few = source.form == VIRTUAL and len(self.state.fields[source]) <= LONGEST_UNROLLED
         return turn.known is not UNKNOWN and (is_few or source.known == ())

@@ -107,6 +107,10 @@ def _idle() -> None:
     """On entering any function, the interpreter looks at Ctrl-C and lets other threads run."""
 
 
+def _changed_size() -> None:
+    raise RuntimeError("dictionary changed size during iteration")
+
+
 def _unpack(source: Any, count: int) -> tuple[object, ...]:
     if len(items := tuple(source)) != count:
         raise ValueError(f"expected {count} values to unpack, got {len(items)}")
@@ -146,7 +150,6 @@ BUILTIN: Object = known(BuiltinFunctionType)
 METHOD_IN_C: Object = known(MethodDescriptorType)
 SLOT: Object = known(MemberDescriptorType)
 SIGNAL: Object = known(Signal)
-RUNTIME_ERROR: Object = known(RuntimeError)
 RECURSION_ERROR: Object = known(RecursionError)
 
 DICT_GET: Object = known(dict.get)
@@ -159,6 +162,7 @@ CODE: Name = name("__code__")
 GLOBALS: Name = name("__globals__")
 GET_ITEM: Name = name("__getitem__")
 IDLE: Object = known(_idle)
+CHANGED_SIZE: Object = known(_changed_size)
 UNPACK: Object = known(_unpack)
 
 OPERATOR_NAMES = "add sub mul truediv mod floordiv and_ or_ xor lshift rshift pow matmul".split()

@@ -15,6 +15,7 @@ from pywebppl.runtime.compiled.support.cpython import (
     GLOBALS,
     MODULE,
     NONE,
+    SMALL_INTEGERS,
     TRUE,
     TUPLE,
     UNBOUND,
@@ -158,15 +159,22 @@ def guess_unpack(x: Objects, step: Step) -> Object:
 
 
 def guess_iterate(x: Objects, step: Step) -> Object:
-    """A list, a tuple or a dictionary without gaps serves as its own iterator."""
-    is_own = is_sequence(x[0]) or (x[0].type is DICT and has_no_gaps(x[0]))
+    """A list, a tuple or a small dictionary without gaps serves as its own iterator."""
+    is_own = is_sequence(x[0]) or (x[0].type is DICT and x[0].size <= 256 and has_no_gaps(x[0]))
     return guess_move(x, step) if is_own else NULL
+
+
+def guess_count_keys(x: Objects, step: Step) -> Object:
+    """So that a loop can tell if its dictionary changes."""
+    count: Object = SMALL_INTEGERS.tuple_items[x[0].size + 5] if x[0].type is DICT else NONE
+    return count
 
 
 def guess_next(x: Objects, step: Step) -> Object:
     turn = small_value(x[1]) if is_small(x[1]) else wide_value(x[1])
     if not is_sequence(x[0]):
-        return key_at(x[0], turn) if x[0].type is DICT and has_no_gaps(x[0]) else NULL
+        is_as_before = x[0].type is DICT and x[0].size == small_value(x[2]) and has_no_gaps(x[0])
+        return key_at(x[0], turn) if is_as_before else NULL
     item: Object = items_of(x[0])[turn] if turn < x[0].size else UNBOUND
     return item
 

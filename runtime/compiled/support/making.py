@@ -13,7 +13,6 @@ from pywebppl.runtime.compiled.support.cpython import (
 from pywebppl.runtime.compiled.support.layout import (
     CELLS,
     FLOATS,
-    FUNCTIONS,
     HAS_TAGGED_INTEGERS,
     HAS_TUPLE_HASH,
     IDENTITIES,
@@ -36,6 +35,7 @@ from pywebppl.runtime.compiled.support.memory import (
     hold,
     is_empty,
     pool_at,
+    pool_like,
     pool_of,
     replace,
     take,
@@ -127,12 +127,12 @@ def new_list(items: Objects, count: int) -> Object:
 
 def blank_function(like: Object) -> Object:
     """A function with the code and names of another, but no defaults or closure yet."""
-    if is_empty(pool_at(FUNCTIONS)):
+    if is_empty(pool_like(like)):
         made = c.PyFunction_New(like.code, like.globals)
         if not made:
             return made
     else:
-        made = take(pool_at(FUNCTIONS))
+        made = take(pool_like(like))
     if made.code is not like.code or made.globals is not like.globals:
         for word in range(2, 15):
             field = offset(like, 8 * word)[0]

@@ -23,6 +23,7 @@ from pywebppl.runtime.compiled.support.layout import (
     DEFAULTS,
     FIRST_SLOT,
     FLOATS,
+    FUNCTION_POOLS,
     FUNCTIONS,
     HAS_IMMORTALS,
     HAS_TAGGED_INTEGERS,
@@ -100,6 +101,12 @@ def pool_at(number: int) -> Pool:
 def pool_of(kind: Object) -> Pool:
     """Where the instances of a class are kept, if the class is its `owner`."""
     return pool_at(INSTANCES + ((address(kind) >> 4) & (INSTANCE_POOLS - 1)))
+
+
+@inlined
+def pool_like(function: Object) -> Pool:
+    """Most of the functions in it have the same code, and so need the least change."""
+    return pool_at(FUNCTIONS + ((address(function.code) >> 4) & (FUNCTION_POOLS - 1)))
 
 
 @inlined
@@ -213,7 +220,7 @@ def emptied(x: Object) -> Pool:
         replace(offset(x, DEFAULTS), NULL)
         replace(offset(x, CLOSURE), NULL)
         replace(offset(x, ATTRIBUTES), NULL)
-        return pool_at(FUNCTIONS)
+        return pool_like(x)
     if kind is DICT:
         return emptied_record(x) if is_record(x) else NULL
     if kind is CELL:

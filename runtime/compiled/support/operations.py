@@ -5,10 +5,10 @@ A test gives `UNBOUND` if it does not hold. `lowering` shows what each is used f
 
 from pywebppl.runtime.compiled.support.calling import call, call_with_rest, interpret, tick
 from pywebppl.runtime.compiled.support.cpython import (
+    CHANGED_SIZE,
     DICT,
     GET_ATTRIBUTE,
     NONE,
-    RUNTIME_ERROR,
     TRUE,
     UNBOUND,
     c,
@@ -166,9 +166,8 @@ def do_iterate(x: Objects, step: Step, thread: Thread) -> Object:
 
 
 def do_next(x: Objects, step: Step, thread: Thread) -> Object:
-    if x[0].type is DICT:  # the loop has taken a key out of it
-        throw(RUNTIME_ERROR)
-        return NULL
+    if x[0].type is DICT:
+        return c.PyObject_Vectorcall(CHANGED_SIZE, NULL, 0, NULL)
     found = c.PyIter_Next(x[0])
     return found if found or c.PyErr_Occurred() else hold(UNBOUND)
 

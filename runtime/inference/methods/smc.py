@@ -159,7 +159,7 @@ def _try_staged(run: Run, model: Model, options: Options) -> Marginal | None:
         return paths.try_staged(
             run, task, lanes, lambda p: _filtered(run, p, Samples(run, options))
         )
-    task = task._replace(method="rejuvenation", needs_numpy=False, share=costs.CHAIN_SHARE)
+    task = task._replace(method="rejuvenation", needs_numpy=False)
     return paths.try_staged(
         run, task, memories, lambda p: _rejuvenated(run, p, Samples(run, options), options)
     )

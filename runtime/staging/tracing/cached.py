@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Iterator
 from functools import partial
 from itertools import chain, product
-from math import prod
+from math import inf, prod
 
 from pywebppl.runtime import costs
 from pywebppl.runtime.errors import Unstageable
@@ -95,23 +95,31 @@ def call_cached(cached: Function, function: Function, *given: Value) -> Value:
     args = [staging.restricted(_finite_if_possible(arg)) for arg in given]
     ways: list[Callable[[], Value]] = [lambda: _tabulated(cached, function, args)]
     if all(map(has_concrete_options, args)) and is_concrete(function):
-        if staging.run.may_mutate:  # an entry outlasts a change to what it was computed from
-            return concretely(lambda: mapped(cached, args))
         count = prod([len(arg.options()) for arg in args if type(arg) is Pick])
+        each = cached if count == 1 else partial(_charged, staging, cached)
+        if staging.run.may_mutate:  # an entry outlasts a change to what it was computed from
+            return concretely(lambda: mapped(each, args))
         heavy = staging.part(_Tables).heavy
 
         def one_by_one(allowance: float) -> Value:
             heavy.add(cached)
-            value = concretely(lambda: mapped(cached, args), allowance)
+            value = concretely(lambda: mapped(cached if allowance < inf else each, args), allowance)
             heavy.discard(cached)
             return value
 
-        ways.append(lambda: one_by_one(float("inf")))
+        ways.append(lambda: one_by_one(inf))
         if count == 1:
             ways.reverse()
         elif count <= costs.FEW_CACHED_CALLS and cached not in heavy:
             ways.insert(0, lambda: one_by_one(costs.LITTLE_WORK))
     return staging.first_that_works(*ways)
+
+
+def _charged(staging: Stage, cached: Function, *case: Value) -> Value:
+    """One of several cases, which the general path might never come to."""
+    work, value = staging.run.work, cached(*case)
+    staging.graph.spend(costs.SPECULATIVE_STEP * (staging.run.work - work))
+    return value
 
 
 def _finite_if_possible(value: Value) -> Value:
