@@ -81,7 +81,7 @@ def forced(path, declined=None):
     def staged_however_short(run, task, build, use):
         if run.depth > 1 or path not in ("staged", "native"):
             return None
-        result = try_staged(run, task._replace(work=2e6), build, use)
+        result = try_staged(run, task._replace(work=4e6), build, use)
         if result is None and declined:
             raise declined(run.part(costs.Ledger).outcomes.get(task.model))
         return result

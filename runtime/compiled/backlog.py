@@ -13,7 +13,7 @@ from pywebppl.runtime.compiled.support.layout import Header
 from pywebppl.runtime.compiled.toolchain import Toolchain
 
 MOST_HASTY = 200
-SECONDS_TO_JUDGE = 0.004
+SECONDS_TO_JUDGE = 0.01
 # What thorough code saves on each of LLVM's values, and what compiling it costs for each line.
 SAVED_ON_A_VALUE, COST_OF_A_LINE = 0.2e-9, 40e-6
 LEAST_RETURN = 0.4  # on that cost, most of which falls on another core
@@ -41,10 +41,11 @@ class Hasty(NamedTuple):
     def worth(self, now: float, ahead: float) -> float:
         """Of thorough code, as a multiple of its cost, if the program has that much time ahead."""
         listing, made, _ = self.job
-        if now < self.time + SECONDS_TO_JUDGE or listing.outlines is not made.outlines:
+        if listing.outlines is not made.outlines:  # it has been specialised again
             return 0.0
         saving = (listing[Header.entered] - self.calls) * made.cost * SAVED_ON_A_VALUE
-        worth = saving * ahead / (now - self.time) / (made.lines * COST_OF_A_LINE)
+        share = saving / max(now - self.time, SECONDS_TO_JUDGE)
+        worth = share * ahead / (made.lines * COST_OF_A_LINE)
         return worth if listing.is_model else worth + LEAST_RETURN
 
 

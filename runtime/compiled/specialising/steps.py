@@ -194,22 +194,28 @@ class Steps(Joins):
             return result
         self.state = self.fork(flag, 1.0 - failures / runs)
         del self.state.owned[result]
-        self.raised()
+        thrown = self.using[0].known if self.instruction.op == "throw" else None
+        self.raised(thrown if type(thrown) is type else None)
         self.state = state
         if failures < runs:
             return result
         self.give_up()
         return ENDED
 
-    def raised(self) -> None:
+    def is_raised(self, wanted: Value, thrown: type | None) -> str:
+        if thrown and type(wanted.known) is type:
+            return str(issubclass(thrown, wanted.known)).lower()
+        return self.support(errors.is_raised, self.text(wanted))
+
+    def raised(self, thrown: type | None) -> None:
         """Follows an exception that is caught and forgotten, or else is a signal. Any other needs
-        its traceback, which is for `machine`."""
+        its traceback, which is for `machine`. `thrown` is its class, if that is known."""
         call, position = self.call, self.instruction.handler
         instructions = call.listing.instructions
         while position != NOWHERE:
             each = instructions[position]
             if each.op == "if_raised":
-                matches = self.support(errors.is_raised, self.text(self.operand(each.operands[0])))
+                matches = self.is_raised(self.operand(each.operands[0]), thrown)
                 other, then = self.fork(matches, 0.9), instructions[each.following]
                 if then.op == "forget":
                     self.support(errors.forget_error)
@@ -222,12 +228,12 @@ class Steps(Joins):
                 position = each.handler
             else:
                 return self.give_up()
-        self.guard(self.support(errors.is_raised, self.text(self.class_constant(Signal))))
+        self.guard(self.is_raised(self.class_constant(Signal), thrown))
         self.state.frames.pop()
         if call.outer is None:
             return self.finish("null")
         self.call = call.outer
-        self.raised()
+        self.raised(thrown)
         self.call = call
 
     def finish(self, result: str) -> None:

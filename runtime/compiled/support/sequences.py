@@ -88,10 +88,16 @@ def sliced(target: Object, low: Object, high: Object, step: Object) -> Object:
 
 def position_in(sequence: Object, wanted: Object) -> int:
     """The size of a list or tuple that has no such item, and `UNSURE` if code would have to run."""
-    for i in range(sequence.size):
-        x = items_of(sequence)[i]
-        are_floats = x.type is FLOAT and wanted.type is FLOAT
-        outcome = int(x is wanted or x.number == wanted.number) if are_floats else same(x, wanted)
+    items = items_of(sequence)
+    first = 0
+    if wanted.type is FLOAT:
+        number = wanted.number
+        while first < sequence.size and items[first].type is FLOAT:
+            if items[first].number == number or items[first] is wanted:
+                return first
+            first += 1
+    for i in range(first, sequence.size):
+        outcome = same(items[i], wanted)
         if outcome:
             return i if outcome == 1 else UNSURE
     return sequence.size

@@ -16,7 +16,8 @@ listing, _ = engine.lower(f), engine.lower(names["scaled"])
 f(x)
 if not (was_stored := engine.load(listing)):
     engine.specialise(listing)
-engine.compile_one()
+while engine.compile_one():
+    pass
 for _ in range({calls}):
     f(x)
 listing.count_anew(1000)
