@@ -107,8 +107,9 @@ class Stepper(Handler):
         self.answers: list[Value] | None = None
         self.was_muted = run.muted
         address = Address() if root is None else root
-        start = getattr(model, "cps", None) or new_cps(model)
-        self.origin = origin = pause(lambda _, f=start, a=address: f(finish, a), address, None)
+        in_cps = getattr(model, "cps", None) or new_cps(model)
+        begin: Callable[..., Any] = lambda _, f=in_cps, a=address: f(finish, a)  # noqa: E731
+        self.origin = origin = pause(begin, address, None)
         origin.score, origin.factors, origin.world, origin.edits = 0.0, 0, run.world, None
         self.made = None
         origin.made = None
