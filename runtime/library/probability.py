@@ -163,9 +163,10 @@ attributes_of(uniform_draw)["traits"].pauses_at_once = True
 
 
 def _choices_so_far() -> str:
-    latest = ["..." if x is ... else describe(x) for x in current().handler.latest_choices(11)]
-    if len(latest) > 10:
-        latest[0] = "..."
+    values = current().handler.latest_choices(11)
+    if len(values) > 10:
+        values[0] = ...
+    latest = ["..." if x is ... else describe(x) for x in values]
     return f" The choices so far: {', '.join(latest)}." if latest else ""
 
 

@@ -160,7 +160,7 @@ class Calls(Items):
             return self.constant("attribute", function, "__defaults__")
         text = (defaults := self.part(function, Object.defaults)).text
         self.guard(self.is_there(text))
-        self.guard(self.emit(f"icmp eq i64 {self.load(text, Object.size, INT)}, {count}"))
+        self.guard(self.emit(f"icmp eq i64 {self.size_of(defaults)}, {count}"))
         return defaults
 
     def enter(self, call: Call, function: Value, args: list[Value]) -> None:
@@ -240,20 +240,14 @@ class Calls(Items):
         if method is list.append and len(args) == 1:
             return self.on_append(target, args[0])
         if method is list.pop and not args:
-            self.require(
-                self.emit(f"icmp ne i64 {self.load(self.text(target), Object.size, INT)}, 0")
-            )
+            self.require(self.emit(f"icmp ne i64 {self.size_of(target)}, 0"))
             return self.owned(self.support(sequences.pop, self.text(target)))
         if method is list.index and len(args) == 1:
             position = self.support(
                 sequences.position_in, self.text(target), self.text(self.real(args[0]))
             )
-            is_found = self.emit(
-                f"icmp ult i64 {position}, {self.load(self.text(target), Object.size, INT)}"
-            )
-            self.expect(
-                is_found, self.profile.runs // 100 + 1
-            )  # the profile does not show all failures
+            is_found = self.emit(f"icmp ult i64 {position}, {self.size_of(target)}")
+            self.expect(is_found, self.profile.runs // 100 + 1)  # it does not show all failures
             return Value(INT, position, int)
         if method is float.is_integer and not args:
             return self.flag(self.support(operators.is_integer, self.number(target, "double")))

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from pywebppl.runtime.compiled.linking import Known, Table
-from pywebppl.runtime.compiled.specialising.state import OBJECT, UNKNOWN, Call, State, Value
+from pywebppl.runtime.compiled.specialising.state import INT, OBJECT, UNKNOWN, Call, State, Value
 from pywebppl.runtime.compiled.support import cpython, memory
 from pywebppl.runtime.compiled.support.layout import Object
 from pywebppl.runtime.compiled.support.signatures import VOID, signature_of
@@ -128,6 +128,9 @@ class Emitting:
             self.declared[f"@python.{name} = external global i8"] = None
             return f"@python.{name}"
         return self.emit(f"load ptr, ptr {self.place_of(value)}")
+
+    def size_of(self, value: Value) -> str:
+        return self.load(self.text(value), Object.size, INT)
 
     def is_same(self, a: str, b: str) -> str:
         return self.emit(f"icmp eq ptr {a}, {b}")

@@ -21,7 +21,7 @@ class Items(Objects):
             return self.literal(len(self.state.fields[items]))
         if type(items.known) in (tuple, str):
             return self.literal(len(items.known))
-        return Value(INT, self.load(self.text(items), Object.size, INT), int)
+        return Value(INT, self.size_of(items), int)
 
     def item_place(self, items: Value, position: str) -> str:
         text = self.text(items)
@@ -79,8 +79,7 @@ class Items(Objects):
 
     def entry(self, table: Value, key: Value) -> Value | None:
         if text := self.found(table, key):
-            is_there = self.is_bound(text)
-            self.require(self.emit(f"and i1 {is_there}, {self.is_there(text)}"))
+            self.require(self.emit(f"and i1 {self.is_bound(text)}, {self.is_there(text)}"))
             return self.borrowed(text)
         return None
 
@@ -98,8 +97,9 @@ class Items(Objects):
         if not (text := self.found(table, key)):
             return None
         self.require(self.is_there(text))
-        is_absent = self.is_same(text, self.text(self.constant("unbound")))
-        return self.borrowed(self.emit(f"select i1 {is_absent}, ptr {absent}, ptr {text}"))
+        return self.borrowed(
+            self.emit(f"select i1 {self.is_bound(text)}, ptr {text}, ptr {absent}")
+        )
 
     def on_slice(self, target: Value, low: Value, high: Value, step: Value) -> Value | None:
         seen = self.profile

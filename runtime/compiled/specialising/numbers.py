@@ -10,7 +10,6 @@ from pywebppl.runtime.compiled.specialising.emitting import float_text
 from pywebppl.runtime.compiled.specialising.loops import Loops
 from pywebppl.runtime.compiled.specialising.state import FLOAT, INT, UNKNOWN, VIRTUAL, Value
 from pywebppl.runtime.compiled.support import cpython, memory, operators
-from pywebppl.runtime.compiled.support.layout import Object
 from pywebppl.runtime.frames import UNBOUND
 
 NUMBERS: Any = float, int, bool
@@ -88,15 +87,17 @@ class Numbers(Loops):
             )
         return None
 
+    def ordered(self, how: int, form: str, a: Value, b: Value) -> str:
+        test = f"{'fcmp' if form == FLOAT else 'icmp'} {_ORDERS[form][how]} {form}"
+        return self.emit(f"{test} {self.number(a, form)}, {self.number(b, form)}")
+
     def on_compare(self, a: Value, b: Value) -> Value | None:
         kinds, how = self.both_typed(a, b), self.instruction.detail
         are_numbers = kinds[0] in NUMBERS and kinds[1] in NUMBERS
         if (are_numbers or kinds == (str, str)) and a.known is not UNKNOWN is not b.known:
             return self.literal(_HOLDS[how](a.known, b.known))
         if are_numbers:
-            form = FLOAT if float in kinds else INT
-            test = f"{'fcmp' if form == FLOAT else 'icmp'} {_ORDERS[form][how]} {form}"
-            return self.flag(self.emit(f"{test} {self.number(a, form)}, {self.number(b, form)}"))
+            return self.flag(self.ordered(how, FLOAT if float in kinds else INT, a, b))
         if how not in (cpython.EQUAL, cpython.UNEQUAL):
             return None
         if kinds == (str, str):
@@ -120,9 +121,7 @@ class Numbers(Loops):
         if kind in NUMBERS:
             return self.flag(self.emit(f"fcmp une double {self.number(value, FLOAT)}, 0.0"))
         if kind in SIZED and value.form != VIRTUAL:
-            return self.flag(
-                self.emit(f"icmp ne i64 {self.load(self.text(value), Object.size, INT)}, 0")
-            )
+            return self.flag(self.emit(f"icmp ne i64 {self.size_of(value)}, 0"))
         if kind is tuple or kind is type(None):
             return self.literal(kind is tuple)
         if kind and in_class(kind, "__bool__") is in_class(kind, "__len__") is UNBOUND:
@@ -171,12 +170,7 @@ class Numbers(Loops):
         kind = self.typed(a, self.profile.second)
         if kind not in (float, int) or self.typed(b, self.profile.third) is not kind:
             return None
-        form, how = (
-            FLOAT if kind is float else INT,
-            cpython.GREATER if function is max else cpython.LESS,
-        )
+        form = FLOAT if kind is float else INT
+        beyond = self.ordered(cpython.GREATER if function is max else cpython.LESS, form, b, a)
         x, y = self.number(a, form), self.number(b, form)
-        beyond = self.emit(
-            f"{'fcmp' if form == FLOAT else 'icmp'} {_ORDERS[form][how]} {form} {y}, {x}"
-        )
         return Value(form, self.emit(f"select i1 {beyond}, {form} {y}, {form} {x}"), kind)

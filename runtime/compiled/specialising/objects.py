@@ -127,9 +127,7 @@ class Objects(Numbers):
     def field(self, target: Value, offset: int) -> Value | None:
         if target.form == VIRTUAL:
             return self.state.fields[target][(offset - FIRST_SLOT) // 8]
-        self.require(
-            self.emit(f"icmp ne ptr {(text := self.load(self.text(target), offset))}, null")
-        )
+        self.require(self.is_there(text := self.load(self.text(target), offset)))
         return self.borrowed(text)
 
     def set_field(self, target: Value, offset: int, value: Value) -> Value:

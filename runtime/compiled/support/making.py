@@ -184,6 +184,12 @@ def copy_text(made: Object, at: int, text: Object, start: int, count: int) -> No
 
 
 @inlined
+def set_made(place: Objects, made: Object) -> bool:
+    replace(place, made)
+    return made is not NULL
+
+
+@inlined
 def set_float(place: Objects, number: float) -> bool:
     """A number that nothing else holds is changed in place. Gives whether there was memory."""
     old = place[0]
@@ -194,9 +200,7 @@ def set_float(place: Objects, number: float) -> bool:
 
 
 def set_new_float(place: Objects, number: float) -> bool:
-    made = new_float(number)
-    replace(place, made)
-    return made is not NULL
+    return set_made(place, new_float(number))
 
 
 @inlined
@@ -210,6 +214,4 @@ def set_int(place: Objects, number: int) -> bool:
 
 
 def set_new_int(place: Objects, number: int) -> bool:
-    made = new_int(number)
-    replace(place, made)
-    return made is not NULL
+    return set_made(place, new_int(number))
