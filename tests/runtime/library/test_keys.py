@@ -46,3 +46,25 @@ def test_a_full_cache_drops_the_entry_that_was_used_longest_ago(capsys):
     calls = [1, 2, 3, 1, 4, 3, 2, 1, 3, 4, 4, 2, 3, 1]
     pywebppl.run(f"var f = cache(x => {{ display(x); return x }}, 3); map(f, {calls})")
     assert capsys.readouterr().out.split() == list("123421421")
+
+
+@pytest.mark.parametrize("remember", ["mem", "cache"])
+@pytest.mark.parametrize(
+    "change, total", [("xs.push([4])", 7), ("xs[0].push(4)", 7), ("xs.pop()", 1)]
+)
+def test_an_array_that_changes_between_two_calls_is_another_argument(remember, change, total):
+    program = f"""var f = {remember}(xs => sum(_.flatten(xs))), xs = [[1], [2]];
+    var before = f(xs); {change}; [before, f(xs), f([[1], [2]])]"""
+    assert pywebppl.run(program) == [3, total, 3]
+
+
+@pytest.mark.parametrize("remember", ["mem", "cache"])
+def test_an_array_that_another_execution_has_changed_has_its_own_key_again(remember):
+    program = f"""var f = {remember}(xs => sum(xs));
+    expectation(Infer({{method: 'enumerate'}}, function() {{
+      var xs = [1], a = flip(0.25);
+      if (a) {{ xs.push(10) }}
+      if (flip()) {{ xs.push(100) }}
+      return f(xs)
+    }}))"""
+    assert pywebppl.run(program) == pytest.approx(1 + 2.5 + 50)
