@@ -1,7 +1,7 @@
 """Finds the functions that make choices but have no evidence, such as a simulation.
 
-A particle need not pause in one. It is only a guide: a factor that is missed here costs SMC one
-chance to resample, and never its correctness.
+A particle need not pause in one. If it meets a factor that is missed here, as in the callback of a
+string's `replace`, all later particles pause as usual.
 """
 
 from pywebppl.transpiler.core import Call, Expr, Lambda, Method, Var
@@ -35,7 +35,7 @@ def only_draws(callee: Expr) -> bool:
             return False
         if type(expr) is Call:
             called = [*map(_function_of, _called_by(expr))]
-            if (expr.traits and expr.traits.weighs) or (expr.pauses and None in called):
+            if (expr.traits and expr.traits.weighs) or None in called:
                 return False
             pending += [inner.body for inner in called if inner and inner not in seen]
             seen.update(filter(None, called))

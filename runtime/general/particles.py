@@ -124,10 +124,10 @@ class ParticleFilter(TraceBuilder):
 
     def sample(self, dist: Distribution, options: Options | None) -> Value:
         if not self.is_drawing:
+            # A replay of this hidden choice would not repeat any draws. After one, it runs on.
+            self.may_draw, self.draws_until = False, -1
             if self.drawn is None:
-                self.draws_until = -1  # for the replay
                 return Stepper.sample(self, dist, options)
-            self.may_draw = False  # a replay would not repeat the draws, so this step runs on
         run = self.run
         value, prior = dist.draw_outcome(run.noise)
         if prior == -inf:
@@ -137,6 +137,8 @@ class ParticleFilter(TraceBuilder):
         return value
 
     def factor(self, score: Number) -> None:
+        if self.is_drawing:  # the transpiler has missed it, so only this particle runs past it
+            self.may_draw = False
         TraceBuilder.factor(self, score)
         self.totals[self.factors] = self.score
 

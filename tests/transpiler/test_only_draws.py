@@ -29,14 +29,13 @@ OTHERS = [
     "var f = () => map(x => condition(x), [flip()])",
     "var f = given => given.method(flip())",
     "var f = flip() ? () => flip() : () => condition(flip())",
-]
-OVERLOOKED = [
-    pytest.param(text, marks=pytest.mark.xfail(strict=True, reason="`given` makes no choice"))
-    for text in ("var f = given => given(flip())", "var f = given => map(given, [flip()])")
+    "var f = given => given(flip())",
+    "var f = given => map(given, [flip()])",
+    "var f = () => map(factor, [gaussian(0, 1)])",
 ]
 
 
-@pytest.mark.parametrize("definitions", ONLY_DRAWING + OTHERS + OVERLOOKED)
+@pytest.mark.parametrize("definitions", ONLY_DRAWING + OTHERS)
 def test_a_call_is_unpaused_only_if_no_evidence_can_be_reached(definitions):
     program = f"""{definitions}
     var sure = x => condition(x);

@@ -39,7 +39,7 @@ def _inside_query(user: str) -> None:
         )
 
 
-@builtin("condition", parametric=True)
+@builtin("condition", weighs=True, parametric=True)
 @planned
 def condition(test: Value = None, *_: Value) -> Plan:
     """Rules out the present execution unless a test holds."""
@@ -47,7 +47,7 @@ def condition(test: Value = None, *_: Value) -> Plan:
     return Call(probability.condition, (test,))
 
 
-@builtin("factor", parametric=True)
+@builtin("factor", weighs=True, parametric=True)
 @planned
 def factor(score: Value = None, *_: Value) -> Plan:
     """Adds a number to the log probability of the present execution."""
@@ -74,14 +74,14 @@ def _each_seen(user: str, f: Value, values: Value) -> Plan:
     return Calls(observe, (dists, values), lambda _: None)
 
 
-@builtin("condition-equal")
+@builtin("condition-equal", weighs=True)
 @planned
 def condition_equal(f: Value = None, value: Value = None, *_: Value) -> Plan:
     """Weighs the execution by the exact probability that a function gives a value."""
     return _each_seen("condition-equal", f, [value])
 
 
-@builtin("condition-repeat-equal")
+@builtin("condition-repeat-equal", weighs=True)
 @planned
 def condition_repeat_equal(f: Value = None, values: Value = None, *_: Value) -> Plan:
     """`condition-equal` for each value in a list."""
