@@ -17,6 +17,7 @@ from pywebppl.runtime.compiled.support.layout import Header
 # In instructions that `machine` has performed, of which it does about 100 million a second.
 WORK_TO_LOAD, WORK_TO_SPECIALISE, WORK_IF_ALWAYS = 2_000, 60_000, 300
 MUCH_WORK = 2_000_000  # in a second, for specialised code to leave
+MOST_PATIENCE = 1 << 20
 LINES_TO_BET, MOST_CAUTION = 3000, 8  # of LLVM's text, which take 40 ms in all; a factor
 LARGE = 100  # instructions, beyond which the time to specialise grows as their square
 FEW_CALLS, FARTHEST_CALLER = 2, 12
@@ -73,7 +74,7 @@ class Reviews(Catalogue):
     def doubt(self, listing: Listing, least: int) -> None:
         """If its code leaves much work, it and all that it inlines are profiled for a while."""
         if listing[Header.work] > (perf_counter() - listing.since) * MUCH_WORK:
-            listing.patience *= 2
+            listing.patience = min(2 * listing.patience, MOST_PATIENCE)
             for inlined in listing.outlines:
                 inlined.doubted = listing
                 inlined.count_anew(least)
