@@ -107,8 +107,11 @@ def _idle() -> None:
     """On entering any function, the interpreter looks at Ctrl-C and lets other threads run."""
 
 
-def _changed_size() -> None:
-    raise RuntimeError("dictionary changed size during iteration")
+def _next_key(table: dict[object, object], turn: int, size: int) -> object:
+    """For a loop whose dictionary has changed."""
+    if len(table) != size:
+        raise RuntimeError("dictionary changed size during iteration")
+    return list(table)[turn] if turn < size else frames.UNBOUND
 
 
 def _unpack(source: Any, count: int) -> tuple[object, ...]:
@@ -162,7 +165,7 @@ CODE: Name = name("__code__")
 GLOBALS: Name = name("__globals__")
 GET_ITEM: Name = name("__getitem__")
 IDLE: Object = known(_idle)
-CHANGED_SIZE: Object = known(_changed_size)
+NEXT_KEY: Object = known(_next_key)
 UNPACK: Object = known(_unpack)
 
 OPERATOR_NAMES = "add sub mul truediv mod floordiv and_ or_ xor lshift rshift pow matmul".split()

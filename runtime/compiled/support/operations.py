@@ -5,9 +5,9 @@ A test gives `UNBOUND` if it does not hold. `lowering` shows what each is used f
 
 from pywebppl.runtime.compiled.support.calling import call, call_with_rest, interpret, tick
 from pywebppl.runtime.compiled.support.cpython import (
-    CHANGED_SIZE,
     DICT,
     GET_ATTRIBUTE,
+    NEXT_KEY,
     NONE,
     TRUE,
     UNBOUND,
@@ -167,7 +167,7 @@ def do_iterate(x: Objects, step: Step, thread: Thread) -> Object:
 
 def do_next(x: Objects, step: Step, thread: Thread) -> Object:
     if x[0].type is DICT:
-        return c.PyObject_Vectorcall(CHANGED_SIZE, NULL, 0, NULL)
+        return c.PyObject_Vectorcall(NEXT_KEY, x, 3, NULL)
     found = c.PyIter_Next(x[0])
     return found if found or c.PyErr_Occurred() else hold(UNBOUND)
 

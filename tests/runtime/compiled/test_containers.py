@@ -49,6 +49,7 @@ CHANGES = [
     lambda table, key: table.update(dict.fromkeys(range(-40, 0))),
     lambda table, key: table.pop(key),
     lambda table, key: table.popitem(),
+    lambda table, key: table.pop(table.setdefault("new", "new")),
     lambda table, key: table.clear(),
 ]
 
