@@ -28,7 +28,8 @@ VARIABLE, MODES = "PYWEBPPL_COMPILE", ("auto", "always", "never")
 
 SECONDS_BETWEEN_LOOKS = 0.003
 LOOKS_BEFORE_COMPILING = 10  # that find the general path at work
-STEPS_TO_REPAY = 60_000
+STEPS_TO_REPAY = 150_000
+SECONDS_AWAITED = 0.08  # for the engine, which takes ten times as long if nothing is stored yet
 LOOKS_AT_A_NEW_PROGRAM = 4  # before its functions are worth loading
 LOOKS_TO_SETTLE = 100  # at a program, after which they are fewer
 LOOKS_BEFORE_ENDING = 100  # that find no program running
@@ -65,9 +66,9 @@ class Watched(NamedTuple):
 watched: dict[int, Watched] = {}
 held_back: list[int] = []  # the threads that are `interpreting_models`
 engine: "Engine | None" = None
-_has_watcher, _starting = _thread.allocate_lock(), _thread.RLock()
+_has_watcher, _starting = _thread.allocate_lock(), _thread.allocate_lock()
 in_llvm = _thread.RLock()  # one thread at a time, and the process must not end or fork meanwhile
-_busy_looks, _watching_since = 0, 0.0
+_busy_looks, _watching_since, _awaited_until = 0, 0.0, 0.0
 
 
 def is_ours(names: dict[str, Any]) -> bool:
@@ -104,8 +105,9 @@ def quick_turns(seconds: float = 0.00002) -> Iterator[None]:
 
 
 def _start_engine() -> None:
-    global engine
+    global engine, _awaited_until
     with in_llvm, _starting:
+        _awaited_until = time.perf_counter() + SECONDS_AWAITED
         from pywebppl.runtime.compiled.systems import is_supported
 
         if not engine and is_supported():
@@ -116,17 +118,16 @@ def _start_engine() -> None:
 
 def give_way() -> None:
     """The engine starts in a third of the time if the program does not compete with that."""
-    if engine is None:
-        with _starting:
-            pass
+    if engine is None and _starting.locked():
+        if _starting.acquire(timeout=max(0.0, _awaited_until - time.perf_counter())):
+            _starting.release()
 
 
 def expect(steps: float) -> None:
     """The general path has that many before it. If they repay the engine, it starts at once."""
-    found = watched.get(_thread.get_ident())
-    if steps >= STEPS_TO_REPAY and found and found.mode == "auto" and not engine:
-        with suppress(*() if Ledger.raises_bugs else [Exception]):
-            _start_engine()
+    global _busy_looks
+    if steps >= STEPS_TO_REPAY:
+        _busy_looks = max(_busy_looks, LOOKS_BEFORE_COMPILING - 1)
 
 
 def age() -> float:
