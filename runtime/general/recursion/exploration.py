@@ -48,6 +48,7 @@ class Exploration(Stepper):
     calls: for the key of each call, those of the calls that it makes.
     obstacle: what has stopped a path. The others go on, since they may yet show a cycle.
     hidden_depths: those of Python's stack at choices in direct style, where calls go unseen.
+    waiting: how many paths are yet to be followed. Each will take a step.
     growth: how many calls have been larger, in arguments and world, than all before them.
     """
 
@@ -71,7 +72,7 @@ class Exploration(Stepper):
         self.calls: dict[Hashable, list[Hashable]] = {None: []}
         self.obstacle: Obstacle | None = None
         self.position: Position | None = None  # of the latest recursive call
-        self.steps = self.most_results = self.growth = self._largest = 0
+        self.steps = self.waiting = self.most_results = self.growth = self._largest = 0
         self.hidden_depths: set[int] = set()
         self.agenda: deque[Body] = deque()
         self._schedule(self.origin, None, 0.0, Path(Body(self.root, None, None), 0.0, ()))
@@ -80,7 +81,7 @@ class Exploration(Stepper):
         """Follows one path as far as its next choice, recursive call or result."""
         body = self.agenda.popleft()
         state, value, score, path = body.branches.pop()
-        self.steps += 1
+        self.steps, self.waiting = self.steps + 1, self.waiting - 1
         if self.steps.bit_count() == 1 and body.branches:
             self._split(body)
         if body.branches:
@@ -109,6 +110,7 @@ class Exploration(Stepper):
     def _split(self, body: Body) -> None:
         """Gives a body's oldest branch turns of its own, in case the newest is long and finite."""
         state, value, score, path = body.branches.pop(0)
+        self.waiting -= 1
         twin = Body(body.subproblem, body.key, body.position)
         self._schedule(state, value, score, path._replace(body=twin))
 
@@ -116,6 +118,7 @@ class Exploration(Stepper):
         if not path.body.branches:
             self.agenda.append(path.body)
         path.body.branches.append((state, value, score, path))
+        self.waiting += 1
 
     def _branch(self, choice: State, path: Path) -> None:
         # In any one order, a long run of retries could each succeed at once, and hide the cycle.

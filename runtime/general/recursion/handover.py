@@ -53,7 +53,7 @@ class Handover:
         name = search.model.__code__.co_name  # unique in a program, and quicker to hash than code
         self.history: History = search.run.recursions.setdefault(name, History())
         self.can_sample, self.is_finite = can_sample, False
-        self.deepest = self.deepest_before = 0
+        self.deepest = self.deepest_before = self.next_count = 0
         self.next_comparison = LONG_WORK // 2
 
     def probe_if_due(self, work: int) -> Marginal | None:
@@ -96,8 +96,11 @@ class Handover:
             self.next_comparison = 2 * work
             if is_deep and 0 < 1.25 * before < self.deepest:
                 return True
-        if len(self.search.queue) > MAX_WAITING and (is_deep or history.recursive):
-            return True
+        if (is_deep or history.recursive) and work >= self.next_count:
+            queue = self.search.queue
+            self.next_count = work + len(queue) // 4  # so that counting stays a share of the work
+            if sum([left for _, _, _, left, _, _ in queue]) > MAX_WAITING:
+                return True
         return depth > history.depth_limit
 
     def _attempt(self, patience: int) -> Attempt:

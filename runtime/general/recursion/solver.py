@@ -124,6 +124,8 @@ def _explore(found: Exploration, patience: int, limits: Limits) -> bool:
             )
         if found.keys.items > limits.items or found.growth > limits.growth:
             return "the arguments or results of this call keep growing"
+        if found.waiting > limits.steps:
+            return f"its choices leave more than {limits.steps:,} paths to follow"
         if max(found.steps, (run.work - first_work) // WORK_PER_STEP) > steps:
             return f"its calls and their results are not all found in {steps:,} steps"
         return None

@@ -144,3 +144,20 @@ def test_a_model_that_keeps_being_sampled_is_seldom_explored(monkeypatch):
     monkeypatch.setattr(Exploration, "__init__", lambda *args: started.append(start(*args)))
     evaluate(COUNT + "repeat(31, () => Infer(f))")
     assert 1 < len(started) < 10
+
+
+def test_a_wide_recursion_is_refused_by_the_paths_that_wait(monkeypatch):
+    monkeypatch.setattr(handover, "LIMITS", handover.LIMITS._replace(steps=5000))
+    monkeypatch.setattr(handover, "MAX_WAITING", 20_000)
+    monkeypatch.setattr(handover, "ENDLESS_DEPTH", 2500)
+    waiting, settle = [], handover.Handover.settle
+
+    def counted(self):
+        waiting.append(sum(branch[3] for branch in self.search.queue))
+        return settle(self)
+
+    monkeypatch.setattr(handover.Handover, "settle", counted)
+    program = "var f = n => { var k = randomInteger(50); return k == 0 ? n : f(n + k) };"
+    error = failure(program + "Enumerate(() => f(0))")
+    assert "more than 5,000 paths to follow" in str(error)
+    assert 20_000 < waiting[0] < 100_000
