@@ -28,6 +28,7 @@ class Paused:
         self.particles.reverse()
         while self.particles:
             self._extend_batch(this_round)
+            self.builder.run.give_way()
         self.particles, self.paid = this_round.particles, this_round.reached
         return this_round.weights()
 
