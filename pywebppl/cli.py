@@ -30,6 +30,8 @@ def main() -> int:
     status = run(sys.argv[1:])
     if not any(name in sys.modules for name in _BUSY_AT_EXIT):
         sys.stderr.flush()
+        if status == 0 and (watch := sys.modules.get("pywebppl.runtime.compiled.watch")):
+            watch.finish_starting()
         os._exit(status)  # freeing every object would take longer than a small program does
     return status
 

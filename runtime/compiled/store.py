@@ -70,6 +70,10 @@ class Store:
             if checksum == crc32(name.encode() + contents).to_bytes(4):
                 return marshal.loads(contents)
 
+    def is_writable(self) -> bool:
+        self.write("trial", number := time.time_ns())
+        return bool(self.read("trial") == number)
+
     def write(self, name: str, value: Any) -> None:
         contents, path = marshal.dumps(value), os.path.join(self.folder, name)
         with suppress(OSError):

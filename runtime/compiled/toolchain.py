@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import llvmlite.binding as llvm
 
+from pywebppl.runtime.compiled import watch
 from pywebppl.runtime.compiled.store import Store
 from pywebppl.runtime.compiled.support import cpython
 from pywebppl.runtime.native import binding
@@ -41,6 +42,7 @@ class Toolchain:
         for name in [name for name in vars(cpython.Api) if name.lstrip("_").startswith("Py")]:
             llvm.add_symbol(name, ctypes.cast(ctypes.pythonapi[name], ctypes.c_void_p).value)
         if (stored := self.store.read("support")) is None:
+            watch.is_worth_finishing = self.store.is_writable()
             self.store.write("support", stored := self._support())
         self.to_copy: bytes
         code, self.to_copy, names = stored

@@ -30,6 +30,7 @@ SECONDS_BETWEEN_LOOKS = 0.003
 LOOKS_BEFORE_COMPILING = 10  # that find the general path at work
 STEPS_TO_REPAY = 150_000
 SECONDS_AWAITED = 0.08  # for the engine, which takes ten times as long if nothing is stored yet
+SECONDS_AT_EXIT = 10.0
 LOOKS_AT_A_NEW_PROGRAM = 4  # before its functions are worth loading
 LOOKS_TO_SETTLE = 100  # at a program, after which they are fewer
 LOOKS_BEFORE_ENDING = 100  # that find no program running
@@ -68,6 +69,7 @@ held_back: list[int] = []  # the threads that are `interpreting_models`
 engine: "Engine | None" = None
 _has_watcher, _starting = _thread.allocate_lock(), _thread.allocate_lock()
 in_llvm = _thread.RLock()  # one thread at a time, and the process must not end or fork meanwhile
+is_worth_finishing = False  # the engine's start, since later processes will find its work stored
 _busy_looks, _watching_since, _awaited_until = 0, 0.0, 0.0
 
 
@@ -121,6 +123,14 @@ def give_way() -> None:
     if engine is None and _starting.locked():
         if _starting.acquire(timeout=max(0.0, _awaited_until - time.perf_counter())):
             _starting.release()
+
+
+def finish_starting() -> None:
+    """For a process about to end. If programs were all short, each would otherwise begin afresh."""
+    if is_worth_finishing:
+        with suppress(KeyboardInterrupt):
+            if _starting.acquire(timeout=SECONDS_AT_EXIT):
+                _starting.release()
 
 
 def expect(steps: float) -> None:
@@ -237,7 +247,7 @@ def _after_fork() -> None:
             engine.threads.forget(thread)
 
 
-atexit.register(lambda: in_llvm.acquire(timeout=10.0))
+atexit.register(lambda: in_llvm.acquire(timeout=SECONDS_AT_EXIT))
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(
         before=lambda: in_llvm.acquire(),

@@ -79,6 +79,33 @@ def test_a_cache_that_cannot_be_made_costs_only_time(script, write):
     assert script(text, PYWEBPPL_CACHE=str(write("a file", ""))) == "55.0 True"
 
 
+ENDS_WHILE_STARTING = """
+from pywebppl import cli
+from pywebppl.runtime.compiled.toolchain import Toolchain
+begun, compile_support = threading.Event(), Toolchain._support
+def slowly(toolchain):
+    begun.set()
+    time.sleep(%s)
+    print("went on", flush=True)
+    return compile_support(toolchain)
+def run(arguments):
+    session = session_with(FIB)
+    eventually(lambda: evaluate(session, "fib(18)") and begun.is_set())
+    return 0
+Toolchain._support, cli.run = slowly, run
+cli.main()
+"""
+
+
+def test_a_command_that_ends_during_the_first_compiling_still_stores_that(script, tmp_path):
+    script(ENDS_WHILE_STARTING % 0.2, mode="", PYWEBPPL_CACHE=str(tmp_path / "new"))
+    assert len([*tmp_path.glob("new/compiled/*/support")]) == 1
+
+
+def test_a_command_does_not_wait_for_what_cannot_be_stored(script, write):
+    assert script(ENDS_WHILE_STARTING % 5, mode="", PYWEBPPL_CACHE=str(write("a file", ""))) == ""
+
+
 def test_very_deep_recursion_gives_its_value_and_frees_its_list(script):
     text = """
 session = session_with('''
