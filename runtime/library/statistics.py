@@ -1,6 +1,5 @@
 """Sums, products and moments of arrays. They add in WebPPL's order, so they round as it does."""
 
-import operator
 from collections.abc import Iterable
 from functools import reduce
 
@@ -17,7 +16,10 @@ from pywebppl.runtime.values.types import Value
 
 def added(numbers: Iterable[Number]) -> Number:
     """From left to right. Python's `sum` compensates for rounding, which JavaScript does not."""
-    return reduce(operator.add, numbers, 0.0)
+    total: Number = 0.0
+    for x in numbers:
+        total = total + x
+    return total
 
 
 def numbers_of(xs: Value, user: str) -> list[Number]:

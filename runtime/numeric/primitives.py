@@ -73,12 +73,15 @@ class Primitive:
                 if isinstance(arg, Symbolic):
                     return arg.apply(self, args)
                 arrays = arrays or not isinstance(arg, (float, int))
-        if not arrays:
-            return self.scalar(*args)
-        import numpy
+        return quietly(self.on_arrays, *args) if arrays else self.scalar(*args)
 
-        with numpy.errstate(all="ignore"):
-            return self.on_arrays(*args)
+
+def quietly(function: Formula, *args: Number) -> Number:
+    """A call of NumPy in which overflow gives infinities, as in JavaScript, and no warning."""
+    import numpy
+
+    with numpy.errstate(all="ignore"):
+        return function(*args)
 
 
 PRIMITIVES: dict[str, Primitive] = {}

@@ -6,6 +6,7 @@ from math import floor, inf, nan
 from pywebppl.runtime.errors import WebPPLError
 from pywebppl.runtime.numeric.primitives import Number, Symbolic
 from pywebppl.runtime.numeric.recorded import Recorded
+from pywebppl.runtime.recent import Recent
 from pywebppl.runtime.values.types import NULL, Host, Value, call_on
 
 DECIMAL = r"[+-]?(?:Infinity|(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)"
@@ -125,18 +126,6 @@ def parse_integer(text: str, radix: int = 0) -> float:
     return sign * (float(whole) if whole.bit_length() <= 1023 else inf)
 
 
-_TEXTS: dict[float, str] = {}  # of recent numbers, since a model names things by the same few
-
-
-def number_text(x: float) -> str:
-    text = _TEXTS.get(x)
-    if text is None:
-        if len(_TEXTS) > 2000:
-            _TEXTS.clear()
-        text = _TEXTS[x] = _spelt(x)
-    return text
-
-
 def _spelt(x: float) -> str:
     """Python finds the same shortest digits as JavaScript, and only lays them out differently."""
     if x.is_integer() and -9e15 < x < 9e15:
@@ -155,6 +144,13 @@ def _spelt(x: float) -> str:
     if -7 < exponent < 0:
         return f"{sign}0.{'0' * (-exponent - 1)}{digits}"
     return f"{sign}{mantissa}e{exponent:+}"
+
+
+_TEXTS = Recent(_spelt)  # a model names things by the same few numbers
+
+
+def number_text(x: float) -> str:
+    return _TEXTS[x]
 
 
 def to_string(value: Value) -> str:

@@ -2,23 +2,19 @@
 
 import re
 from collections.abc import Callable
-from functools import cache, lru_cache
+from functools import cache
 from math import inf
 from typing import Any
 
 from pywebppl.runtime.errors import WebPPLError
 from pywebppl.runtime.numeric.primitives import Symbolic
+from pywebppl.runtime.recent import Recent
 from pywebppl.runtime.values.convert import number_text
 from pywebppl.runtime.values.types import NULL, Host, Value, call_on, code_points, own_keys
 
 Replacer = Callable[[str, Value], Value]
 MAX_DEPTH = 20_000
 _ESCAPES = {"\b": "b", "\t": "t", "\n": "n", "\f": "f", "\r": "r", '"': '"', "\\": "\\"}
-
-
-@lru_cache(256)
-def _label(name: str) -> str:
-    return quote(name)
 
 
 def quote(text: str) -> str:
@@ -30,6 +26,9 @@ def quote(text: str) -> str:
         code_points(text),
     )
     return f'"{escaped}"'
+
+
+_LABELS = Recent(quote)
 
 
 class Writer:
@@ -79,7 +78,7 @@ class Writer:
         else:
             ends, colon = "{}", ": " if self.indent else ":"
             parts = [
-                _label(field) + colon + text
+                _LABELS[field] + colon + text
                 for field in (own_keys(value) if self.names is None else self.names)
                 if (text := self.write(value.get(field), field, depth))
             ]

@@ -1,10 +1,10 @@
 """Properties and methods. Only registered names are found, so no text reaches Python's own."""
 
-from functools import lru_cache
 from types import FunctionType
 
 from pywebppl.runtime.errors import Unstageable, WebPPLError, did_you_mean
 from pywebppl.runtime.numeric.primitives import Symbolic
+from pywebppl.runtime.recent import Recent
 from pywebppl.runtime.registry import METHODS, Namespace, added_to
 from pywebppl.runtime.run import current
 from pywebppl.runtime.traits import Traits, attributes_of
@@ -86,11 +86,10 @@ def invoke(target: Value, name: str, *args: Value) -> Value:
 def method_of(target: Value, name: str) -> Function:
     """What `target.name(...args)` calls, with `target` before the arguments."""
     if type(target) is dict or type(target) is FunctionType:
-        return _found_later(name)
-    return METHODS[type(target)].get(name) or _found_later(name)
+        return _FOUND_LATER[name]
+    return METHODS[type(target)].get(name) or _FOUND_LATER[name]
 
 
-@lru_cache(1024)
 def _found_later(name: str) -> Function:
     def method(target: Value, *args: Value) -> Value:
         if type(target) is dict and type(own := target.get(name)) is FunctionType:
@@ -100,6 +99,9 @@ def _found_later(name: str) -> Function:
         return function(*receiver, *args)
 
     return method
+
+
+_FOUND_LATER = Recent(_found_later)
 
 
 def find_method(target: Value, name: str) -> tuple[Function, tuple[Value, ...]]:

@@ -4,14 +4,17 @@ An array is exactly a `list`, which has no room for them, so they are kept besid
 """
 
 import sys
-from typing import NamedTuple
 
 from pywebppl.runtime.values.types import Value
 
 
-class _Entry(NamedTuple):
-    array: list[Value]  # held, so that no other list gets its identity
-    properties: dict[str, Value]
+class _Entry:
+    """It holds the array, so that no other list gets its identity."""
+
+    __slots__ = ("array", "properties")
+
+    def __init__(self, array: list[Value], properties: dict[str, Value]) -> None:
+        self.array, self.properties = array, properties
 
 
 _ENTRIES: dict[int, _Entry] = {}

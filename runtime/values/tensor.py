@@ -10,7 +10,7 @@ from itertools import repeat
 from math import prod
 
 from pywebppl.runtime.errors import WebPPLError
-from pywebppl.runtime.numeric.primitives import Formula, Number
+from pywebppl.runtime.numeric.primitives import Formula, Number, quietly
 from pywebppl.runtime.numeric.recorded import Recorded, recorded, value_of
 from pywebppl.runtime.registry import lookup
 from pywebppl.runtime.run import current
@@ -205,11 +205,8 @@ def entrywise(formula: Formula, *operands: Tensor | Number) -> Tensor:
             listed = listed and x.is_listed
     count_work(first.size)
     if (not listed or first.size > LARGE) and wants_arrays(first.size, *operands):
-        import numpy
-
-        with numpy.errstate(all="ignore"):
-            arrays = [x.array if type(x) is Tensor else x for x in operands]
-            return Tensor(first.dims, formula(*arrays))
+        arrays = [x.array if type(x) is Tensor else x for x in operands]
+        return Tensor(first.dims, quietly(formula, *arrays))
     if len(operands) == 1:
         return Tensor(first.dims, [formula(x) for x in first.entries])
     columns: list[Iterable[Number]] = [
@@ -223,8 +220,7 @@ def total(tensor: Tensor) -> Number:
         return sum(tensor.entries, 0.0)
     import numpy
 
-    with numpy.errstate(all="ignore"):
-        result = float(value_of(tensor.array).sum())
+    result = float(quietly(value_of(tensor.array).sum))
     return recorded(result, (tensor.array, lambda adjoint: numpy.full(tensor.size, adjoint)))
 
 

@@ -4,7 +4,7 @@ Each has a form on lists, written over the primitives so that tapes and graphs p
 a form on arrays with the rule that carries a gradient back through it.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import reduce
 from itertools import accumulate, chain
 from math import inf
@@ -21,6 +21,7 @@ from pywebppl.runtime.numeric.primitives import (
     exp,
     maximum,
     not_,
+    quietly,
     require,
     scale,
     sqrt,
@@ -63,18 +64,10 @@ def _shaped(tensor: Tensor) -> Array:
     return value_of(tensor.array).reshape(tensor.dims)
 
 
-def _quiet(function: Callable[..., Array], *args: Array) -> Array:
-    """Overflow gives infinities here, as in JavaScript, and no warning."""
-    import numpy
-
-    with numpy.errstate(all="ignore"):
-        return function(*args)
-
-
 def _result(array: Array, *rules: tuple[Tensor, Pullback]) -> Tensor:
     """Each rule takes and gives arrays in their full shapes."""
     links = [
-        (source.array, lambda flat, rule=rule: _quiet(rule, flat.reshape(array.shape)).ravel())
+        (source.array, lambda flat, rule=rule: quietly(rule, flat.reshape(array.shape)).ravel())
         for source, rule in rules
     ]
     return Tensor(array.shape, recorded(array.ravel(), *links))
@@ -146,7 +139,7 @@ def dot(a: Tensor, b: Tensor) -> Tensor:
         products = [sum(map(mul, row, column), 0.0) for row in rows_of(a) for column in columns]
         return Tensor((height, width), products)
     x, y = _shaped(a), _shaped(b)
-    return _result(_quiet(x.dot, y), (a, lambda g: g.dot(y.T)), (b, lambda g: x.T.dot(g)))
+    return _result(quietly(x.dot, y), (a, lambda g: g.dot(y.T)), (b, lambda g: x.T.dot(g)))
 
 
 def _eliminate(rows: Rows) -> Number:
@@ -176,10 +169,10 @@ def determinant(matrix: Tensor) -> Number:
     import numpy
 
     x = _shaped(matrix)
-    result = float(_quiet(numpy.linalg.det, x))
+    result = float(quietly(numpy.linalg.det, x))
 
     def pullback(adjoint: float) -> Array:
-        return _quiet(
+        return quietly(
             scale, adjoint * result, numpy.linalg.inv(x).T.ravel() if result else x.ravel()
         )
 

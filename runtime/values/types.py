@@ -11,8 +11,9 @@
 """
 
 from collections.abc import Callable, Hashable, Iterable
-from functools import lru_cache
 from typing import Any
+
+from pywebppl.runtime.recent import Recent
 
 Value = Any
 Function = Callable[..., Value]
@@ -127,15 +128,19 @@ def is_index(key: str) -> bool:
 
 def own_keys(record: dict[str, Value]) -> list[str]:
     """An object's keys in JavaScript's order: array indices ascending, then the rest as made."""
-    if not record or min(record) >= ":":  # none starts with a digit
-        return list(record)
-    in_order = _in_order if len(record) <= 1000 else _in_order.__wrapped__
-    return in_order(tuple(record))[:]
+    keys = []
+    for key in record:
+        if key and key[0] in "0123456789":
+            return _IN_ORDER[tuple(record)][:] if len(record) <= 1000 else _in_order(tuple(record))
+        keys.append(key)
+    return keys
 
 
-@lru_cache(64)
 def _in_order(keys: tuple[str, ...]) -> list[str]:
     return sorted(filter(is_index, keys), key=int) + [key for key in keys if not is_index(key)]
+
+
+_IN_ORDER = Recent(_in_order, 64)
 
 
 def code_units(text: str) -> str:

@@ -84,7 +84,8 @@ class Samples:
         if self.only_map and values:
             if not (-inf if score is None else score) > scores[0]:
                 return
-            del values[:], scores[:], self.counts[:], (originals.copies if originals else [])[:]
+            for column in values, scores, self.counts, originals.copies if originals else []:
+                column.clear()
         if values and score == scores[-1] and not originals:
             last = values[-1]
             if value == last != 0.0 if type(value) is type(last) is float else value is last:

@@ -1,7 +1,6 @@
 """Church's random primitives. Each takes an observed value as one more argument."""
 
 from collections.abc import Callable
-from functools import lru_cache
 
 from pywebppl.runtime.calls import Call, Plan, planned
 from pywebppl.runtime.distributions.base import Distribution
@@ -22,6 +21,7 @@ from pywebppl.runtime.library.church.printing import described
 from pywebppl.runtime.library.probability import chooser, condition, observe, sample, sampler
 from pywebppl.runtime.numeric.primitives import Number, choose
 from pywebppl.runtime.numeric.recorded import Recorded
+from pywebppl.runtime.recent import Recent
 from pywebppl.runtime.registry import lookup
 from pywebppl.runtime.run import current
 from pywebppl.runtime.traits import Kind, Traits
@@ -109,15 +109,13 @@ def _coin(*args: Value) -> Distribution:
     return _weighted_coin(args[0]) if args else _FAIR
 
 
-@lru_cache(256)
-def _position(size: int) -> Distribution:
-    return Position(float(size))
+_POSITIONS = Recent[int, Distribution](lambda size: Position(float(size)), 256)
 
 
 def _any_position(xs: Value = None) -> Distribution:
     if type(xs) is not list or not xs:
         raise refusal("uniform-draw", "a list that is not empty", xs)
-    return _position(len(xs))
+    return _POSITIONS[len(xs)]
 
 
 def _weighted_position(xs: Value = None, ps: Value = None) -> Distribution:

@@ -297,17 +297,19 @@ def searching(
     part: slice = _WHOLE,
 ) -> Plan:
     """Stops at a result whose truth is `until`; gives its "element", "position" or "truth"."""
-    items, step = columns[0], -1 if backwards else 1
+    items, places = columns[0], None
     if backwards or part is not _WHOLE:
+        step = -1 if backwards else 1
         columns = tuple([column[part][::step] for column in columns])
+        places = range(len(items))[part][::step]
     if gives == "truth":
         return Search(f, columns, until, lambda i, _: (i is not None) is until)
-    places = range(len(items))[part][::step]
 
     def finish(i: int | None, _: Value) -> Value:
         if i is None:
             return None if gives == "element" else -1.0
-        return items[places[i]] if gives == "element" else float(places[i])
+        place = i if places is None else places[i]
+        return items[place] if gives == "element" else float(place)
 
     return Search(f, columns, until, finish)
 

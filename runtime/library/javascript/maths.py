@@ -1,7 +1,6 @@
 """`Math`, with what WebPPL adds to it. Gradients and staged numbers pass through."""
 
 import math
-from functools import reduce
 
 from pywebppl.runtime.library.javascript.chance import untracked
 from pywebppl.runtime.library.statistics import added, numbers_of
@@ -93,8 +92,10 @@ def _declare_extreme(name: str, primitive: str, empty: float, doc: str) -> None:
     def function(*xs: Value) -> Number:
         if len(xs) == 2 and type(xs[0]) is float and type(xs[1]) is float:
             return scalar(xs[0], xs[1])
-        numbers = [x if type(x) is float else to_number(x) for x in xs]
-        return reduce(formula, numbers) if numbers else empty
+        best = None
+        for x in xs:
+            best = to_number(x) if best is None else formula(best, to_number(x))
+        return empty if best is None else best
 
     function.__doc__ = f"The {doc} of any number of arguments."
     native(f"Math.{name}", numeric=True, returns="number")(function)

@@ -1,11 +1,11 @@
 """Regular expressions, on the ECMAScript engine regress. Positions count UTF-16 units."""
 
 import re
-from collections.abc import Hashable, Iterator
-from functools import lru_cache
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Hashable
+from typing import TYPE_CHECKING
 
 from pywebppl.runtime.errors import WebPPLError
+from pywebppl.runtime.recent import Recent
 from pywebppl.runtime.registry import method, native
 from pywebppl.runtime.run import current
 from pywebppl.runtime.values.convert import to_string
@@ -22,26 +22,33 @@ _ESCAPE = r"(?s)\\u([dD][89a-fA-F][0-9a-fA-F]{2})|\\."
 _GROUP_START = r"(?s)\\.|\[(?:\\.|[^]\\])*]|(\((?!\?)|\(\?<(?![=!])([^>]*))"
 
 
-class Match(NamedTuple):
+class Match:
     """One match of a regular expression.
 
     groups: the whole match and then each group, None where that took no part.
     """
 
-    start: int
-    end: int
-    groups: list[Value]
-    named: dict[str, Value] | None = None
+    __slots__ = ("end", "groups", "named", "start")
+
+    def __init__(self, start: int, end: int, groups: list[Value]) -> None:
+        self.start, self.end, self.groups = start, end, groups
+        self.named: dict[str, Value] | None = None
 
 
-class _Pattern(NamedTuple):
+class _Pattern:
     """A compiled regular expression.
 
     names: for each group, its name or "".
+    is_found: whether it matches in a text. A model tends to test the same few words.
     """
 
-    engine: "regress.Regex"
-    names: list[str]
+    __slots__ = ("engine", "is_found", "names")
+
+    def __init__(self, engine: "regress.Regex", names: list[str], flags: str) -> None:
+        self.engine, self.names = engine, names
+        self.is_found = Recent[str, bool](
+            lambda text: engine.find(_readable(text, flags)) is not None, 256
+        )
 
 
 def _readable(text: str, flags: str) -> str:
@@ -52,8 +59,8 @@ def _readable(text: str, flags: str) -> str:
     return re.sub(_SURROGATE, lambda unit: chr(ord(unit[0]) + _STAND_IN_SHIFT), text)
 
 
-@lru_cache(256)
-def _compiled(source: str, flags: str) -> _Pattern:
+def _compiled(written: tuple[str, str]) -> _Pattern:
+    source, flags = written
     try:
         import regress
     except ModuleNotFoundError:
@@ -69,13 +76,11 @@ def _compiled(source: str, flags: str) -> _Pattern:
         engine = regress.Regex(text, flags.replace("g", ""))
     except (regress.RegressError, ValueError) as error:
         raise WebPPLError(f"invalid regular expression /{source}/{flags}: {error}") from None
-    return _Pattern(engine, [name for start, name in re.findall(_GROUP_START, source) if start])
+    names = [name for start, name in re.findall(_GROUP_START, source) if start]
+    return _Pattern(engine, names, flags)
 
 
-@lru_cache(1024)
-def _is_found(source: str, flags: str, text: str) -> bool:
-    """A model tends to test the same few words again and again."""
-    return _compiled(source, flags).engine.find(_readable(text, flags)) is not None
+_PATTERNS = Recent(_compiled, 256)
 
 
 def _unit_positions(subject: str) -> list[int]:
@@ -87,34 +92,48 @@ def _unit_positions(subject: str) -> list[int]:
     return [*positions, units]
 
 
+def _ends(span: slice, at: list[int] | None) -> tuple[int, int]:
+    """`at` has the `_unit_positions`, unless the subject is ASCII."""
+    return (span.start, span.stop) if at is None else (at[span.start], at[span.stop])
+
+
 class RegExp(Host):
     """A regular expression. Only `exec` under the flag `g` goes on from `lastIndex`.
 
     scan: the text of that `exec`, and the matches in it that are still to come.
     """
 
-    __slots__ = ("flags", "last_index", "scan", "source")
+    __slots__ = ("flags", "last_index", "pattern", "scan", "source")
 
     def __init__(self, source: str, flags: str = "") -> None:
-        self.source, self.flags = source or "(?:)", "".join(sorted(flags)) if flags else ""
+        self.source = source or "(?:)"
+        self.flags = "".join(sorted(flags)) if len(flags) > 1 else flags
+        self.pattern = _PATTERNS[self.source, self.flags]
         self.last_index = 0
         self.scan: tuple[str, list[Match]] | None = None
-        _compiled(self.source, self.flags)
 
-    def matches(self, text: str, every: bool = True) -> Iterator[Match]:
-        engine, names = _compiled(self.source, self.flags)
-        subject, units = _readable(text, self.flags), code_units(text)
-        found = (engine.find_iter(subject) or ()) if every else filter(None, [engine.find(subject)])
-        at = range(len(subject) + 1) if subject.isascii() else _unit_positions(subject)
-        for match in found:
-            spans = map(match.group, range(len(names) + 1))
-            groups = [span and code_points(units[at[span.start] : at[span.stop]]) for span in spans]
-            named = {name: group for name, group in zip(names, groups[1:], strict=True) if name}
-            whole = match.range()
-            yield Match(at[whole.start], at[whole.stop], groups, named or None)
+    def matches(self, text: str, every: bool = True) -> list[Match]:
+        engine, subject, units = self.pattern.engine, _readable(text, self.flags), code_units(text)
+        found = (engine.find_iter(subject) or []) if every else [engine.find(subject)]
+        at = None if subject.isascii() else _unit_positions(subject)
+        return [self._match(each, units, at) for each in found if each is not None]
+
+    def _match(self, found: "regress.Match", units: str, at: list[int] | None) -> Match:
+        start, end = _ends(found.range(), at)
+        match = Match(start, end, [code_points(units[start:end])])
+        for name in self.pattern.names:
+            group = None
+            if (span := found.group(len(match.groups))) is not None:
+                start, end = _ends(span, at)
+                group = code_points(units[start:end])
+            match.groups.append(group)
+            if name:
+                match.named = match.named or {}
+                match.named[name] = group
+        return match
 
     def first(self, text: str) -> Match | None:
-        return next(self.matches(text, every=False), None)
+        return found[0] if (found := self.matches(text, False)) else None
 
     def member(self, name: str) -> Value:
         if flag := {"global": "g", "ignoreCase": "i", "multiline": "m"}.get(name):
@@ -161,7 +180,7 @@ def regexp(source: Value = None, flags: Value = None, *_: Value) -> RegExp:
 @method(RegExp, "test", returns="boolean")
 def test(expression: RegExp, text: Value = None, *_: Value) -> bool:
     """Whether the expression matches somewhere in a string."""
-    return _is_found(expression.source, expression.flags, to_string(text))
+    return expression.pattern.is_found[to_string(text)]
 
 
 @method(RegExp, "exec")
@@ -172,7 +191,7 @@ def next_match(expression: RegExp, text: Value = None, *_: Value) -> Value:
         return as_array(expression.first(text), text)
     current().effect("moving a regular expression's lastIndex")
     if expression.scan is None or expression.scan[0] != text:
-        expression.scan = text, list(expression.matches(text))[::-1]
+        expression.scan = text, expression.matches(text)[::-1]
     to_come = expression.scan[1]
     match = to_come.pop() if to_come else None
     expression.last_index = match.end if match else 0

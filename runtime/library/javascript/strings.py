@@ -252,7 +252,7 @@ def _replaced(text: str, pattern: Value, new: Value, every: bool) -> str:
         return text.replace(pattern, new, -1 if every else 1)
     units = code_units(text)
     if isinstance(pattern, RegExp):
-        matches = list(pattern.matches(text, "g" in pattern.flags))
+        matches = pattern.matches(text, "g" in pattern.flags)
     else:
         found = list(re.finditer(re.escape(_units(pattern)), units))[: None if every else 1]
         matches = [Match(*place.span(), [code_points(place[0])]) for place in found]

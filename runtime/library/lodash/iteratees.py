@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Callable
-from functools import lru_cache
 
 from pywebppl.runtime.calls import Calls, Plan
 from pywebppl.runtime.library.javascript.arrays import callback_columns
 from pywebppl.runtime.library.lodash.row_index import candidates
 from pywebppl.runtime.numeric.primitives import Symbolic
+from pywebppl.runtime.recent import Recent
 from pywebppl.runtime.run import current
 from pywebppl.runtime.traits import attributes_of
 from pywebppl.runtime.values.convert import plain, to_string
@@ -39,12 +39,14 @@ def values_of(collection: Value) -> Array:
     return own_entries(collection)[1]
 
 
-@lru_cache(1024)
 def _steps(path: str) -> tuple[str, ...]:
     if "." not in path and "[" not in path:
         return (path,)
     parts = re.findall(r"""\[(["'])(.*?)\1\]|([^.\[\]]+)""", path)
     return tuple([quoted or bare for _, quoted, bare in parts]) or (path,)
+
+
+_STEPS = Recent(_steps)
 
 
 def steps(path: Value, within: Value = None) -> tuple[str, ...]:
@@ -54,7 +56,7 @@ def steps(path: Value, within: Value = None) -> tuple[str, ...]:
     name = to_string(path)
     if type(path) is not str or (type(within) is dict and name in within):
         return (name,)
-    return _steps(name)
+    return _STEPS[name]
 
 
 def at_path(value: Value, path: Value) -> Value:

@@ -16,16 +16,18 @@ from pywebppl.runtime.compiled.watch import is_ours
 
 RUNTIME = Path(__file__).parents[3] / "runtime"
 HOT = """
-addresses calls emitted run
+addresses calls emitted recent run
 values/{columns,convert,json,keys,members,objects,operators,ownership,properties,state,types}
+values/tensor
 library/{distributions,header,lists,memoise,probability,sorting,statistics,utilities}
-library/javascript/{arrays,maths,numbers,objects,strings}
+library/javascript/{arrays,maths,numbers,objects,regexp,strings}
 library/lodash/*
 library/church/{choices,functions,lists,maths,memory,pairs,queries,strings}
 distributions/{base,basic,continuous,counts,mixtures,multivariate,tables}
 general/{addressed,chain,draws,enumeration,infer_cache,mh,particles,populations,resampling}
 general/{stepper,trace,trail}
 inference/methods/{enumeration,forward,mcmc,rejection,smc}
+inference/results/samples
 packages/{classes,emitted,exceptions}
 """
 LISTED = Path(__file__).with_name("interpreted.txt").read_text("utf-8").splitlines()
