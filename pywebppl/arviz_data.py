@@ -6,10 +6,11 @@ import numpy as np
 
 from pywebppl.extras import need
 from pywebppl.runtime.distributions.fit import Fit, Unavailable
-from pywebppl.runtime.distributions.tables import SampleBasedMarginal, label
+from pywebppl.runtime.distributions.tables import SampleBasedMarginal
 from pywebppl.runtime.inference.results.diagnostics import variables
 from pywebppl.runtime.inference.results.pointwise import pointwise
 from pywebppl.runtime.run import Run
+from pywebppl.runtime.values.json import serialize
 from pywebppl.runtime.values.types import Value
 
 DRAWS = ("chain", "draw")
@@ -50,7 +51,7 @@ def _as_array(values: list[Value]) -> Any:
     """Numbers and booleans as numbers, and anything else as text."""
     if set(map(type, values)) <= {float, bool}:
         return np.array(values, float)
-    return np.array([value if type(value) is str else label(value) for value in values])
+    return np.array([value if type(value) is str else serialize(value) for value in values])
 
 
 def _observations(run: Run, fit: Fit) -> dict[str, Group]:

@@ -5,6 +5,7 @@ from math import inf
 from typing import NamedTuple
 
 from pywebppl.runtime.errors import WebPPLError, closest, did_you_mean
+from pywebppl.runtime.recent import Recent
 from pywebppl.runtime.run import current
 from pywebppl.runtime.values.convert import truthy
 from pywebppl.runtime.values.inspect import describe
@@ -82,6 +83,9 @@ def named(option: str, value: Value, names: Iterable[str]) -> tuple[str, Value]:
     return one_of(*names)(option, name), given
 
 
+_MEANT = Recent[tuple[str, tuple[str, ...]], str | None](lambda asked: closest(*asked))
+
+
 def read_options(owner: str, declared: dict[str, Option], given: Value) -> Options:
     if given is not None and type(given) is not dict:
         raise WebPPLError(f"the options of {owner} must be an object, not {describe(given)}")
@@ -95,7 +99,7 @@ def read_options(owner: str, declared: dict[str, Option], given: Value) -> Optio
         if name in declared:
             if value is not None:
                 options[name] = declared[name].read(name, value)
-        elif meant := closest(name, [other for other in declared if other not in given]):
+        elif meant := _MEANT[name, tuple([other for other in declared if other not in given])]:
             misspelt[f"`{name}`"] = f"`{meant}`"
         else:
             current().warn(f"{owner} does not use the option `{name}`")

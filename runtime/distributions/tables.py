@@ -20,6 +20,7 @@ from pywebppl.runtime.numeric.recorded import Recorded, has_gradient, unrecorded
 from pywebppl.runtime.run import current
 from pywebppl.runtime.values.convert import plain, to_string
 from pywebppl.runtime.values.inspect import describe
+from pywebppl.runtime.values.json import serialize
 from pywebppl.runtime.values.keys import key, snapshot
 from pywebppl.runtime.values.packed import Unpacking, unpacked
 from pywebppl.runtime.values.tensor import Tensor
@@ -381,15 +382,15 @@ class Marginal(Table):
 
     def table(self) -> dict[str, Value]:
         """What `getDist` gives: for each value's JSON, the value and its probability."""
-        rows = zip(*self.rows(), strict=True)
-        return {label(value): {"val": value, "prob": probability} for value, probability in rows}
+        values, probabilities = self.rows()
+        return {serialize(x): {"val": x, "prob": p} for x, p in zip(values, probabilities)}
 
     def params(self) -> dict[str, Value]:
         return {"dist": self.table()}
 
     def text(self) -> str:
         rows = sorted(zip(*self.rows(), strict=True), key=lambda row: -plain(row[1]))
-        lines = [f"    {label(value)} : {to_string(probability)}" for value, probability in rows]
+        lines = [f"    {serialize(value)} : {to_string(p)}" for value, p in rows]
         return "\n".join(["Marginal:", *lines])
 
     def key(self) -> Hashable:
@@ -486,9 +487,3 @@ class SampleBasedMarginal(Marginal):
 
     def member(self, name: str) -> Value:
         return self.samples if name == "samples" else super().member(name)
-
-
-def label(value: Value) -> str:
-    from pywebppl.runtime.values.json import serialize
-
-    return serialize(value)

@@ -13,7 +13,6 @@ from pywebppl.runtime.distributions.tables import (
     Categorical,
     Marginal,
     SampleBasedMarginal,
-    label,
     tally,
 )
 from pywebppl.runtime.errors import WebPPLError
@@ -23,6 +22,7 @@ from pywebppl.runtime.options import within
 from pywebppl.runtime.registry import lookup, method, native
 from pywebppl.runtime.traits import Kind, Traits, attributes_of
 from pywebppl.runtime.values.inspect import describe
+from pywebppl.runtime.values.json import serialize
 from pywebppl.runtime.values.members import get
 from pywebppl.runtime.values.tensor import entrywise
 from pywebppl.runtime.values.types import Value
@@ -163,9 +163,9 @@ def is_distribution(value: Value = None, *_: Value) -> bool:
 
 
 @native("serializeDist", "dists.serialize", returns="string")
-def serialize(dist: Value = None, *_: Value) -> str:
+def serialize_dist(dist: Value = None, *_: Value) -> str:
     """A distribution as JSON text: `{probs, support}` if it is finite, else `{name, params}`."""
-    return label(expect_distribution(dist, "serializeDist"))
+    return serialize(expect_distribution(dist, "serializeDist"))
 
 
 @native("deserializeDist", "dists.deserialize")

@@ -24,6 +24,12 @@ def greater(a: Value = None, b: Value = None, *_: Value) -> Value:
     return lt(b, a)
 
 
+def sorts_as_in_python(items: list[Value]) -> bool:
+    """Whether all are strings, or all are numbers other than NaN."""
+    kind = str if items and type(items[0]) is str else float
+    return not [x for x in items if type(x) is not kind or x != x]
+
+
 def _merged(left: list[Value], right: list[Value], before: Before) -> list[Value]:
     merged = []
     i = j = 0
@@ -55,10 +61,8 @@ def _order(before: Value, key: Value, user: str) -> Before:
 def sort(xs: Value = None, before: Value = None, key: Value = None, *_: Value) -> Value:
     """The elements in order: by `before(a, b)`, which defaults to `lt`, on `key` of each."""
     items, order = items_of(xs, "sort"), _order(before, key, "sort")
-    if order is less or order is greater:
-        kinds = set(map(type, items))
-        if kinds == {str} or (kinds == {float} and all([x == x for x in items])):
-            return sorted(items, reverse=order is greater)  # ties cannot be told apart
+    if (order is less or order is greater) and sorts_as_in_python(items):
+        return sorted(items, reverse=order is greater)  # ties cannot be told apart
     return _sorted(items, order)
 
 

@@ -91,12 +91,16 @@ def to_integer(value: Value, default: int = 0) -> int:
 
 def to_int32(value: Value) -> int:
     x = to_float(value)
+    if -2147483648.0 <= x <= 2147483647.0:
+        return int(x)
     return (int(x) + 2**31) % 2**32 - 2**31 if x - x == 0.0 else 0
 
 
 def _parse(text: str) -> float:
     if not text:
         return 0.0
+    if text[0] not in "0123456789+-.I":  # a word, as in `utterance == 0`
+        return nan
     if re.fullmatch(DECIMAL, text):
         return float(text)
     if re.fullmatch(r"0[xX][0-9a-fA-F]+|0[oO][0-7]+|0[bB][01]+", text):

@@ -1,7 +1,6 @@
 """lodash's functions that cut up and rearrange arrays."""
 
 from collections.abc import Callable
-from itertools import zip_longest
 
 from pywebppl.runtime.calls import Calls, Plan, Search, planned
 from pywebppl.runtime.library.javascript import arrays
@@ -143,7 +142,9 @@ def flatten_deep(xs: Value = None, *_: Value) -> Array:
 @native("_.zip", fresh=True, parametric=True)
 def zip_(*columns: Value) -> Array:
     """An array of the first elements, one of the second elements, and so on to the longest."""
-    return list(map(list, zip_longest(*[xs for xs in columns if type(xs) is list])))
+    lists = [xs for xs in columns if type(xs) is list]
+    longest = max([0] + [len(xs) for xs in lists])
+    return [[xs[i] if i < len(xs) else None for xs in lists] for i in range(longest)]
 
 
 @native("_.unzip", fresh=True)
@@ -171,8 +172,8 @@ def zip_object(names: Value = None, values: Value = None, *_: Value) -> Value:
     """An object with the given names and values."""
     if has_gradient(names) and (recording := current().recording):
         return recording.call(zip_object, (names, values))
-    keys = list(map(to_string, array_of(names)))
-    return dict(zip_longest(keys, values_of(values)[: len(keys)]))
+    keys, items = array_of(names), values_of(values)
+    return {to_string(key): items[i] if i < len(items) else None for i, key in enumerate(keys)}
 
 
 @native("_.fromPairs", fresh=True, parametric=True)

@@ -17,6 +17,8 @@ from pywebppl.runtime.library.lodash.iteratees import (
     over,
     values_of,
 )
+from pywebppl.runtime.library.sorting import sorts_as_in_python
+from pywebppl.runtime.numeric.noise import Noise
 from pywebppl.runtime.numeric.recorded import Recorded
 from pywebppl.runtime.registry import native
 from pywebppl.runtime.values.convert import by_type, plain, to_integer, to_string
@@ -169,8 +171,7 @@ def _ordered(collection: Value, criteria: Array, directions: Array) -> Array:
     rows = [[_sort_key(function(item)) for function in functions] for item in items]
     for i in reversed(range(len(functions))):
         keys = [row[i] for row in rows]
-        kinds = set(map(type, keys))
-        if kinds != {str} and not (kinds == {float} and all([x == x for x in keys])):
+        if not sorts_as_in_python(keys):
             keys = list(map(cmp_to_key(_compare), keys))
         order.sort(key=keys.__getitem__, reverse=directions[i : i + 1] == ["desc"])
     return [items[i] for i in order]
@@ -190,18 +191,29 @@ def order_by(collection: Value = None, fs: Value = None, ways: Value = None, *_:
     return _ordered(collection, flattened([fs], 1), flattened([ways], 1))
 
 
+def _some_of(items: Array, size: int, noise: Noise) -> Array:
+    """The first steps of a Fisher-Yates shuffle."""
+    items = items[:]
+    for i in range(size):
+        other = i + int(noise.uniform() * (len(items) - i))
+        items[i], items[other] = items[other], items[i]
+    return items[:size]
+
+
 @native("_.shuffle", fresh=True)
 def shuffle(collection: Value = None, *_: Value) -> Array:
     """The values in a random order that inference does not see."""
     items = values_of(collection)
-    return untracked("_.shuffle", "uniformDraw").random.sample(items, len(items))
+    return _some_of(items, len(items), untracked("_.shuffle", "uniformDraw"))
 
 
 @native("_.sample")
 def sample(collection: Value = None, *_: Value) -> Value:
     """One value, by a random draw that inference does not see; see `uniformDraw`."""
     items = values_of(collection)
-    return untracked("_.sample", "uniformDraw").random.choice(items) if items else None
+    if not items:
+        return None
+    return items[int(untracked("_.sample", "uniformDraw").uniform() * len(items))]
 
 
 @native("_.sampleSize", fresh=True)
@@ -209,4 +221,4 @@ def sample_size(collection: Value = None, count: Value = None, *_: Value) -> Arr
     """So many values without replacement, by draws that inference does not see."""
     items = values_of(collection)
     size = max(0, min(to_integer(count, 1), len(items)))
-    return untracked("_.sampleSize", "uniformDraw").random.sample(items, size)
+    return _some_of(items, size, untracked("_.sampleSize", "uniformDraw"))

@@ -1,7 +1,6 @@
 """lodash's functions on numbers."""
 
 from collections.abc import Callable
-from itertools import accumulate, repeat
 from math import inf, isfinite, nan
 
 from pywebppl.runtime.calls import Plan, planned
@@ -43,7 +42,11 @@ def range_(start: Value = None, end: Value = None, step: Value = None, *_: Value
     count = count_of(primitives.ceil(steps) if steps > 0.0 else 0.0, "_.range")
     if first == 0.0 and stride == 1.0:
         return positions(count)
-    return list(accumulate(repeat(stride, count - 1), initial=first)) if count else []
+    numbers = []
+    for _step in range(count):
+        numbers.append(first)
+        first += stride
+    return numbers
 
 
 @native("_.rangeRight", fresh=True)
