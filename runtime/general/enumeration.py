@@ -1,7 +1,7 @@
 """The search that follows every execution of a model."""
 
 from collections import deque
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from math import inf
 from typing import Any
 
@@ -20,7 +20,7 @@ from pywebppl.runtime.values.types import Value
 
 BATCH = 100  # branches
 
-Outcomes = list[tuple[Value, Number]]
+Outcomes = Sequence[tuple[Value, Number]]
 Branch = tuple[Number, State, Outcomes, int, float, int]
 """Paths not yet taken: their score, if the order goes by that; where they fork; the outcomes, and
 how many of the first are left; the share of the tree that each has; and their depth."""
@@ -41,36 +41,34 @@ class NotEnumerable(WebPPLError):
         self.owner = owner
 
 
-class _Oldest(deque[Branch]):
-    __slots__ = ()
-    pop = deque.popleft
+def _put_by_score(heap: list[Branch], branch: Branch) -> None:
+    """In a binary heap. Ties fall as in WebPPL, since they decide what `maxExecutions` keeps."""
+    at = len(heap)
+    heap.append(branch)
+    while at and branch[0] > heap[parent := (at - 1) // 2][0]:
+        heap[at], at = heap[parent], parent
+    heap[at] = branch
 
 
-class _Likeliest(list[Branch]):
-    """A binary heap. Ties fall as in WebPPL, since they decide what `maxExecutions` keeps."""
-
-    __slots__ = ()
-
-    def append(self, branch: Branch) -> None:
-        at = len(self)
-        super().append(branch)
-        while at and branch[0] > self[parent := (at - 1) // 2][0]:
-            self[at], at = self[parent], parent
-        self[at] = branch
-
-    def pop(self, _: Any = None) -> Branch:
-        best, moved, at = self[0], super().pop(), 0
-        while (child := 2 * at + 1) < len(self):
-            child += child + 1 < len(self) and self[child + 1][0] >= self[child][0]
-            if self[child][0] < moved[0]:
-                break
-            self[at], at = self[child], child
-        if self:
-            self[at] = moved
-        return best
+def _take_likeliest(heap: list[Branch]) -> Branch:
+    best, moved, at = heap[0], heap.pop(), 0
+    while (child := 2 * at + 1) < len(heap):
+        if child + 1 < len(heap) and heap[child + 1][0] >= heap[child][0]:
+            child += 1
+        if heap[child][0] < moved[0]:
+            break
+        heap[at], at = heap[child], child
+    if heap:
+        heap[at] = moved
+    return best
 
 
-_QUEUES: dict[str, Any] = {"depthFirst": list, "breadthFirst": _Oldest, "likelyFirst": _Likeliest}
+# For each strategy: its queue, how a branch is put there, and how the next is taken.
+_QUEUES: dict[str, Any] = {
+    "depthFirst": (list, list.append, list.pop),
+    "breadthFirst": (deque, deque.append, deque.popleft),
+    "likelyFirst": (list, _put_by_score, _take_likeliest),
+}
 
 
 class Enumeration(Stepper):
@@ -86,7 +84,7 @@ class Enumeration(Stepper):
 
     __slots__ = (
         "copies", "done", "entries", "executions", "is_lenient", "is_plain", "limit", "paths",
-        "queue", "sources",
+        "put", "queue", "sources", "take",
     )  # fmt: skip
     is_exhaustive = True
     weighs_ahead = True
@@ -95,7 +93,10 @@ class Enumeration(Stepper):
         Stepper.__init__(self, run, model, run.part(Depth))
         self.limit, strategy = options["maxExecutions"], options["strategy"]
         self.is_plain = self.limit == inf and (strategy is None or strategy == "depthFirst")
-        self.queue: list[Branch] = [] if self.is_plain else _QUEUES[strategy or "likelyFirst"]()
+        self.queue: list[Branch] = []
+        if not self.is_plain:
+            make, self.put, self.take = _QUEUES[strategy or "likelyFirst"]
+            self.queue = make()
         self.done, self.executions = 0.0, 0
         self.is_lenient = self.is_plain and run.recording is not None
         self.entries: Entries = {}
@@ -131,10 +132,10 @@ class Enumeration(Stepper):
     def explore(self) -> bool:
         """Follows a batch of branches, each as far as its next choice. Gives whether it is done."""
         run, queue = self.run, self.queue
-        _, state, outcomes, left, share, depth = queue.pop()
+        _, state, outcomes, left, share, depth = self.next_branch()
         for _ in range(BATCH):
             if left == 0:
-                _, state, outcomes, left, share, depth = queue.pop()
+                _, state, outcomes, left, share, depth = self.next_branch()
             left -= 1
             value, prior = outcomes[left]
             score = state.score + prior
@@ -167,9 +168,12 @@ class Enumeration(Stepper):
             queue.append((0.0, state, outcomes, left, share, depth))
         return False
 
+    def next_branch(self) -> Branch:
+        return self.queue.pop() if self.is_plain else self.take(self.queue)
+
     def queue_each(self, state: State, outcomes: Outcomes, share: float, depth: int) -> int:
         for outcome in outcomes:
-            self.queue.append((state.score + outcome[1], state, [outcome], 1, share, depth))
+            self.put(self.queue, (state.score + outcome[1], state, (outcome,), 1, share, depth))
         return 0
 
     def add(self, value: Value, score: Number) -> None:
@@ -224,7 +228,7 @@ class Enumeration(Stepper):
         return marginal
 
     def _note_unexplored(self, marginal: Marginal, total: Number) -> None:
-        left = sum(exp(plain(branch[0] - total)) for branch in self.queue)
+        left = sum([exp(plain(branch[0] - total)) for branch in self.queue])
         if left > 1e-9:
             marginal.evidence = plain(total), inf
             self.run.note(

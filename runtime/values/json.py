@@ -28,7 +28,7 @@ def quote(text: str) -> str:
     return f'"{escaped}"'
 
 
-_LABELS = Recent(quote)
+_QUOTED, SHORT = Recent(quote), 40
 
 
 class Writer:
@@ -52,7 +52,7 @@ class Writer:
             value = self.replacer(str(name), _jsonable(value))
         kind = type(value)
         if kind is str:
-            return quote(value)
+            return _QUOTED[value] if len(value) <= SHORT else quote(value)
         if kind is float:
             if value - value == 0.0:
                 return number_text(value)
@@ -78,7 +78,7 @@ class Writer:
         else:
             ends, colon = "{}", ": " if self.indent else ":"
             parts = [
-                _LABELS[field] + colon + text
+                _QUOTED[field] + colon + text
                 for field in (own_keys(value) if self.names is None else self.names)
                 if (text := self.write(value.get(field), field, depth))
             ]

@@ -15,6 +15,8 @@ from pywebppl.runtime.values.types import NULL, Host, Value, code_points, code_u
 if TYPE_CHECKING:
     import regress
 
+SHORT = 50  # characters of a text whose matches are remembered
+
 # The engine reads UTF-8, which has no surrogates. Characters for private use stand in for them.
 _SURROGATE = r"[\ud800-\udfff]"
 _STAND_IN_SHIFT = 0x800
@@ -35,28 +37,62 @@ class Match:
         self.named: dict[str, Value] | None = None
 
 
-class _Pattern:
-    """A compiled regular expression.
-
-    names: for each group, its name or "".
-    is_found: whether it matches in a text. A model tends to test the same few words.
-    """
-
-    __slots__ = ("engine", "is_found", "names")
-
-    def __init__(self, engine: "regress.Regex", names: list[str], flags: str) -> None:
-        self.engine, self.names = engine, names
-        self.is_found = Recent[str, bool](
-            lambda text: engine.find(_readable(text, flags)) is not None, 256
-        )
-
-
 def _readable(text: str, flags: str) -> str:
     """With one character for each code point under the flag `u`, else for each unit."""
     if text.isascii():
         return text
     text = code_points(text) if "u" in flags else code_units(text)
     return re.sub(_SURROGATE, lambda unit: chr(ord(unit[0]) + _STAND_IN_SHIFT), text)
+
+
+def _unit_positions(subject: str) -> list[int]:
+    """For each offset into the subject's UTF-8, the position in its UTF-16."""
+    positions, units = [], 0
+    for character in subject:
+        positions += [units] * len(character.encode())
+        units += 1 if character <= "\uffff" else 2
+    return [*positions, units]
+
+
+def _ends(span: slice, at: list[int] | None) -> tuple[int, int]:
+    """`at` has the `_unit_positions`, unless the subject is ASCII."""
+    return (span.start, span.stop) if at is None else (at[span.start], at[span.stop])
+
+
+class _Pattern:
+    """A compiled regular expression.
+
+    names: for each group, its name or "".
+    recent: what it has found, since a model tends to search the same few words again and again.
+    """
+
+    __slots__ = ("engine", "flags", "names", "recent")
+
+    def __init__(self, engine: "regress.Regex", names: list[str], flags: str) -> None:
+        self.engine, self.names, self.flags = engine, names, flags
+        self.recent = Recent(self.find, 1000)
+
+    def find(self, asked: tuple[str, bool]) -> list[Match]:
+        """In a text, either every match or only the first."""
+        text, every = asked
+        engine, subject, units = self.engine, _readable(text, self.flags), code_units(text)
+        found = (engine.find_iter(subject) or []) if every else [engine.find(subject)]
+        at = None if subject.isascii() else _unit_positions(subject)
+        return [self._match(each, units, at) for each in found if each is not None]
+
+    def _match(self, found: "regress.Match", units: str, at: list[int] | None) -> Match:
+        start, end = _ends(found.range(), at)
+        match = Match(start, end, [code_points(units[start:end])])
+        for name in self.names:
+            group = None
+            if (span := found.group(len(match.groups))) is not None:
+                start, end = _ends(span, at)
+                group = code_points(units[start:end])
+            match.groups.append(group)
+            if name:
+                match.named = match.named or {}
+                match.named[name] = group
+        return match
 
 
 def _compiled(written: tuple[str, str]) -> _Pattern:
@@ -80,21 +116,7 @@ def _compiled(written: tuple[str, str]) -> _Pattern:
     return _Pattern(engine, names, flags)
 
 
-_PATTERNS = Recent(_compiled, 256)
-
-
-def _unit_positions(subject: str) -> list[int]:
-    """For each offset into the subject's UTF-8, the position in its UTF-16."""
-    positions, units = [], 0
-    for character in subject:
-        positions += [units] * len(character.encode())
-        units += 1 if character <= "\uffff" else 2
-    return [*positions, units]
-
-
-def _ends(span: slice, at: list[int] | None) -> tuple[int, int]:
-    """`at` has the `_unit_positions`, unless the subject is ASCII."""
-    return (span.start, span.stop) if at is None else (at[span.start], at[span.stop])
+_PATTERNS = Recent(_compiled, 64)
 
 
 class RegExp(Host):
@@ -103,34 +125,20 @@ class RegExp(Host):
     scan: the text of that `exec`, and the matches in it that are still to come.
     """
 
-    __slots__ = ("flags", "last_index", "pattern", "scan", "source")
+    __slots__ = ("flags", "is_global", "last_index", "pattern", "scan", "source")
 
     def __init__(self, source: str, flags: str = "") -> None:
         self.source = source or "(?:)"
         self.flags = "".join(sorted(flags)) if len(flags) > 1 else flags
+        self.is_global = bool(flags) and "g" in flags
         self.pattern = _PATTERNS[self.source, self.flags]
         self.last_index = 0
         self.scan: tuple[str, list[Match]] | None = None
 
     def matches(self, text: str, every: bool = True) -> list[Match]:
-        engine, subject, units = self.pattern.engine, _readable(text, self.flags), code_units(text)
-        found = (engine.find_iter(subject) or []) if every else [engine.find(subject)]
-        at = None if subject.isascii() else _unit_positions(subject)
-        return [self._match(each, units, at) for each in found if each is not None]
-
-    def _match(self, found: "regress.Match", units: str, at: list[int] | None) -> Match:
-        start, end = _ends(found.range(), at)
-        match = Match(start, end, [code_points(units[start:end])])
-        for name in self.pattern.names:
-            group = None
-            if (span := found.group(len(match.groups))) is not None:
-                start, end = _ends(span, at)
-                group = code_points(units[start:end])
-            match.groups.append(group)
-            if name:
-                match.named = match.named or {}
-                match.named[name] = group
-        return match
+        """Do not change them, since they are shared."""
+        pattern = self.pattern
+        return pattern.recent[text, every] if len(text) <= SHORT else pattern.find((text, every))
 
     def first(self, text: str) -> Match | None:
         return found[0] if (found := self.matches(text, False)) else None
@@ -163,8 +171,10 @@ def as_array(match: Match | None, text: str) -> Value:
     """What `exec` gives: the match and its groups, with `index`, `input` and `groups`; or null."""
     if match is None:
         return NULL
-    properties = {"index": float(match.start), "input": text, "groups": match.named}
-    return with_properties(match.groups, properties)
+    named = match.named and match.named.copy()
+    return with_properties(
+        match.groups[:], {"index": float(match.start), "input": text, "groups": named}
+    )
 
 
 @native("RegExp")
@@ -180,14 +190,14 @@ def regexp(source: Value = None, flags: Value = None, *_: Value) -> RegExp:
 @method(RegExp, "test", returns="boolean")
 def test(expression: RegExp, text: Value = None, *_: Value) -> bool:
     """Whether the expression matches somewhere in a string."""
-    return expression.pattern.is_found[to_string(text)]
+    return bool(expression.matches(to_string(text), False))
 
 
 @method(RegExp, "exec")
 def next_match(expression: RegExp, text: Value = None, *_: Value) -> Value:
     """The first match and its groups, or null. With the flag `g`, each call gives the next."""
     text = to_string(text)
-    if "g" not in expression.flags:
+    if not expression.is_global:
         return as_array(expression.first(text), text)
     current().effect("moving a regular expression's lastIndex")
     if expression.scan is None or expression.scan[0] != text:

@@ -7,6 +7,7 @@ from math import nan
 from pywebppl.runtime.errors import WebPPLError
 from pywebppl.runtime.library.javascript.objects import Prototype
 from pywebppl.runtime.library.javascript.regexp import Match, RegExp, as_array, regexp
+from pywebppl.runtime.recent import Recent
 from pywebppl.runtime.registry import define, method, native
 from pywebppl.runtime.values.convert import SPACE, to_integer, to_string
 from pywebppl.runtime.values.inspect import describe
@@ -215,7 +216,7 @@ def _split_at(separator: RegExp, text: str) -> list[Value]:
 def match_(text: str, pattern: Value = None, *_: Value) -> Value:
     """The first match and its groups, or with the flag `g` all matches; null if there is none."""
     expression = regexp(pattern)
-    if "g" not in expression.flags:
+    if not expression.is_global:
         return as_array(expression.first(text), text)
     return [match.groups[0] for match in expression.matches(text)] or NULL
 
@@ -233,18 +234,26 @@ def search(text: str, pattern: Value = None, *_: Value) -> float:
     return float(match.start) if match else -1.0
 
 
-def _filled(template: str, match: Match, units: str) -> str:
-    def part(mark: re.Match[str]) -> str:
-        code, count = mark[1], len(match.groups) - 1
-        if code[0] == "<":
-            return (match.named.get(code[1:-1]) or "") if match.named else mark[0]
-        if not code.isdigit():
-            before, after = units[: match.start], units[match.end :]
-            return {"$": "$", "&": units[match.start : match.end], "`": before, "'": after}[code]
-        number, rest = (int(code), "") if int(code) <= count else (int(code[0]), code[1:])
-        return (match.groups[number] or "") + rest if 1 <= number <= count else mark[0]
+_TEMPLATES = Recent(re.compile(r"\$([$&`']|[0-9][0-9]?|<\w*>)").split, 256)
+"""A replacement as its plain parts, with the code of each `$` between two of them."""
 
-    return re.sub(r"\$([$&`']|[0-9][0-9]?|<\w*>)", part, template) if "$" in template else template
+
+def _part(code: str, match: Match, units: str) -> str:
+    if code[0] == "<":
+        return (match.named.get(code[1:-1]) or "") if match.named else "$" + code
+    if not code.isdigit():
+        before, after = units[: match.start], units[match.end :]
+        return {"$": "$", "&": units[match.start : match.end], "`": before, "'": after}[code]
+    count = len(match.groups) - 1
+    number, rest = (int(code), "") if int(code) <= count else (int(code[0]), code[1:])
+    return (match.groups[number] or "") + rest if 1 <= number <= count else "$" + code
+
+
+def _filled(template: str, match: Match, units: str) -> str:
+    if "$" not in template:
+        return template
+    parts = _TEMPLATES[template]
+    return "".join([_part(x, match, units) if i % 2 else x for i, x in enumerate(parts)])
 
 
 def _replaced(text: str, pattern: Value, new: Value, every: bool) -> str:
@@ -252,14 +261,16 @@ def _replaced(text: str, pattern: Value, new: Value, every: bool) -> str:
         return text.replace(pattern, new, -1 if every else 1)
     units = code_units(text)
     if isinstance(pattern, RegExp):
-        matches = pattern.matches(text, "g" in pattern.flags)
+        matches = pattern.matches(text, pattern.is_global)
     else:
         found = list(re.finditer(re.escape(_units(pattern)), units))[: None if every else 1]
         matches = [Match(*place.span(), [code_points(place[0])]) for place in found]
+    if not matches:
+        return text
     parts, start = [], 0
     for match in matches:
         if callable(new):
-            named = [match.named] if match.named else []
+            named = [match.named.copy()] if match.named else []
             replacement = to_string(new(*match.groups, float(match.start), text, *named))
         else:
             replacement = _filled(to_string(new), match, units)
@@ -277,6 +288,6 @@ def replace(text: str, pattern: Value = None, new: Value = None, *_: Value) -> s
 @method(str, "replaceAll", returns="string")
 def replace_all(text: str, pattern: Value = None, new: Value = None, *_: Value) -> str:
     """Replaces every match by a string or a function's result."""
-    if isinstance(pattern, RegExp) and "g" not in pattern.flags:
+    if isinstance(pattern, RegExp) and not pattern.is_global:
         raise WebPPLError(f"replaceAll needs the flag g, which {pattern.text()} does not have")
     return _replaced(text, pattern, new, True)

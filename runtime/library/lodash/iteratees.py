@@ -60,8 +60,9 @@ def steps(path: Value, within: Value = None) -> tuple[str, ...]:
 
 
 def at_path(value: Value, path: Value) -> Value:
-    if type(value) is dict and type(path) is str and path in value:
-        return value[path]
+    if type(value) is dict and type(path) is str:
+        if (found := value.get(path)) is not None or path in value:
+            return found
     if type(value) is list and type(path) is float:
         return index(value, path)
     names = steps(path, value)
@@ -122,7 +123,7 @@ def _standing_for(f: Value) -> Function:
     if type(f) is list:
         path, pattern, *_ = *f, None, None
         return lambda x=None, *_: is_match(at_path(x, path), pattern)
-    return lambda x=None, *_: x[f] if type(x) is dict and f in x else at_path(x, f)
+    return lambda x=None, *_: at_path(x, f)
 
 
 def columns_of(collection: Value, f: Value) -> tuple[Array, ...]:

@@ -23,3 +23,17 @@ def test_a_match_goes_to_each_chain_with_its_index():
     model = "() => { flip(); return m.index }"
     program = f"var m = 'xy'.match(/y/); Infer({{method: 'MCMC', chains: 2}}, {model}).support()"
     assert evaluate(program) == [1]
+
+
+def test_changing_a_match_does_not_change_the_next_one():
+    program = r"""
+    var find = function() { return 'a1'.match(RegExp('(?<letter>[a-z])(\\d)')) }
+    var first = find()
+    var spoil = function(named) { _.assign(named, {letter: 'z'}) }
+    first.push('more')
+    spoil(first.groups);
+    'a1'.replace(RegExp('(?<letter>[a-z])(\\d)'), (m, a, b, at, s, named) => spoil(named))
+    var second = find();
+    [second.slice(), second.groups.letter]
+    """
+    assert evaluate(program) == [["a1", "a", "1"], "a"]
