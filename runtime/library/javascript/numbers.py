@@ -90,6 +90,8 @@ def _scaled(x: float, places: int) -> int:
 
 
 def _fixed(x: float, places: int) -> str:
+    if not (x * 2.0 ** (places + 1)).is_integer():  # so it is no tie, which Python rounds to even
+        return format(x, "." + str(places) + "f")
     digits = str(_scaled(x, places)).rjust(places + 1, "0")
     return "-" * (x < 0.0) + (f"{digits[:-places]}.{digits[-places:]}" if places else digits)
 
