@@ -19,6 +19,7 @@ from platformdirs import user_cache_dir
 
 VARIABLE = "PYWEBPPL_CACHE"
 DAYS_KEPT = 30  # for the folder of another version, after it was last added to
+LARGEST = 1 << 20  # bytes of a file, at a generous guess
 _PARTS = """argcount kwonlyargcount flags code names varnames freevars cellvars filename qualname
     firstlineno linetable exceptiontable""".split()
 _RUNTIME = os.path.dirname(os.path.dirname(__file__))
@@ -36,6 +37,14 @@ def _sources(folder: str) -> list[tuple[str, int, int]]:
 
 def _digest(contents: bytes) -> str:
     return (source_hash(contents) + source_hash(contents[::-1])).hex()
+
+
+def _remove(path: str) -> bool:
+    """Gives whether it was there."""
+    with suppress(OSError):
+        os.remove(path)
+        return True
+    return False
 
 
 def _described(constant: object) -> object:
@@ -71,19 +80,23 @@ class Store:
                 return marshal.loads(contents)
 
     def is_writable(self) -> bool:
-        self.write("trial", number := time.time_ns())
-        return bool(self.read("trial") == number)
+        """Whether it has room for the largest of its files."""
+        self.write(name := f"trial {os.getpid()}", bytes(LARGEST))
+        return _remove(os.path.join(self.folder, name))
 
     def write(self, name: str, value: Any) -> None:
         contents, path = marshal.dumps(value), os.path.join(self.folder, name)
-        with suppress(OSError):
+        partial = f"{path}.{os.getpid()}"
+        try:
             os.makedirs(self.folder, 0o700, exist_ok=True)
-            with open(partial := f"{path}.{os.getpid()}", "wb") as file:
+            with open(partial, "wb") as file:
                 file.write(crc32(name.encode() + contents).to_bytes(4) + contents)
             os.replace(partial, path)
             if not self.is_tidy:
                 self.is_tidy = True
                 self._tidy()
+        except OSError:
+            _remove(partial)
 
     def _tidy(self) -> None:
         for entry in os.scandir(self.home):

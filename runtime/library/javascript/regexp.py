@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Hashable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from pywebppl.runtime.errors import WebPPLError
 from pywebppl.runtime.recent import Recent
@@ -59,40 +59,14 @@ def _ends(span: slice, at: list[int] | None) -> tuple[int, int]:
     return (span.start, span.stop) if at is None else (at[span.start], at[span.stop])
 
 
-class _Pattern:
+class _Pattern(NamedTuple):
     """A compiled regular expression.
 
     names: for each group, its name or "".
-    recent: what it has found, since a model tends to search the same few words again and again.
     """
 
-    __slots__ = ("engine", "flags", "names", "recent")
-
-    def __init__(self, engine: "regress.Regex", names: list[str], flags: str) -> None:
-        self.engine, self.names, self.flags = engine, names, flags
-        self.recent = Recent(self.find, 1000)
-
-    def find(self, asked: tuple[str, bool]) -> list[Match]:
-        """In a text, either every match or only the first."""
-        text, every = asked
-        engine, subject, units = self.engine, _readable(text, self.flags), code_units(text)
-        found = (engine.find_iter(subject) or []) if every else [engine.find(subject)]
-        at = None if subject.isascii() else _unit_positions(subject)
-        return [self._match(each, units, at) for each in found if each is not None]
-
-    def _match(self, found: "regress.Match", units: str, at: list[int] | None) -> Match:
-        start, end = _ends(found.range(), at)
-        match = Match(start, end, [code_points(units[start:end])])
-        for name in self.names:
-            group = None
-            if (span := found.group(len(match.groups))) is not None:
-                start, end = _ends(span, at)
-                group = code_points(units[start:end])
-            match.groups.append(group)
-            if name:
-                match.named = match.named or {}
-                match.named[name] = group
-        return match
+    engine: "regress.Regex"
+    names: list[str]
 
 
 def _compiled(written: tuple[str, str]) -> _Pattern:
@@ -113,10 +87,35 @@ def _compiled(written: tuple[str, str]) -> _Pattern:
     except (regress.RegressError, ValueError) as error:
         raise WebPPLError(f"invalid regular expression /{source}/{flags}: {error}") from None
     names = [name for start, name in re.findall(_GROUP_START, source) if start]
-    return _Pattern(engine, names, flags)
+    return _Pattern(engine, names)
 
 
-_PATTERNS = Recent(_compiled, 64)
+def _match(found: "regress.Match", names: list[str], units: str, at: list[int] | None) -> Match:
+    start, end = _ends(found.range(), at)
+    match = Match(start, end, [code_points(units[start:end])])
+    for name in names:
+        group = None
+        if (span := found.group(len(match.groups))) is not None:
+            start, end = _ends(span, at)
+            group = code_points(units[start:end])
+        match.groups.append(group)
+        if name:
+            match.named = match.named or {}
+            match.named[name] = group
+    return match
+
+
+def _matches(search: tuple[str, str, str, bool]) -> list[Match]:
+    source, flags, text, every = search
+    engine, names = _PATTERNS[source, flags]
+    subject, units = _readable(text, flags), code_units(text)
+    found = (engine.find_iter(subject) or []) if every else [engine.find(subject)]
+    at = None if subject.isascii() else _unit_positions(subject)
+    return [_match(each, names, units, at) for each in found if each is not None]
+
+
+_PATTERNS = Recent(_compiled, 1000)
+_MATCHES = Recent(_matches, 4000)  # a model tends to search the same few words again and again
 
 
 class RegExp(Host):
@@ -125,20 +124,20 @@ class RegExp(Host):
     scan: the text of that `exec`, and the matches in it that are still to come.
     """
 
-    __slots__ = ("flags", "is_global", "last_index", "pattern", "scan", "source")
+    __slots__ = ("flags", "is_global", "last_index", "scan", "source")
 
     def __init__(self, source: str, flags: str = "") -> None:
         self.source = source or "(?:)"
         self.flags = "".join(sorted(flags)) if len(flags) > 1 else flags
         self.is_global = bool(flags) and "g" in flags
-        self.pattern = _PATTERNS[self.source, self.flags]
+        _PATTERNS[self.source, self.flags]  # which refuses an invalid one
         self.last_index = 0
         self.scan: tuple[str, list[Match]] | None = None
 
     def matches(self, text: str, every: bool = True) -> list[Match]:
         """Do not change them, since they are shared."""
-        pattern = self.pattern
-        return pattern.recent[text, every] if len(text) <= SHORT else pattern.find((text, every))
+        search = self.source, self.flags, text, every
+        return _MATCHES[search] if len(text) <= SHORT else _matches(search)
 
     def first(self, text: str) -> Match | None:
         return found[0] if (found := self.matches(text, False)) else None

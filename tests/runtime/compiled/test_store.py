@@ -52,6 +52,17 @@ def test_a_folder_that_cannot_be_written_is_no_error(folder):
     assert Store(1).read("f") is None
 
 
+def test_a_full_disk_is_noticed_and_keeps_no_part_of_a_file(folder, monkeypatch):
+    def full(*_):
+        raise OSError("no space left on device")
+
+    assert Store(1).is_writable()
+    monkeypatch.setattr(os, "replace", full)
+    Store(1).write("f", b"code")
+    assert not Store(1).is_writable()
+    assert os.listdir(Store(1).folder) == []
+
+
 def test_only_its_own_old_folders_are_removed():
     Store(1).write("f", b"old")
     Store(2).write("f", b"recent")

@@ -1,8 +1,13 @@
 """A match's properties outlive other matches, and reach every path."""
 
+import gc
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 from helpers import evaluate
 
+import pywebppl
+from pywebppl.runtime.library.javascript import regexp
 from pywebppl.runtime.values import properties
 
 
@@ -37,3 +42,20 @@ def test_changing_a_match_does_not_change_the_next_one():
     [second.slice(), second.groups.letter]
     """
     assert evaluate(program) == [["a1", "a", "1"], "a"]
+
+
+def test_the_matches_that_are_remembered_do_not_grow_with_the_expressions():
+    program = "mapN(i => mapN(j => ('a' + j).match(RegExp('a|q' + i, 'g')), 300).length, 40)"
+    assert evaluate(program) == [300] * 40
+    gc.collect()
+    alive = sum(type(x) is regexp.Match for x in gc.get_objects())
+    assert alive <= regexp._MATCHES.capacity < 40 * 300
+
+
+def test_chains_that_use_an_expression_can_be_sent_elsewhere(capsys):
+    program = """var letter = /a/
+    var model = () => letter.test(uniformDraw(['a', 'b']))
+    expectation(Infer({method: 'MCMC', samples: 1000, chains: 2}, model), x => x ? 1 : 0)"""
+    with ThreadPoolExecutor(1) as executor:
+        assert pywebppl.run(program, seed=1, executor=executor) == pytest.approx(0.5, abs=0.1)
+    assert "take turns" not in capsys.readouterr().err
