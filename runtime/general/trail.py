@@ -74,7 +74,7 @@ def _reach(
         elif isinstance(item, (Distribution, Views)):
             roots += get_referents(item)
         elif isinstance(item, Host):
-            roots += getattr(item, "__dict__", {}).values()
+            roots += item.held()
 
 
 def captures_any(function: Value, args: Value, objects: list[Value]) -> bool:
@@ -134,7 +134,7 @@ class Trail:
     def _search_grown(self) -> None:
         while self.grown:
             _, changed = self.grown.popitem()
-            holders = [changed, *getattr(changed, "__dict__", {}).values()]
+            holders = [changed, *(changed.held() if isinstance(changed, Host) else ())]
             for holder in holders:
                 self.outside.pop(id(holder), None)
             _reach(holders, self.outside, current().unscanned)

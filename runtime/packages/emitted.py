@@ -1,7 +1,6 @@
 """Declares all that a package's compiled code calls, and the globals that only packages have."""
 
-from collections.abc import Iterator
-from itertools import repeat
+from math import inf
 from typing import NoReturn
 
 from pywebppl.runtime.calls import expect_function
@@ -24,17 +23,15 @@ from pywebppl.runtime.values.members import invoke
 from pywebppl.runtime.values.objects import taking_this
 from pywebppl.runtime.values.types import Value
 
-STAGED_TURNS = 100_000
-_ENDLESSLY = repeat(None)
+STAGED_TURNS = 100_000.0
 
 
-def turns() -> Iterator[None]:
-    """What a loop runs over. Staging also tries cases that cannot happen, where it may not end."""
-    return _limited_turns() if current().barrier else _ENDLESSLY
+def most_turns() -> float:
+    """Of a loop. Staging also tries cases that cannot happen, where one may not end."""
+    return STAGED_TURNS if current().barrier else inf
 
 
-def _limited_turns() -> Iterator[None]:
-    yield from repeat(None, STAGED_TURNS)
+def refuse_long_loop() -> NoReturn:
     raise Unstageable("a loop in a package's JavaScript is very long")
 
 
@@ -83,6 +80,7 @@ for _function in (
     headers.for_either_convention,
     invoke_spread,
     memory.recalled,
+    most_turns,
     ownership.begin_call,
     ownership.changing,
     ownership.own,
@@ -95,8 +93,8 @@ for _function in (
     properties.keys_in,
     properties.other_fields,
     properties.put,
+    refuse_long_loop,
     taking_this,
-    turns,
     unsupported,
 ):
     define(f"{classes.RUNTIME}.{_function.__name__}", _function)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from pywebppl.runtime.errors import WebPPLError
 from pywebppl.runtime.registry import method
-from pywebppl.runtime.run import current
+from pywebppl.runtime.run import ABSENT, current
 from pywebppl.runtime.traits import attributes_of
 from pywebppl.runtime.values.convert import to_string, truthy
 from pywebppl.runtime.values.keys import key
@@ -40,6 +40,7 @@ class Instance(Host):
     unlisted: the others, such as the methods of a class.
     """
 
+    __slots__ = ("properties", "prototype", "unlisted")
     can_change = True
 
     def __init__(self, prototype: Value = None) -> None:
@@ -60,10 +61,10 @@ class Instance(Host):
         """The property's value or its `Accessor`, whether its own or inherited."""
         holder = self
         while isinstance(holder, Instance):
-            if name in holder.properties:
-                return holder.properties[name]
-            if name in holder.unlisted:
-                return holder.unlisted[name]
+            if (found := holder.properties.get(name, ABSENT)) is not ABSENT:
+                return found
+            if holder.unlisted and (found := holder.unlisted.get(name, ABSENT)) is not ABSENT:
+                return found
             holder = holder.prototype
         return holder.get(name) if type(holder) is dict else None
 
@@ -90,8 +91,6 @@ class Instance(Host):
         current().mutate(self.properties if is_listed else self.unlisted)[name] = value
 
     def member(self, name: str) -> Value:
-        if name in self.properties and type(own := self.properties[name]) is not Accessor:
-            return own
         return self.read(name, self)
 
     def set_member(self, name: str, value: Value) -> None:
@@ -108,9 +107,13 @@ class Instance(Host):
     def fields(self) -> dict[str, Value]:
         return {name: self.member(name) for name in self.properties}
 
+    def held(self) -> list[Value]:
+        return [self.prototype, self.properties, self.unlisted, *super().held()]
+
     def copied(self, copy_item: Callable[[Value], Value]) -> "Instance":
         twin = object.__new__(type(self))
-        vars(twin).update(vars(self), unlisted=self.unlisted.copy())
+        getattr(twin, "__dict__", {}).update(getattr(self, "__dict__", {}))
+        twin.prototype, twin.unlisted = self.prototype, self.unlisted.copy()
         twin.properties = {name: copy_item(item) for name, item in self.fields().items()}
         return twin
 

@@ -11,6 +11,7 @@ from pywebppl.runtime.run import Handler, Owner, Run, current
 from pywebppl.runtime.values.objects import Instance
 from pywebppl.runtime.values.types import Host, Value
 
+_NOTHING = object()
 FEW_OBJECTS = 50_000  # that a call holds on to before it looks for those that are garbage
 
 
@@ -24,17 +25,20 @@ class PackageCall:
     handler: the inference that it is part of. One that it starts has calls of its own, since many
         executions would see a change to what this one made.
     made: by identity, what it owns. It holds each object, so no other can take its identity.
+    last_changed: one of those, which a loop is likely to change again.
     calls: counts the functions of packages that it has entered.
     """
 
     __slots__ = (
-        "calls", "derivations", "handler", "limit", "made", "outer", "run", "serial", "variables",
+        "calls", "derivations", "handler", "last_changed", "limit", "made", "outer", "run",
+        "serial", "variables",
     )  # fmt: skip
 
     def __init__(self, run: Run) -> None:
         self.run, self.outer = run, run.package_call
         self.handler: Handler | None = run.handler
         self.made: dict[int, Value] = {}
+        self.last_changed: Value = _NOTHING
         self.variables: _Variables | None = None
         self.limit, self.calls = FEW_OBJECTS, 0
         self.serial, self.derivations = run.serial, run.derivations
@@ -44,12 +48,17 @@ class PackageCall:
         self.run.package_call = self.outer
         self.handler = self.outer = None
         self.made.clear()
+        self.last_changed = _NOTHING
 
     def may_change(self, target: Value) -> bool:
         """Whether it owns the target. If so, forgets what may have been computed from that."""
         run = self.run
-        if run.handler is not self.handler or id(target) not in self.made:
+        if run.handler is not self.handler:
             return False
+        if target is not self.last_changed:
+            if id(target) not in self.made:
+                return False
+            self.last_changed = target
         if run.serial != self.serial or run.derivations != self.derivations:
             self.catch_up()
         return True

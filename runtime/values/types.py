@@ -56,6 +56,10 @@ class Host:
         """The same value with plain numbers."""
         return self
 
+    def held(self) -> list[Value]:
+        """What can be reached, and so perhaps changed, through it."""
+        return list(getattr(self, "__dict__", {}).values())
+
     def fields(self) -> dict[str, Value]:
         """Its enumerable properties."""
         return {}

@@ -38,8 +38,12 @@ class Loops:
             items = emitter.value(statement.items)
             loop = ast.For(item, items, emitter.block(statement.body), [], **nodes.at)
         elif isinstance(statement, Loop):
-            unused, turns = ast.Name("_", STORE, **nodes.at), emitter.runtime(nodes, "turns")
-            loop = ast.For(unused, turns, self.iteration(nodes, statement), [], **nodes.at)
+            left = emitter.module.temporary("turns")
+            emitter.out.append(nodes.assign(left, emitter.runtime(nodes, "most_turns")))
+            fewer = ast.BinOp(nodes.name(left), ast.Sub(), nodes.const(1.0), **nodes.at)
+            goes_on = nodes.named(left, fewer), emitter.runtime(nodes, "refuse_long_loop")
+            body = self.iteration(nodes, statement)
+            loop = ast.While(nodes.logic(False, *goes_on), body, [], **nodes.at)
         else:
             once = [*emitter.block(statement.body), ast.Break(**nodes.at)]
             loop = ast.While(nodes.const(True), once, [], **nodes.at)

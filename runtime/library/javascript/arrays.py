@@ -191,7 +191,8 @@ def flat(items: Array, depth: Value = None, *_: Value) -> Array:
 def push(items: Array, *new: Value) -> float:
     """Adds elements at the end, and gives the new length."""
     items = current().mutate(items)
-    items += new
+    for item in new:
+        items.append(item)
     return float(len(items))
 
 

@@ -1,6 +1,7 @@
 """`Map`, `Set` and iterators."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
+from typing import cast
 
 from pywebppl.runtime.calls import expect_function
 from pywebppl.runtime.errors import WebPPLError
@@ -32,6 +33,8 @@ class Cursor(Instance):
 
 class _Collection(Instance):
     """A map, or a set as the map of each value to itself. `entries` are by the key's identity."""
+
+    __slots__ = ("entries",)
 
     def __init__(self, prototype: Value) -> None:
         super().__init__(prototype)
@@ -65,10 +68,13 @@ class _Collection(Instance):
             call_on(expect_function(f, "forEach"), this, value, key, self)
 
     def copied(self, copy_item: Callable[[Value], Value]) -> Instance:
-        twin = super().copied(copy_item)
+        twin = cast(_Collection, super().copied(copy_item))
         pairs = [(key, copy_item(value)) for key, value in self.pairs()]
-        vars(twin)["entries"] = own({identity(pair[0]): pair for pair in pairs})
+        twin.entries = own({identity(pair[0]): pair for pair in pairs})
         return twin
+
+    def held(self) -> list[Value]:
+        return [self.entries, *super().held()]
 
     def key(self) -> Hashable:
         return self
@@ -77,13 +83,16 @@ class _Collection(Instance):
         inside = f" {', '.join(parts)} " if parts else ""
         return f"{self.class_name()}({len(parts)}) {{{inside}}}"
 
-    def __setstate__(self, state: dict[str, Value]) -> None:
+    def __setstate__(self, state: tuple[None, dict[str, Value]]) -> None:
         """In another process, the keys that are objects have other identities."""
-        vars(self).update(state)
+        for name, value in state[1].items():
+            setattr(self, name, value)
         self.entries = {identity(pair[0]): pair for pair in self.entries.values()}
 
 
 class _Map(_Collection):
+    __slots__ = ()
+
     def fill(self, pair: Value) -> None:
         self.set(index(pair, 0.0), index(pair, 1.0))
 
@@ -95,6 +104,8 @@ class _Map(_Collection):
 
 
 class _Set(_Collection):
+    __slots__ = ()
+
     def fill(self, value: Value = None, *_: Value) -> Value:
         return self.set(value, value)
 
