@@ -8,6 +8,7 @@ HELPERS = """
 var _ = require('lodash'), count = 0, table = {};
 function Tally() { this.seen = new Map() }
 Tally.prototype.add = function (x) { this.seen.set(x, (this.seen.get(x) || 0) + 1) };
+function Box() { this.items = [] }
 function zeros(n) { var xs = []; while (n--) xs.push(0); return xs }
 module.exports = {
   fills: n => { var xs = zeros(n); xs[0] = 1; return xs },
@@ -23,6 +24,8 @@ module.exports = {
   pushes: xs => xs.push(1),
   counter: () => { var n = 0; return () => ++n },
   Tally: () => new Tally(),
+  fillsBoth: xs => { var own = []; own.push(1); xs.push(1) },
+  Box: () => new Box(),
   notes: (key, x) => { (table[key] = table[key] || []).push(x) },
   noted: () => table,
   rescores: d => { var xs = [1], before = d.score(xs); xs.push(2); return [before, d.score(xs)] },
@@ -56,6 +59,7 @@ def test_changing_what_the_call_made_is_no_effect(lab, call):
         "lab.remembers(1)",
         "lab.pushes([])",
         "lab.pushes(lab.fills(1))",
+        "lab.fillsBoth([])",
         "lab.counter()()",
         "lab.Tally().add(1)",
         "lab.lends(function(xs) { Enumerate(function() { lab.pushes(xs) }) })",
@@ -85,6 +89,13 @@ def test_what_a_module_keeps_is_shared_by_all_executions(lab):
 def test_what_the_model_made_belongs_to_one_execution(lab):
     model = "function() { var t = lab.Tally(); t.add(flip()); t.add(flip()); t.seen.size }"
     assert exp(lab(HELPERS)(f"Enumerate({model}).score(1)")) == pytest.approx(0.5)
+
+
+def test_what_an_outer_instance_holds_is_shared_by_all_executions(lab):
+    run = lab(HELPERS)
+    run("var box = lab.Box(), tally = lab.Tally()")
+    run("Enumerate(function() { var x = flip(); lab.pushes(box.items); tally.add(x) })")
+    assert run("[box.items.length, tally.seen.size]") == [2, 2]
 
 
 def test_nothing_computed_from_an_object_outlives_its_change(lab):
