@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 from pywebppl.callstack import brief, call_stack
@@ -190,7 +191,7 @@ class _Scene:
         call, code = self.position, self.frame.f_code
         assert call is not None
         inside: dict[Position, Any] = {}
-        for step in get_instructions(code):
+        for before, step in pairwise(get_instructions(code)):
             line, end_line, column, end_column = step.positions or (None,) * 4
             if step.offset < self.instruction and line and end_line and end_column:
                 at = Position(call.file, line, column or 0, end_line, end_column)
@@ -198,6 +199,9 @@ class _Scene:
                     loads = re.match("LOAD_(FAST|GLOBAL|DEREF)", step.opname)
                     if step.opname != "PUSH_NULL":
                         inside[at] = step.argval if loads else None
+                    elif "_FAST_LOAD_FAST" in before.opname.replace("_BORROW", ""):
+                        # Since 3.13, a load may be fused with the step before, and lose its place.
+                        inside.setdefault(at, before.argval[1])
         if not inside:
             return None
         first = min(inside, key=lambda at: (at.line, at.column, -at.end_line, -at.end_column))

@@ -76,6 +76,7 @@ def test_an_error_shows_the_packages_line_and_its_callers(write, run):
         ("var x = ;", "lab.js:1:9: error: syntax error"),
         ("nowhere + 1", "nowhere is not defined"),
         ("var n = 3; n(1)", "n is not a function: it is 3"),
+        ("(function (a, n) { return [a, n(1)] })(1, 3)", "n is not a function: it is 3"),
         ("require('babyparse')", "npm install babyparse"),
         ("require('./other')", "cannot find the module './other'"),
         ("require('child_process').execSync('true')", "`child_process.execSync` is not available"),
