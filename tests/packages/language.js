@@ -149,3 +149,4 @@ class Box { constructor() { this.xs = [1]; this.m = new Map([[1, [2]]]) } } var 
 console.log(!module.parent === (require.main === module), Function('a', 'return a + 1')(1), Function('return this')() === global, Object('a').length, new Object(), ({}).constructor.name, [].constructor.name);
 var fs = require('fs'); fs.writeFileSync('rows', 'é\r\nb\rc'); console.log([fs.readFileSync('rows', 'utf8'), fs.readFileSync('rows', {encoding: 'latin1'})]);
 var re = /\d/g; re.exec('1 2'); re.lastIndex = 0; console.log(re.exec('1 2')[0]);
+var runs = /a*/g, run, starts = []; while ((run = runs.exec('baab'))) { starts.push(run.index); if (!run[0]) runs.lastIndex++; } console.log(starts);

@@ -1,6 +1,7 @@
 """Regular expressions, on the ECMAScript engine regress. Positions count UTF-16 units."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Hashable
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -8,7 +9,7 @@ from pywebppl.runtime.errors import WebPPLError
 from pywebppl.runtime.recent import Recent
 from pywebppl.runtime.registry import method, native
 from pywebppl.runtime.run import current
-from pywebppl.runtime.values.convert import to_string
+from pywebppl.runtime.values.convert import to_integer, to_string
 from pywebppl.runtime.values.properties import with_properties
 from pywebppl.runtime.values.types import NULL, Host, Value, code_points, code_units
 
@@ -121,7 +122,7 @@ _MATCHES = Recent(_matches, 4000)  # a model tends to search the same few words 
 class RegExp(Host):
     """A regular expression. Only `exec` under the flag `g` goes on from `lastIndex`.
 
-    scan: the text of that `exec`, and the matches in it that are still to come.
+    scan: the text of the last such `exec`, and all the matches in it.
     """
 
     __slots__ = ("flags", "is_global", "last_index", "scan", "source")
@@ -142,6 +143,26 @@ class RegExp(Host):
     def first(self, text: str) -> Match | None:
         return found[0] if (found := self.matches(text, False)) else None
 
+    def first_from(self, text: str, start: int) -> Match | None:
+        """The engine cannot start in mid-text, so this looks among all the matches."""
+        if self.scan is None or self.scan[0] != text:
+            self.scan = text, self.matches(text)
+        found = self.scan[1]
+        at = bisect_left(found, start, key=lambda match: match.start)
+        if at and found[at - 1].end > start:  # that match hides any that overlap it
+            skipped = len(_readable(code_units(text)[:start], self.flags))
+            return RegExp(f"(?<=[^]{{{skipped}}})(?:{self.source})", self.flags).first(text)
+        return found[at] if at < len(found) else None
+
+    def move_to(self, position: int) -> None:
+        current().effect("moving a regular expression's lastIndex")
+        self.last_index = position
+
+    def rewind(self) -> None:
+        """As `match` and `replace` do."""
+        if self.is_global and self.last_index:
+            self.move_to(0)
+
     def member(self, name: str) -> Value:
         if flag := {"global": "g", "ignoreCase": "i", "multiline": "m"}.get(name):
             return flag in self.flags
@@ -150,11 +171,9 @@ class RegExp(Host):
         return {"source": self.source, "flags": self.flags}.get(name)
 
     def set_member(self, name: str, value: Value) -> None:
-        """`lastIndex = 0` starts `exec` again."""
-        if name != "lastIndex" or value != 0.0:
+        if name != "lastIndex":
             raise NotImplementedError
-        current().effect("moving a regular expression's lastIndex")
-        self.scan, self.last_index = None, 0
+        self.move_to(to_integer(value))
 
     def text(self) -> str:
         return f"/{self.source}/{self.flags}"
@@ -198,12 +217,6 @@ def next_match(expression: RegExp, text: Value = None, *_: Value) -> Value:
     text = to_string(text)
     if not expression.is_global:
         return as_array(expression.first(text), text)
-    current().effect("moving a regular expression's lastIndex")
-    if expression.scan is None or expression.scan[0] != text:
-        expression.scan = text, expression.matches(text)[::-1]
-    to_come = expression.scan[1]
-    match = to_come.pop() if to_come else None
-    expression.last_index = match.end if match else 0
-    if match is None:
-        expression.scan = None
+    match = expression.first_from(text, expression.last_index)
+    expression.move_to(match.end if match else 0)
     return as_array(match, text)

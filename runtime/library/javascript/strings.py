@@ -215,9 +215,10 @@ def _split_at(separator: RegExp, text: str) -> list[Value]:
 @method(str, "match")
 def match_(text: str, pattern: Value = None, *_: Value) -> Value:
     """The first match and its groups, or with the flag `g` all matches; null if there is none."""
-    expression = regexp(pattern)
+    expression = pattern if isinstance(pattern, RegExp) else regexp(pattern)
     if not expression.is_global:
         return as_array(expression.first(text), text)
+    expression.rewind()
     return [match.groups[0] for match in expression.matches(text)] or NULL
 
 
@@ -261,6 +262,7 @@ def _replaced(text: str, pattern: Value, new: Value, every: bool) -> str:
         return text.replace(pattern, new, -1 if every else 1)
     units = code_units(text)
     if isinstance(pattern, RegExp):
+        pattern.rewind()
         matches = pattern.matches(text, pattern.is_global)
     else:
         found = list(re.finditer(re.escape(_units(pattern)), units))[: None if every else 1]

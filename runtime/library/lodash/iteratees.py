@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from pywebppl.runtime.calls import Calls, Plan
 from pywebppl.runtime.library.javascript.arrays import callback_columns
+from pywebppl.runtime.library.javascript.objects import has_own
 from pywebppl.runtime.library.lodash.row_index import candidates
 from pywebppl.runtime.numeric.primitives import Symbolic
 from pywebppl.runtime.recent import Recent
@@ -73,6 +74,19 @@ def at_path(value: Value, path: Value) -> Value:
     return value if names else None
 
 
+def reaches(record: Value, path: Value, has: Callable[[Value, str], bool]) -> bool:
+    names = steps(path, record)
+    for name in names:
+        if is_nothing(record) or not has(plain(record), name):
+            return False
+        record = get(record, name)
+    return bool(names)
+
+
+def has_member(record: Value, name: str) -> bool:
+    return has_own(record, name) or get(record, name) is not None
+
+
 def is_match(value: Value, pattern: Value) -> bool:
     """Whether the value has all that the pattern has."""
     if type(value) is type(pattern) is dict:
@@ -122,6 +136,8 @@ def _standing_for(f: Value) -> Function:
         return lambda x=None, *_: is_match(x, f)
     if type(f) is list:
         path, pattern, *_ = *f, None, None
+        if pattern is None:  # a property that is missing does not match
+            return lambda x=None, *_: at_path(x, path) is None and reaches(x, path, has_member)
         return lambda x=None, *_: is_match(at_path(x, path), pattern)
     return lambda x=None, *_: at_path(x, f)
 

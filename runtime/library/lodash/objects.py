@@ -6,10 +6,17 @@ from pywebppl.runtime.calls import Calls, Plan, Search, planned
 from pywebppl.runtime.library.javascript.arrays import flattened
 from pywebppl.runtime.library.javascript.objects import has_own, set_fields
 from pywebppl.runtime.library.lists import kept
-from pywebppl.runtime.library.lodash.iteratees import Array, at_path, iteratee, steps
+from pywebppl.runtime.library.lodash.iteratees import (
+    Array,
+    at_path,
+    has_member,
+    iteratee,
+    reaches,
+    steps,
+)
 from pywebppl.runtime.registry import native
 from pywebppl.runtime.values import members
-from pywebppl.runtime.values.convert import plain, to_string
+from pywebppl.runtime.values.convert import to_string
 from pywebppl.runtime.values.keys import is_nothing, snapshot
 from pywebppl.runtime.values.literals import join_objects, own_entries, own_fields, record_of
 from pywebppl.runtime.values.types import NULL, Value, is_index, own_keys
@@ -51,27 +58,18 @@ def at(record: Value = None, *paths: Value) -> Value:
     return [at_path(record, path) for path in flattened(list(paths), 1)]
 
 
-def _reaches(record: Value, path: Value, test: Callable[[Value, str], bool]) -> bool:
-    names = steps(path, record)
-    for name in names:
-        if is_nothing(record) or not test(plain(record), name):
-            return False
-        record = members.get(record, name)
-    return bool(names)
-
-
 @native("_.has", returns="boolean", parametric=True)
 def has(record: Value = None, path: Value = None, *_: Value) -> bool:
     """Whether the object has a property at a path."""
     if type(record) is dict and type(path) is str and (path in record or path.isidentifier()):
         return path in record
-    return _reaches(record, path, has_own)
+    return reaches(record, path, has_own)
 
 
 @native("_.hasIn", returns="boolean")
 def has_in(record: Value = None, path: Value = None, *_: Value) -> bool:
     """Like `_.has`, counting methods too."""
-    return _reaches(record, path, lambda x, k: has_own(x, k) or members.get(x, k) is not None)
+    return reaches(record, path, has_member)
 
 
 @native("_.assign", "_.extend", "_.assignIn", mutates=True, parametric=True)
