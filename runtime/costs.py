@@ -26,6 +26,7 @@ WORTH_STAGING, WORTH_FIRST_STAGING = 4_000, 15_000
 # Enumeration tries early and again later, often with no idea of what lies ahead, so it risks less.
 LEAST_BUDGET, LEAST_TO_ENUMERATE, MOST_BUDGET = 10_000, 2500, 2_000_000
 SHARE = 0.06
+SHARE_OF_THE_PAST = 0.25  # of an enumeration's work so far, where its estimate is in doubt
 WASTED_SHARE = 0.1  # of the whole run, after which no further attempt is made
 LAYOUT_SHARE = 0.05  # more for laying a chain out: a model that has been traced seldom fails
 

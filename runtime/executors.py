@@ -23,6 +23,7 @@ class Task(NamedTuple):
     work: what is left of it on the general path.
     callbacks: follow it, so that with any it cannot be started again.
     least_budget, share: what an attempt to stage it may spend, the second as a share of `work`.
+    most_budget: limits their sum.
     """
 
     method: str
@@ -33,6 +34,7 @@ class Task(NamedTuple):
     needs_numpy: bool = True
     least_budget: float = costs.LEAST_BUDGET
     share: float = costs.SHARE
+    most_budget: float = costs.MOST_BUDGET
 
 
 class Sink(Protocol):

@@ -39,7 +39,7 @@ def attempt(
 ) -> Result | None:
     ledger, name = run.part(Ledger), (task.method, getattr(task.model, "__code__", None))
     budget = min(
-        costs.MOST_BUDGET, task.least_budget + task.share * costs.price(task.work, run.work)
+        task.most_budget, task.least_budget + task.share * costs.price(task.work, run.work)
     )
     enough, reason = ledger.failures.get(name, (0.0, "staging has failed on too much of the run"))
     result, growth, whole_run = None, 0.0, costs.price(run.work + task.work, 0.0)

@@ -95,8 +95,17 @@ class Search(Enumeration):
             return marginal
 
         task = Task("enumerate", self.model, self.origin.world, expected)
-        task = task._replace(least_budget=costs.LEAST_TO_ENUMERATE)
+        task = task._replace(least_budget=costs.LEAST_TO_ENUMERATE, most_budget=self._most_budget())
         self.answer(paths.try_staged(self.run, task, staged, lambda marginal: marginal))
+
+    def _most_budget(self) -> float:
+        """After a long first execution, caches may go on filling and so inflate the estimate of
+        the work ahead. All that is sure is a step for each execution that is left."""
+        if not self.unusual_done:
+            return costs.MOST_BUDGET
+        sure = costs.SHARE * costs.price(self.executions / self.done, self.run.work)
+        risked = costs.SHARE_OF_THE_PAST * (self.run.work - self.first_work)
+        return min(costs.MOST_BUDGET, costs.LEAST_BUDGET + sure + risked)
 
     def answer(self, result: Marginal | None) -> None:
         if result is not None:

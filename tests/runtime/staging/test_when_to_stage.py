@@ -37,6 +37,36 @@ def test_a_descent_through_cached_calls_is_not_started_again_at_each_level(monke
     assert len(attempts) == 1
 
 
+def most_budgets(program, monkeypatch):
+    """The program's value, and what each attempt on its last line's `Infer` was allowed."""
+    budgets, try_staged = [], paths.try_staged
+
+    def noting(run, task, *rest):
+        if task.model.__code__.co_firstlineno == program.count("\n") + 1:
+            budgets.append(min(task.most_budget, task.share * costs.price(task.work, run.work)))
+        return try_staged(run, task, *rest)
+
+    monkeypatch.setattr(paths, "try_staged", noting)
+    return Outcome(program).value, budgets
+
+
+FILLING = """
+    var mean = cache(k => expectation(Enumerate(() => k * randomInteger(3001))));
+    expectation(Enumerate(() => sum(repeat(%d, flip)) + mean(randomInteger(4))))"""
+
+
+def test_little_is_risked_on_an_estimate_that_filling_caches_has_inflated(monkeypatch):
+    value, budgets = most_budgets(FILLING % 12, monkeypatch)
+    assert value == pytest.approx(6 + 1.5 * 1500)
+    assert 0 < max(budgets) < 2 * costs.LEAST_BUDGET
+
+
+def test_much_is_risked_where_the_executions_alone_are_too_many(monkeypatch):
+    value, budgets = most_budgets(FILLING % 40, monkeypatch)
+    assert value == pytest.approx(20 + 1.5 * 1500)
+    assert max(budgets) == costs.MOST_BUDGET
+
+
 @pytest.mark.parametrize("cases, path", [(20, "staged"), (1000, "general")])
 def test_cached_calls_that_may_never_come_up_are_charged_to_the_budget(cases, path, monkeypatch):
     """The program changes an array, so its cached function is called for each case in turn."""
