@@ -39,6 +39,15 @@ def test_a_sum_of_2000_terms():
     assert evaluate("var f = x => " + " + ".join(["x"] * 2000) + "; map(f, [1])") == [2000]
 
 
+@pytest.mark.parametrize("staging", [True, False])
+def test_a_long_sum_of_choices_is_taken_in_order(staging):
+    terms = " + ".join(["x"] * 600 + ["(flip(1) ? 'a' : 'b')"] + ["x"] * 600)
+    model = f"function() {{ var x = flip() ? 1 : 2; {terms} }}"
+    program = f"Infer({{method: 'forward', samples: 100}}, {model}).support()"
+    wanted = ["1200a" + "2" * 600, "600a" + "1" * 600]
+    assert sorted(evaluate(program, staging=staging)) == wanted
+
+
 def test_a_chain_of_500_conditionals():
     chain = "".join(f"x == {i} ? {i} : " for i in range(500))
     assert evaluate(f"map(x => {chain} -1, [499, 500])") == [499, -1]

@@ -24,6 +24,7 @@ from pywebppl.transpiler.emit.operators import Operators, is_atom
 from pywebppl.transpiler.source import Source
 
 Block = list[ast.stmt]
+MOST_NESTED = 50  # operators in one Python expression
 
 
 def _field_values(call: Call) -> list[Expr] | None:
@@ -86,6 +87,7 @@ class Direct:
     def __init__(self, module: Module) -> None:
         self.module, self.nodes = module, module.nodes
         self.out: Block = []
+        self.open_operators = 0
 
     def function(self, function: Lambda, name: str) -> ast.FunctionDef:
         nodes, body = self.nodes(function), self.out
@@ -166,7 +168,7 @@ class Direct:
         if type(expr) is Global:
             return nodes.name(self.module.global_names[expr.name])
         if type(expr) is Op:
-            return self.operator(nodes, expr)
+            return self.shallow(nodes, expr)
         if type(expr) is Call or type(expr) is Method:
             return self.call(nodes, expr)
         if type(expr) is Lambda:
@@ -181,6 +183,14 @@ class Direct:
             return self.conditional(nodes, expr)
         assert type(expr) is Logic
         return self.logic(nodes, expr)
+
+    def shallow(self, nodes: Nodes, op: Op) -> ast.expr:
+        """Breaks up a long chain such as `a + b + c + ...`, which newer Pythons would refuse."""
+        self.open_operators += 1
+        value = self.operator(nodes, op)
+        is_deep = self.open_operators % MOST_NESTED == 0
+        self.open_operators -= 1
+        return self.keep(op, value, self.out) if is_deep else value
 
     def operator(self, nodes: Nodes, op: Op) -> ast.expr:
         if op.name == "not_":
