@@ -14,7 +14,7 @@ from types import CodeType, FunctionType
 from typing import Any, NamedTuple
 
 from pywebppl.languages import describer
-from pywebppl.runtime.errors import PROGRAM, Entry
+from pywebppl.runtime.errors import PROGRAM, Entry, Position
 from pywebppl.runtime.frames import Frame
 from pywebppl.transpiler.compiler import MAIN
 
@@ -23,6 +23,7 @@ ARGUMENT_WIDTH = 40
 LONGEST_CHAIN = 20_000  # of continuations; the middle of a longer one would not be shown anyway
 
 _INFER_MODULE = "pywebppl.runtime.inference.infer"
+_STEPPER_MODULE = "pywebppl.runtime.general.stepper"
 _CONTINUATION = re.compile(r"_k\d+(_lifted)?")
 _PART_OF_FUNCTION = re.compile(r"_[kb]\d+(_lifted)?|<\w+>")
 
@@ -55,7 +56,29 @@ def call_stack(lines: dict[Frame, int], language_at: LanguageAt) -> tuple[Entry,
     return (*map(entry, inner), *gap, *[entry(call) for _, call in outer])
 
 
+def awaiting_line(frames: list[Frame]) -> Position | None:
+    """Where the model called the library, if a pause has since taken it off Python's stack."""
+    if (call := next(_awaiting(frames), None)) is None:
+        return None
+    return Position(call.f_code.co_filename, call.f_lineno, 0, call.f_lineno, 0)
+
+
+def _awaiting(frames: list[Frame]) -> Iterator[_Waiting]:
+    """The callers of a library function in CPS, where no frame of the model is under it."""
+    k = None
+    for frame in frames:
+        module = str(frame.f_globals.get("__name__"))
+        if PROGRAM in frame.f_globals:
+            break
+        if module == _STEPPER_MODULE and frame.f_code.co_name == "resume":
+            return islice(_callers({"_k": k}), LONGEST_CHAIN)
+        if module.startswith("pywebppl.runtime.") and callable(frame.f_locals.get("k")):
+            k = k or frame.f_locals["k"]
+    return iter(())
+
+
 def _calls(frames: list[Frame]) -> Iterator[_Call]:
+    yield from _awaiting(frames)
     superseded = False  # by continuations that have been followed
     for frame in frames:
         if PROGRAM in frame.f_globals:

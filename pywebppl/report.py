@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
-from pywebppl.callstack import brief, call_stack
+from pywebppl.callstack import awaiting_line, brief, call_stack
 from pywebppl.runtime import registry
 from pywebppl.runtime.distributions.base import DECLARED
 from pywebppl.runtime.errors import (
@@ -81,7 +81,7 @@ def explained(error: BaseException, sources: Sequence[Source]) -> WebPPLError:
         return error
     scene = _Scene(error, sources)
     found = scene.in_user_terms(error)
-    found.position = found.position or scene.position
+    found.position = found.position or awaiting_line([*reversed(scene.lines)]) or scene.position
     found.stack = call_stack(scene.lines, scene.language_at)
     label = "interrupted" if isinstance(error, KeyboardInterrupt) else "error"
     found.report = render(found, sources, label)

@@ -85,6 +85,9 @@ def _first_cps(function: Function) -> InCps:
 
 
 def _bouncing(function: Function) -> Function:
+    """A plain function bounces as it returns, so that an error in it still has its caller."""
+    if getattr(function, "__code__", None) is _PLAIN:
+        return lambda k, *args: function(lambda value: (k, (value,)), *args)
     return lambda *args: (function, args)
 
 

@@ -1,8 +1,10 @@
 import pickle
+import traceback
 
 import pytest
 from helpers import Outcome
 
+import pywebppl
 from pywebppl.runtime.errors import InternalError, WebPPLError
 from pywebppl.session import Session
 from pywebppl.stack import MAX_FRAMES
@@ -77,6 +79,36 @@ def test_callers_are_found_after_a_long_run_of_choices():
     program = f"var g = function() {{ flip(); nope }}\nvar f = function(n) {{ {choices} g() + n }}"
     error = failure(program + "\nEnumerate(function() { f(3) + 1 })")
     assert calls(error)[:3] == [("g()", 1), ("f(n = 3)", 2), ("function()", 3)]
+
+
+@pytest.mark.parametrize("last", ["library.parse('{')", "map(library.draw, [0.5, 3]).length"])
+def test_a_librarys_error_has_its_line_whenever_the_stack_was_last_left(last):
+    program = f"""var library = {{parse: JSON.parse, draw: bernoulli}}
+    var after = function(n) {{
+      n == 0 ? {last} : after(n - 1)
+    }}
+    Enumerate(function() {{
+      var x = after(%d)
+      return x
+    }})"""
+    for calls_before in range(70):
+        error = failure(program % calls_before)
+        assert error.position.line == 3
+        assert [line for _, line in calls(error)][:2] == [3, 6]
+
+
+def test_a_long_loop_of_library_calls_does_not_fill_pythons_stack():
+    depths = []
+
+    def less_one(n):
+        depths.append(sum(1 for _ in traceback.walk_stack(None)))
+        return n - 1
+
+    program = """var library = {lessOne}
+    var loop = function(n) { n == 0 ? flip(1) : loop(library.lessOne(n)) }
+    Enumerate(() => loop(1000) && loop(1000)).support()"""  # an odd number of calls apart
+    assert pywebppl.run(program, data={"lessOne": less_one}) == [True]
+    assert len(depths) == 2000 and max(depths) < 500
 
 
 def test_every_enclosing_infer_is_listed():
