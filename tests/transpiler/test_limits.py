@@ -5,7 +5,7 @@ import sys
 from types import CodeType
 
 import pytest
-from helpers import evaluate
+from helpers import Outcome, evaluate, forced
 
 from pywebppl.session import Session
 from pywebppl.transpiler.source import Source
@@ -39,13 +39,16 @@ def test_a_sum_of_2000_terms():
     assert evaluate("var f = x => " + " + ".join(["x"] * 2000) + "; map(f, [1])") == [2000]
 
 
-@pytest.mark.parametrize("staging", [True, False])
-def test_a_long_sum_of_choices_is_taken_in_order(staging):
+@pytest.mark.parametrize("path", ["general", "staged"])
+def test_a_long_sum_of_choices_is_taken_in_order(path):
     terms = " + ".join(["x"] * 600 + ["(flip(1) ? 'a' : 'b')"] + ["x"] * 600)
     model = f"function() {{ var x = flip() ? 1 : 2; {terms} }}"
     program = f"Infer({{method: 'forward', samples: 100}}, {model}).support()"
     wanted = ["1200a" + "2" * 600, "600a" + "1" * 600]
-    assert sorted(evaluate(program, staging=staging)) == wanted
+    with forced(path):
+        outcome = Outcome(program, explain=True)
+    assert sorted(outcome.value) == wanted
+    assert outcome.path_taken == path
 
 
 def test_a_chain_of_500_conditionals():

@@ -7,6 +7,7 @@ from scipy import special, stats
 
 from pywebppl.runtime import costs
 from pywebppl.runtime.inference import paths
+from pywebppl.runtime.staging import attempt
 from pywebppl.runtime.staging.tracing import cached
 
 SAMPLING = "Infer({method: 'forward', samples: %d}, () => gaussian(0, 1))"
@@ -39,14 +40,14 @@ def test_a_descent_through_cached_calls_is_not_started_again_at_each_level(monke
 
 def most_budgets(program, monkeypatch):
     """The program's value, and what each attempt on its last line's `Infer` was allowed."""
-    budgets, try_staged = [], paths.try_staged
+    budgets, staged = [], attempt._staged
 
-    def noting(run, task, *rest):
+    def noting(staging, task, *rest):
         if task.model.__code__.co_firstlineno == program.count("\n") + 1:
-            budgets.append(min(task.most_budget, task.share * costs.price(task.work, run.work)))
-        return try_staged(run, task, *rest)
+            budgets.append(staging.graph.budget)
+        return staged(staging, task, *rest)
 
-    monkeypatch.setattr(paths, "try_staged", noting)
+    monkeypatch.setattr(attempt, "_staged", noting)
     return Outcome(program).value, budgets
 
 
