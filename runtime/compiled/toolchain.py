@@ -63,10 +63,14 @@ class Toolchain:
     def _support(self) -> tuple[bytes, bytes, list[str]]:
         from pywebppl.runtime.compiled.support.dialect import module_texts
 
-        machine = self.machine
+        machine = self._new_machine(2)
         every, to_copy = [self._parsed(text, machine) for text in module_texts()]
         for module in every, to_copy:
             binding.run_passes(module, machine, _PASSES)
+        tuning = llvm.PipelineTuningOptions(speed_level=2)
+        tuning.loop_unrolling = tuning.loop_interleaving = tuning.loop_vectorization = False
+        builder = llvm.create_pass_builder(machine, tuning)
+        binding.run_once(builder.getModulePassManager(), every, builder)
         for function in to_copy.functions:
             if not function.is_declaration:
                 function.linkage = "available_externally"

@@ -198,11 +198,14 @@ class Expressions(Variables):
         result, kept = self.result("list"), self.temporaries
         for item in items:
             if isinstance(item, ast.Starred):
-                self.do("extend", result, self.value(item.value))
+                self.extend(result, item.value)
             else:
                 self.do("append", result, self.value(item))
             self.temporaries = kept
         return result
+
+    def extend(self, result: Operand, node: ast.expr) -> None:
+        self.do("extend", result, self.value(node))
 
     def tuple_of(self, items: Sequence[ast.expr]) -> Operand:
         literals = tuple(item.value for item in items if isinstance(item, ast.Constant))

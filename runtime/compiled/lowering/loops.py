@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Callable
+from typing import TypeGuard, cast
 
 from pywebppl.runtime.compiled.lowering.calls import Calls
 from pywebppl.runtime.compiled.lowering.instructions import Label, Operand
@@ -15,6 +16,10 @@ Source = Callable[[Operand, Label], Parts]
 
 class Loops(Calls):
     def evaluated(self, node: ast.expr) -> Operand:
+        match node:
+            case ast.Call(callee, [items], []) if self.is_map(items):
+                if self.known(callee) is list:
+                    return self.list_of([ast.Starred(items)])
         if not isinstance(node, ast.ListComp | ast.SetComp | ast.DictComp):
             return super().evaluated(node)
         if isinstance(node, ast.SetComp):
@@ -43,6 +48,19 @@ class Loops(Calls):
         self.renamed = outer
         return result
 
+    def is_map(self, node: ast.expr) -> TypeGuard[ast.Call]:
+        if not isinstance(node, ast.Call) or node.keywords or self.known(node.func) is not map:
+            return False
+        return len(node.args) > 1 and ast.Starred not in map(type, node.args)
+
+    def extend(self, result: Operand, node: ast.expr) -> None:
+        if not self.is_map(node):
+            return super().extend(result, node)
+        source, outer = self.source(node, None), self.renamed
+        self.renamed = outer | {".item": (item := self.temporary())}
+        self.repeat(source, ast.Name(".item"), lambda *_: self.do("append", result, item))
+        self.renamed = outer
+
     def add_to(self, result: Operand, node: ast.ListComp | ast.SetComp | ast.DictComp) -> None:
         if isinstance(node, ast.DictComp):
             self.do("set_item", result, self.value(node.key), self.value(node.value))
@@ -52,6 +70,8 @@ class Loops(Calls):
             self.call_method(result, "add", [node.elt])
 
     def source(self, node: ast.expr, target: ast.expr | None) -> Source:
+        if self.is_map(node):
+            return self.mapped(node.args[0], node.args[1:])
         if isinstance(node, ast.Call) and not node.keywords:
             function, args = self.known(node.func), node.args
             width = len(target.elts) if isinstance(target, ast.Tuple) else None
@@ -72,6 +92,18 @@ class Loops(Calls):
             item = self.temporary()
             self.do("next", iterator, turn, keys, target=item, otherwise=ended)
             return item
+
+        return following
+
+    def mapped(self, callee: ast.expr, columns: list[ast.expr]) -> Source:
+        function = self.copied(self.value(callee))
+        sources = [self.source(column, None) for column in columns]
+
+        def following(turn: Operand, ended: Label) -> Parts:
+            args = cast(list[Operand], [source(turn, ended) for source in sources])
+            if self.known(callee) is type and len(args) == 1:
+                return self.result("type", *args)
+            return self.result("call", function, *args)
 
         return following
 

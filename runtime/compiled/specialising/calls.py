@@ -24,8 +24,16 @@ from pywebppl.runtime.compiled.specialising.state import (
     Value,
 )
 from pywebppl.runtime.compiled.specialising.steps import ENDED
-from pywebppl.runtime.compiled.support import calling, making, operators, sequences, twister
+from pywebppl.runtime.compiled.support import (
+    calling,
+    dictionaries,
+    making,
+    operators,
+    sequences,
+    twister,
+)
 from pywebppl.runtime.compiled.support.layout import FIRST_SLOT, IS_ABSTRACT, Object
+from pywebppl.runtime.compiled.watch import is_ours
 from pywebppl.runtime.frames import UNBOUND
 
 # A callee is inlined while there is room, if it is tiny or is called often enough.
@@ -36,6 +44,7 @@ _OF_A_NUMBER: list[Any] = [
     float,
     int,
     abs,
+    math.fabs,
     math.floor,
     operator.neg,
     operator.invert,
@@ -207,8 +216,9 @@ class Calls(Items):
         if len(args) == 2 and function in (max, min):
             return self.extreme(function, *args)
         if len(args) == 2 and function is isinstance and type(args[1].known) is type:
-            kind = self.typed(args[0], seen, False)
-            return self.literal(issubclass(kind, args[1].known)) if kind else None
+            return self.is_instance(*args)
+        if len(args) == 2 and function is sum and self.kind_of(args[1]) is float:
+            return self.total(args[0], args[1]) if self.typed(args[0], seen) is list else None
         if len(args) != 1:
             return None
         if function in _OF_A_NUMBER:
@@ -217,16 +227,39 @@ class Calls(Items):
             return self.allocated(
                 self.support(making.new_identity, self.text(self.real(args[0]))), None
             )
+        if function in (all, any):
+            return self.quantified(function, args[0]) if self.typed(args[0], seen) is list else None
         if function is bool:
             return self.truth(args[0], seen)
         if function is len:
             return self.length(args[0]) if self.typed(args[0], seen) in SIZED else None
-        if function is tuple:
+        if function in (list, tuple):
             if (kind := self.typed(args[0], seen, False)) is list:
                 self.settle()  # the collector may run
-                return self.allocated(self.support(sequences.as_tuple, self.text(args[0])), tuple)
-            return args[0] if kind is tuple else None
+                make = sequences.as_list if function is list else sequences.as_tuple
+                return self.allocated(self.support(make, self.text(args[0])), function)
+            return args[0] if kind is function else None
         return self.is_callable(args[0]) if function is callable else None
+
+    def total(self, items: Value, start: Value) -> Value:
+        are_floats = self.support(sequences.are_floats, self.text(items))
+        self.expect(are_floats, self.profile.runs // 100 + 1)  # it does not show their classes
+        text = self.support(sequences.total, self.text(items), self.number(start, FLOAT))
+        return Value(FLOAT, text, float)
+
+    def quantified(self, function: Any, items: Value) -> Value:
+        position = self.support(sequences.position_of_truth, self.text(items), int(function is any))
+        self.expect(self.emit(f"icmp sge i64 {position}, 0"), self.profile.runs // 100 + 1)
+        order = "slt" if function is any else "eq"
+        return self.flag(self.emit(f"icmp {order} i64 {position}, {self.size_of(items)}"))
+
+    def is_instance(self, value: Value, base: Value) -> Value | None:
+        if kind := self.typed(value, self.profile.second, False):
+            return self.literal(issubclass(kind, base.known))
+        if not is_ours({"__name__": base.known.__module__}):  # as which no object poses
+            return None
+        own = self.load(self.text(self.real(value)), Object.type)
+        return self.flag(self.support(operators.descends, own, self.text(base)))
 
     def is_callable(self, value: Value) -> Value:
         if (kind := self.typed(value, self.profile.second, False)) and is_settled(kind):
@@ -235,8 +268,11 @@ class Calls(Items):
         return self.flag(self.is_there(text))
 
     def of_method(self, method: Any, target: Value, *args: Value) -> Value | None:
-        if self.kind_of(target) not in (list, float, str):
+        if self.kind_of(target) not in (list, dict, float, str):
             return None
+        if method is dict.copy and not args:
+            self.settle()  # the collector may run
+            return self.allocated(self.support(dictionaries.copy_of, self.text(target)), dict)
         if method is list.append and len(args) == 1:
             return self.on_append(target, args[0])
         if method is list.pop and not args:

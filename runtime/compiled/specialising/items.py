@@ -59,7 +59,8 @@ class Items(Objects):
             key.known is not UNKNOWN,
             [self.text(self.real(x)) for x in (key, table)],
         )
-        find = tables.find if is_constant else tables.find_anywhere
+        is_name = id(str) == (self.profile.third if name == "get" else self.profile.second)
+        find = tables.find if is_constant or is_name else tables.find_anywhere
         return self.support(find, given[1], given[0], self.own_step())
 
     def on_item(self, target: Value, key: Value) -> Value | None:
@@ -116,6 +117,13 @@ class Items(Objects):
             self.support(sequences.part, self.text(target), start, stop), kinds[0]
         )
 
+    def on_if_in(self, wanted: Value, among: Value) -> Value | None:
+        if self.typed(among, self.profile.second, False) is not dict:
+            return super().on_if_in(wanted, among)
+        given = self.text(among), self.text(self.real(wanted))
+        self.require(self.is_there(found := self.support(tables.locate, *given)))
+        return self.flag(self.is_bound(found))
+
     def on_set_item(self, target: Value, key: Value, value: Value) -> Value | None:
         if self.both_typed(target, key) != (list, int):
             return None
@@ -149,13 +157,27 @@ class Items(Objects):
         return source
 
     def on_iterate(self, source: Value) -> Value | None:
-        return source if self.typed(source, self.profile.first) in (list, tuple) else None
+        kind = self.typed(source, self.profile.first)
+        if kind is dict and self.is_negligible(self.profile.surprises):
+            self.guard(self.support(tables.is_own_iterator, self.text(source)))
+            return source
+        return source if kind in (list, tuple) else None
 
     def on_count_keys(self, source: Value) -> Value | None:
+        if self.kind_of(source) is dict:
+            return self.length(source)
         return self.literal(None) if self.kind_of(source) in (list, tuple) else None
 
-    def on_next(self, source: Value, turn: Value, _: Value) -> Value | None:
-        if self.both_typed(source, turn) not in ((list, int), (tuple, int)):
+    def next_key(self, table: Value, turn: Value, count: Value) -> Value:
+        given = self.text(table), self.number(turn, INT), self.number(count, INT)
+        self.require(self.is_there(key := self.support(tables.next_key, *given)))
+        return self.outcome(self.borrowed(key))
+
+    def on_next(self, source: Value, turn: Value, count: Value) -> Value | None:
+        kinds = self.both_typed(source, turn)
+        if kinds == (dict, int) and self.typed(count, self.profile.third) is int:
+            return self.next_key(source, turn, count)
+        if kinds not in ((list, int), (tuple, int)):
             return None
         if (size := self.length(source)).known is not UNKNOWN and turn.known is not UNKNOWN:
             is_there = self.decide(self.literal(turn.known < size.known))

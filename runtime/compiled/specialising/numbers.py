@@ -9,7 +9,7 @@ from pywebppl.runtime.compiled.linking import in_class
 from pywebppl.runtime.compiled.specialising.emitting import float_text
 from pywebppl.runtime.compiled.specialising.loops import Loops
 from pywebppl.runtime.compiled.specialising.state import FLOAT, INT, UNKNOWN, VIRTUAL, Value
-from pywebppl.runtime.compiled.support import cpython, memory, operators
+from pywebppl.runtime.compiled.support import cpython, dictionaries, memory, operators
 from pywebppl.runtime.frames import UNBOUND
 
 NUMBERS: Any = float, int, bool
@@ -45,6 +45,8 @@ class Numbers(Loops):
             return self.allocated(
                 self.support(operators.joined_texts, *map(self.text, (a, b))), str
             )
+        if kinds == (dict, dict) and self.instruction.detail == cpython.OR:
+            return self.called(lambda: self.support(dictionaries.merged, *map(self.text, (a, b))))
         if kinds == (tuple, tuple) and how == cpython.ADD and a.form == b.form == VIRTUAL:
             return self.new_tuple(self.state.fields[a] + self.state.fields[b])
         if kinds[0] not in NUMBERS or kinds[1] not in NUMBERS:
@@ -145,7 +147,7 @@ class Numbers(Loops):
         text = self.number(x, FLOAT)
         if function is operator.neg:
             return self.float_(f"fneg double {text}")
-        if function is abs:
+        if function in (abs, math.fabs):
             return self.in_c("llvm.fabs.f64", text)
         if function in DOMAINS:
             order, bound = DOMAINS[function]

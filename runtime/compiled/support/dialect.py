@@ -24,6 +24,7 @@ MODULES = (
     "operators",
     "meanings",
     "tables",
+    "dictionaries",
     "sequences",
     "errors",
     "calling",

@@ -16,6 +16,7 @@ from pywebppl.runtime.compiled.support.cpython import (
     MODULE,
     NONE,
     SMALL_INTEGERS,
+    STR,
     TRUE,
     TUPLE,
     UNBOUND,
@@ -35,8 +36,8 @@ from pywebppl.runtime.compiled.support.layout import (
 from pywebppl.runtime.compiled.support.meanings import current_meaning, meaning_of
 from pywebppl.runtime.compiled.support.memory import is_small, items_of, small_value, wide_value
 from pywebppl.runtime.compiled.support.operators import UNSURE, evident_truth, plainly_holds
-from pywebppl.runtime.compiled.support.sequences import is_sequence, position_in
-from pywebppl.runtime.compiled.support.tables import find, has_no_gaps, key_at
+from pywebppl.runtime.compiled.support.sequences import has_letter, is_sequence, position_in
+from pywebppl.runtime.compiled.support.tables import find, is_own_iterator, next_key
 
 
 @inlined
@@ -160,7 +161,7 @@ def guess_unpack(x: Objects, step: Step) -> Object:
 
 def guess_iterate(x: Objects, step: Step) -> Object:
     """A list, a tuple or a small dictionary without gaps serves as its own iterator."""
-    is_own = is_sequence(x[0]) or (x[0].type is DICT and x[0].size <= 256 and has_no_gaps(x[0]))
+    is_own = is_sequence(x[0]) or (x[0].type is DICT and is_own_iterator(x[0]))
     return guess_move(x, step) if is_own else NULL
 
 
@@ -173,8 +174,7 @@ def guess_count_keys(x: Objects, step: Step) -> Object:
 def guess_next(x: Objects, step: Step) -> Object:
     turn = small_value(x[1]) if is_small(x[1]) else wide_value(x[1])
     if not is_sequence(x[0]):
-        is_as_before = x[0].type is DICT and x[0].size == small_value(x[2]) and has_no_gaps(x[0])
-        return key_at(x[0], turn) if is_as_before else NULL
+        return next_key(x[0], turn, small_value(x[2])) if x[0].type is DICT else NULL
     item: Object = items_of(x[0])[turn] if turn < x[0].size else UNBOUND
     return item
 
@@ -212,6 +212,8 @@ def guess_if_in(x: Objects, step: Step) -> Object:
     if x[1].type is DICT:
         found = find(x[1], x[0], step)
         return TRUE if found and found is not UNBOUND else found
+    if x[1].type is STR:
+        return outcome_of(has_letter(x[1], x[0]))
     position = position_in(x[1], x[0]) if is_sequence(x[1]) else UNSURE
     return NULL if position == UNSURE else TRUE if position < x[1].size else UNBOUND
 

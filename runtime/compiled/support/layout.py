@@ -64,6 +64,7 @@ class Object:
     watchers: int = at(24, 8)  # of a dictionary, since 3.12
     keys: "Keys" = at(32)
     split_values: Objects = at(40)
+    getter: "Object" = at(16)  # of a property
     method_function: "Object" = at(16)
     method_self: "Object" = at(24)
     builtin_method: "Definition" = at(16)
@@ -118,7 +119,7 @@ INHERITED = 0b110_0100_0111_1100  # its words from globals to code, and docstrin
 IS_ASCII, IS_INTERNED = 0x60, 3  # in `text_flags`
 ASCII_TEXT, BYTES_TEXT = 48 if MINOR == 11 else 40, 32
 MANAGES_MORE = 0b11000  # in a class's `flags`: its instances have a dictionary or weak references
-IS_ABSTRACT, IS_DICT = 1 << 20, 1 << 29
+IS_CONTAINER, IS_ABSTRACT, IS_DICT = 1 << 14, 1 << 20, 1 << 29
 
 
 class Keys:
@@ -131,8 +132,6 @@ class Keys:
     keys_version: int = at(12, 32)
     free_entries: int = at(16)
     used_entries: int = at(24)
-    all_positions: int = at(32)  # of the smallest table
-    few_entries: Objects = at(40, 0)
     positions: Objects = at(32, 0)
 
 
@@ -147,6 +146,7 @@ class Definition:
 
 
 class Counter:
+    byte: int = at(0, 8)
     left: int = at(0, 32)
     whole: int = at(0)
 
@@ -162,10 +162,11 @@ class Pool:
 
 
 POOL_BYTES, LARGEST_POOL = 40, 1 << 19
-FLOATS, INTEGERS, IDENTITIES, CELLS, RECORDS, POSTPONED = range(6)
+FLOATS, INTEGERS, IDENTITIES, CELLS, POSTPONED = range(5)
 LONGEST_POOLED = 16
+SMALLEST_TABLE, LARGEST_TABLE = 3, 5  # `log_size`, of those that are pooled: up to 21 entries
 # A pool for each size of these. A list's is its room, in fours.
-LISTS, TUPLES, TEXTS, FUNCTIONS = range(6, 6 + 4 * (LONGEST_POOLED + 1), LONGEST_POOLED + 1)
+LISTS, TUPLES, TEXTS, TABLES, FUNCTIONS = range(5, 5 + 5 * (LONGEST_POOLED + 1), LONGEST_POOLED + 1)
 FUNCTION_POOLS, INSTANCE_POOLS = 256, 512
 INSTANCES = FUNCTIONS + FUNCTION_POOLS
 

@@ -96,11 +96,16 @@ def blank_tuple(count: int) -> Object:
 
 
 @inlined
+def copy_items(to: Objects, items: Objects, count: int) -> None:
+    for i in range(count):
+        to[i] = hold(items[i])
+
+
+@inlined
 def new_tuple(items: Objects, count: int) -> Object:
     made = blank_tuple(count)
     if made:
-        for i in range(count):
-            made.tuple_items[i] = hold(items[i])
+        copy_items(made.tuple_items, items, count)
     return made
 
 
@@ -119,8 +124,7 @@ def new_list(items: Objects, count: int) -> Object:
     """`items` must not be those of a list, which the collector could change meanwhile."""
     made = blank_list(count)
     if made:
-        for i in range(count):
-            made.list_items[i] = hold(items[i])
+        copy_items(made.list_items, items, count)
         made.size = count
     return made
 

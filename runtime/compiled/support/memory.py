@@ -34,15 +34,18 @@ from pywebppl.runtime.compiled.support.layout import (
     IS_ASCII,
     IS_INTERNED,
     LARGEST_POOL,
+    LARGEST_TABLE,
     LISTS,
     LONGEST_POOLED,
     MINOR,
     NULL,
     POOL_BYTES,
     POSTPONED,
-    RECORDS,
+    SMALLEST_TABLE,
+    TABLES,
     TEXTS,
     TUPLES,
+    Keys,
     Object,
     Objects,
     Pool,
@@ -52,7 +55,6 @@ from pywebppl.runtime.compiled.support.layout import (
 )
 
 DEEPEST_FREEING = 40  # the rest of a linked list is postponed
-RECORD_ROOM = 5  # fields
 DIGIT = 1 << 30
 
 
@@ -107,6 +109,11 @@ def pool_of(kind: Object) -> Pool:
 def pool_like(function: Object) -> Pool:
     """Most of the functions in it have the same code, and so need the least change."""
     return pool_at(FUNCTIONS + ((address(function.code) >> 4) & (FUNCTION_POOLS - 1)))
+
+
+@inlined
+def pool_of_tables(log_size: int, only_strings: int) -> Pool:
+    return pool_at(TABLES + 2 * log_size + only_strings)
 
 
 @inlined
@@ -222,7 +229,7 @@ def emptied(x: Object) -> Pool:
         replace(offset(x, ATTRIBUTES), NULL)
         return pool_like(x)
     if kind is DICT:
-        return emptied_record(x) if is_record(x) else NULL
+        return emptied_table(x) if is_small_table(x) else NULL
     if kind is CELL:
         replace(offset(x, FIRST_SLOT), NULL)
         return pool_at(CELLS)
@@ -233,25 +240,41 @@ def emptied(x: Object) -> Pool:
 
 
 @inlined
-def is_record(table: Object) -> bool:
-    """Whether a dictionary has the smallest table of strings, as most objects of a model do."""
-    return (
-        table.keys.log_size == 3
-        and table.keys.only_strings == 1
-        and not (MINOR > 11 and table.watchers)
-    )
+def is_small_table(table: Object) -> bool:
+    """Whether a dictionary has a table of its own, of a size that is pooled."""
+    size = table.keys.log_size
+    is_special = table.split_values or (MINOR > 11 and table.watchers)
+    return size >= SMALLEST_TABLE and size <= LARGEST_TABLE and not is_special
 
 
-def emptied_record(table: Object) -> Pool:
+@inlined
+def room_in(keys: Keys) -> int:
+    """The entries of an unused small table: two thirds of its size."""
+    return (86 << keys.log_size) >> 7
+
+
+@inlined
+def entries_of(keys: Keys) -> Objects:
+    entries: Objects = offset(keys.positions, 1 << keys.log_bytes)
+    return entries
+
+
+def emptied_table(table: Object) -> Pool:
     keys = table.keys
     used = keys.used_entries
+    entries = entries_of(keys)
     table.size = 0
     keys.used_entries = 0
-    keys.free_entries = RECORD_ROOM
+    keys.free_entries = room_in(keys)
     keys.keys_version = 0
-    keys.all_positions = -1
-    release_all(keys.few_entries, 2 * used)
-    return pool_at(RECORDS)
+    for i in range(1 << (keys.log_size - SMALLEST_TABLE)):
+        offset(keys.positions, 8 * i).whole = -1
+    if keys.only_strings:
+        release_all(entries, 2 * used)
+    else:
+        for i in range(used):
+            release_all(offset(entries, 24 * i + 8), 2)
+    return pool_of_tables(keys.log_size, keys.only_strings)
 
 
 @inlined

@@ -5,17 +5,25 @@ A test gives `UNBOUND` if it does not hold. `lowering` shows what each is used f
 
 from pywebppl.runtime.compiled.support.calling import call, call_with_rest, interpret, tick
 from pywebppl.runtime.compiled.support.cpython import (
+    ADD,
     DICT,
+    FUNCTION,
     GET_ATTRIBUTE,
+    IN_PLACE,
+    LIST,
     NEXT_KEY,
     NONE,
+    OBJECT,
+    PROPERTY,
     TRUE,
     UNBOUND,
     c,
 )
+from pywebppl.runtime.compiled.support.dictionaries import blank_dict, new_dict, new_record, put
 from pywebppl.runtime.compiled.support.errors import catch, forget_error, throw, undefined
 from pywebppl.runtime.compiled.support.guesses import slot_of
 from pywebppl.runtime.compiled.support.layout import (
+    ATTRIBUTES,
     FIRST_SLOT,
     NULL,
     Object,
@@ -31,7 +39,6 @@ from pywebppl.runtime.compiled.support.meanings import current_meaning
 from pywebppl.runtime.compiled.support.memory import hold, release, release_any, replace
 from pywebppl.runtime.compiled.support.operators import arithmetic
 from pywebppl.runtime.compiled.support.sequences import append, extend, sliced, unpack
-from pywebppl.runtime.compiled.support.tables import new_dict, new_record
 
 
 @inlined
@@ -78,7 +85,16 @@ def do_function(x: Objects, step: Step, thread: Thread) -> Object:
 
 
 def do_attribute(x: Objects, step: Step, thread: Thread) -> Object:
-    return c.PyObject_GetAttr(x[0], step.name.text)
+    """A property's getter is called like any function, so that it too is counted and compiled."""
+    found = current_meaning(step.name, x[0].type).in_class
+    if not (
+        found and found.type is PROPERTY and found.getter and x[0].type.on_get is OBJECT.on_get
+    ):
+        return c.PyObject_GetAttr(x[0], step.name.text)
+    getter = hold(found.getter)
+    result = call(getter, x, 1, thread)
+    release(getter)
+    return result
 
 
 def do_attribute_or(x: Objects, step: Step, thread: Thread) -> Object:
@@ -93,9 +109,23 @@ def do_set_attribute(x: Objects, step: Step, thread: Thread) -> Object:
     place = slot_of(x[0], step)
     if not place:
         step.surprises += 1
+        if x[0].type is FUNCTION and not current_meaning(step.name, FUNCTION).in_class:
+            return none_unless_failed(set_on_function(x[0], step.name.text, x[1]))
         return none_unless_failed(c.PyObject_SetAttr(x[0], step.name.text, x[1]))
     replace(place, hold(x[1]))
     return hold(NONE)
+
+
+def set_on_function(function: Object, name: Object, value: Object) -> int:
+    if not function.attributes:
+        made = blank_dict()
+        if not made:
+            return -1
+        replace(offset(function, ATTRIBUTES), made)
+    attributes = hold(function.attributes)
+    status = put(attributes, name, value)
+    release(attributes)
+    return status
 
 
 def do_item(x: Objects, step: Step, thread: Thread) -> Object:
@@ -103,6 +133,8 @@ def do_item(x: Objects, step: Step, thread: Thread) -> Object:
 
 
 def do_set_item(x: Objects, step: Step, thread: Thread) -> Object:
+    if x[0].type is DICT:
+        return none_unless_failed(put(x[0], x[1], x[2]))
     return none_unless_failed(c.PyObject_SetItem(x[0], x[1], x[2]))
 
 
@@ -111,6 +143,8 @@ def do_slice(x: Objects, step: Step, thread: Thread) -> Object:
 
 
 def do_arithmetic(x: Objects, step: Step, thread: Thread) -> Object:
+    if step.detail == ADD + IN_PLACE and x[0].type is LIST and x[1].type is LIST:
+        return NULL if extend(x[0], x[1]) < 0 else hold(x[0])
     return arithmetic(step.detail, x[0], x[1])
 
 

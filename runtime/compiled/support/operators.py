@@ -43,6 +43,7 @@ from pywebppl.runtime.compiled.support.layout import (
 )
 from pywebppl.runtime.compiled.support.making import (
     blank_list,
+    copy_items,
     copy_text,
     new_bool,
     new_float,
@@ -133,9 +134,20 @@ def joined(a: Object, b: Object) -> Object:
         release(made)
         return c.PyNumber_Add(a, b)
     if made:
-        for i in range(a.size + b.size):
-            made.list_items[i] = hold(a.list_items[i] if i < a.size else b.list_items[i - a.size])
+        copy_items(made.list_items, a.list_items, a.size)
+        copy_items(offset(made.list_items, 8 * a.size), b.list_items, b.size)
         made.size = a.size + b.size
+    return made
+
+
+def repeated(x: Object, count: int) -> Object:
+    """`[x] * count`. It takes `x`."""
+    made = blank_list(count if count > 0 else 0)
+    if made:
+        for i in range(count):
+            made.list_items[i] = hold(x)
+        made.size = count if count > 0 else 0
+    release(x)
     return made
 
 
@@ -163,6 +175,8 @@ def other_arithmetic(how: int, a: Object, b: Object) -> Object:
         return joined_texts(a, b)
     elif how == ADD and a.type is LIST and b.type is LIST:
         return joined(a, b)
+    elif how == MULTIPLY and a.type is LIST and a.size == 1 and is_small(b):
+        return repeated(hold(a.list_items[0]), small_value(b))
     elif (
         op <= MULTIPLY
         and (a.type is FLOAT or b.type is FLOAT)
@@ -194,7 +208,7 @@ def plainly_holds(how: int, a: Object, b: Object) -> int:
         return int(ordered(how, as_float(a), as_float(b)))
     outcome = UNSURE
     if how == EQUAL or how == UNEQUAL:
-        if a.type is STR or b.type is STR:
+        if a.type is STR or b.type is STR or (a.type is TUPLE and b.type is TUPLE):
             outcome = same(a, b)
         elif b is NONE and (a.type is FLOAT or a.type is INT):
             outcome = 0

@@ -16,14 +16,22 @@ from pywebppl.runtime.compiled.support.layout import (
     ASCII_TEXT,
     LISTS,
     LONGEST_POOLED,
+    MINOR,
     NULL,
     TUPLES,
     Object,
     inlined,
     integer_at,
+    offset,
     on_stack,
 )
-from pywebppl.runtime.compiled.support.making import blank_list, copy_text, new_tuple, spare_text
+from pywebppl.runtime.compiled.support.making import (
+    blank_list,
+    copy_items,
+    copy_text,
+    new_tuple,
+    spare_text,
+)
 from pywebppl.runtime.compiled.support.memory import (
     hold,
     is_empty,
@@ -35,7 +43,7 @@ from pywebppl.runtime.compiled.support.memory import (
     small_value,
     take,
 )
-from pywebppl.runtime.compiled.support.operators import UNSURE, is_ascii, same
+from pywebppl.runtime.compiled.support.operators import UNSURE, evident_truth, is_ascii, same
 
 
 @inlined
@@ -60,10 +68,10 @@ def part(target: Object, low: int, high: int) -> Object:
         copy_text(text, 0, target, start, stop - start)
         return text
     made = blank_list(stop - start if stop > start else 0)
-    while made and start < stop and start < target.size:
-        made.list_items[made.size] = hold(target.list_items[start])
-        made.size += 1
-        start += 1
+    stop = stop if stop < target.size else target.size  # the collector may have run
+    if made and start < stop:
+        copy_items(made.list_items, offset(target.list_items, 8 * start), stop - start)
+        made.size = stop - start
     return made
 
 
@@ -71,6 +79,16 @@ def character(text: Object, position: int) -> Object:
     if is_ascii(text):
         return hold(CHARACTERS.tuple_items[integer_at(text, ASCII_TEXT + position, 8)])
     return c.PyUnicode_Substring(text, position, position + 1)
+
+
+def has_letter(text: Object, letter: Object) -> int:
+    """`letter in text`, if that is one letter and both are ASCII; otherwise `UNSURE`."""
+    if not (letter.type is STR and letter.size == 1 and is_ascii(letter) and is_ascii(text)):
+        return UNSURE
+    for i in range(text.size):
+        if offset(text, i).letter == letter.letter:
+            return 1
+    return 0
 
 
 def sliced(target: Object, low: Object, high: Object, step: Object) -> Object:
@@ -144,6 +162,39 @@ def extend(items: Object, source: Object) -> int:
     result = c.PyObject_Vectorcall(LIST_EXTEND, both, 2, NULL)
     release_any(result)
     return 0 if result else -1
+
+
+@inlined
+def as_list(items: Object) -> Object:
+    return part(items, 0, items.size)
+
+
+def are_floats(items: Object) -> bool:
+    for i in range(items.size):
+        if items.list_items[i].type is not FLOAT:
+            return False
+    return True
+
+
+def position_of_truth(items: Object, wanted: int) -> int:
+    """As `position_in`, of the first item of a list that has that truth."""
+    for i in range(items.size):
+        truth = evident_truth(items.list_items[i])
+        if truth == wanted or truth == UNSURE:
+            return i if truth == wanted else UNSURE
+    return items.size
+
+
+def total(items: Object, start: float) -> float:
+    """`sum`, of a list of floats. Since Python 3.12 it makes up for rounding, as Neumaier did."""
+    lost = 0.0
+    for i in range(items.size):
+        x = items.list_items[i].number
+        rounded = start + x
+        is_larger = (start if start > 0.0 else -start) >= (x if x > 0.0 else -x)
+        lost += (start - rounded) + x if is_larger else (x - rounded) + start
+        start = rounded
+    return start + lost if MINOR > 11 and lost != 0.0 and lost - lost == 0.0 else start
 
 
 def as_tuple(items: Object) -> Object:

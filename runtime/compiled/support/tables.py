@@ -12,11 +12,9 @@ from pywebppl.runtime.compiled.support.cpython import (
     STR,
     TUPLE,
     UNBOUND,
-    c,
 )
 from pywebppl.runtime.compiled.support.layout import (
     NULL,
-    RECORDS,
     Keys,
     Object,
     Objects,
@@ -27,18 +25,7 @@ from pywebppl.runtime.compiled.support.layout import (
     offset,
     shift_down,
 )
-from pywebppl.runtime.compiled.support.memory import (
-    RECORD_ROOM,
-    hold,
-    is_empty,
-    is_small,
-    pool_at,
-    release,
-    replace,
-    small_value,
-    take,
-    wide_value,
-)
+from pywebppl.runtime.compiled.support.memory import entries_of, is_small, small_value, wide_value
 from pywebppl.runtime.compiled.support.operators import UNSURE, is_whole, same
 from pywebppl.runtime.native.subset import bits_of
 
@@ -101,9 +88,8 @@ def tuple_hash(key: Object) -> int:
 
 
 @inlined
-def entries_of(keys: Keys) -> Objects:
-    entries: Objects = offset(keys.positions, 1 << keys.log_bytes)
-    return entries
+def hash_of(key: Object) -> int:
+    return tuple_hash(key) if key.type is TUPLE else simple_hash(key)
 
 
 @inlined
@@ -130,15 +116,27 @@ def entry_at(keys: Keys, position: int) -> Objects:
 
 
 @inlined
-def key_at(table: Object, position: int) -> Object:
-    key: Object = entry_at(table.keys, position)[0] if position < table.size else UNBOUND
+def is_own_iterator(table: Object) -> bool:
+    return table.size <= 256 and has_no_gaps(table)
+
+
+@inlined
+def next_key(table: Object, turn: int, count: int) -> Object:
+    """`UNBOUND` after the last, and `NULL` unless it still has `count` keys and no gaps."""
+    if table.size != count or not has_no_gaps(table):
+        return NULL
+    key: Object = entry_at(table.keys, turn)[0] if turn < count else UNBOUND
     return key
 
 
 def locate(table: Object, key: Object) -> Any:
     """Where a key is, with its value after it. `UNBOUND` if it is absent, and `NULL` if code would
     have to run to know."""
-    code = tuple_hash(key) if key.type is TUPLE else simple_hash(key)
+    return locate_hashed(table, key, hash_of(key))
+
+
+@inlined
+def locate_hashed(table: Object, key: Object, code: int) -> Any:
     keys = table.keys
     if code == UNSURE or table.split_values or keys.log_size >= 32:
         return NULL
@@ -187,37 +185,3 @@ def seek(table: Object, key: Object, step: Step) -> Object:
     step.hint = address(entry) - address(table.keys)
     value: Object = entry[1]
     return value
-
-
-def new_dict(pairs: Objects, count: int) -> Object:
-    """From `count` words: a key, its value, and so on."""
-    made = c.PyDict_New()
-    i = 0
-    while made and i < count:
-        if c.PyDict_SetItem(made, pairs[i], pairs[i + 1]) < 0:
-            release(made)
-            return NULL
-        i += 2
-    return made
-
-
-def new_record(like: Object, values: Objects, count: int) -> Object:
-    """A dictionary with the same keys as another, all strings, whose values are its own lists."""
-    if count > RECORD_ROOM or is_empty(pool_at(RECORDS)):
-        made = c.PyDict_Copy(like)
-        if made:
-            for i in range(count):
-                replace(offset(entries_of(made.keys), 16 * i + 8), hold(values[i]))
-        return made
-    made = take(pool_at(RECORDS))
-    keys = made.keys
-    for i in range(count):
-        keys.few_entries[2 * i] = hold(like.keys.few_entries[2 * i])
-        keys.few_entries[2 * i + 1] = hold(values[i])
-    keys.all_positions = like.keys.all_positions
-    keys.free_entries = RECORD_ROOM - count
-    keys.used_entries = count
-    made.size = count
-    if not made.tracked:
-        c.PyObject_GC_Track(made)
-    return made
