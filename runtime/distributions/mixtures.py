@@ -44,7 +44,8 @@ from pywebppl.runtime.values.types import Value
 
 
 class Components(Domain):
-    description, quick_test = "an array of distributions, with at least one", "False"
+    __slots__ = ()
+    description, quick_test = "an array of distributions, with at least one", "domain.holds({0})"
     is_array = True
 
     def holds(self, value: Value) -> Number:

@@ -1,7 +1,6 @@
 """Distributions over tensors."""
 
 from collections.abc import Callable
-from functools import cached_property
 from math import inf, prod
 from operator import add, sub
 
@@ -81,7 +80,11 @@ class Vectors(Tensors):
 
 
 class Shapes(Domain):
-    description, quick_test = "an array of whole numbers, each at least 1", "False"
+    __slots__ = ()
+    description = "an array of whole numbers, each at least 1"
+    quick_test = (
+        f"type({{0}}) is list and all([{POSITIVE_COUNT.quick_test.format('n')} for n in {{0}}])"
+    )
 
     def holds(self, value: Value) -> Number:
         return type(value) is list and all([require(POSITIVE_COUNT.holds(n)) for n in value])
@@ -189,6 +192,7 @@ def _dirichlet_term(log_x: Number, alpha: Number) -> Number:
 class LogisticNormal(OverSimplex):
     """A vector of probabilities, one longer than `mu`: the softmax of Gaussian draws and a 0."""
 
+    __slots__ = ("mu", "sigma")
     parameters = (
         Parameter("mu", REAL_VECTOR, "means of the underlying Gaussians"),
         Parameter("sigma", POSITIVE_VECTOR, "their standard deviations"),
@@ -213,6 +217,7 @@ class LogisticNormal(OverSimplex):
 class DiagCovGaussian(OverTensors):
     """A tensor of independent Gaussian entries, each with its own mean and standard deviation."""
 
+    __slots__ = ("mu", "sigma")
     parameters = (
         Parameter("mu", REAL_TENSOR, "means"),
         Parameter("sigma", POSITIVE_TENSOR, "standard deviations, in the shape of `mu`"),
@@ -234,6 +239,7 @@ class DiagCovGaussian(OverTensors):
 class TensorGaussian(OverTensors):
     """A tensor of independent draws from one Gaussian."""
 
+    __slots__ = ("dims", "mu", "sigma")
     parameters = (
         Parameter("mu", REAL, "mean"),
         Parameter("sigma", POSITIVE, "standard deviation"),
@@ -257,6 +263,7 @@ class TensorGaussian(OverTensors):
 class TensorLaplace(OverTensors):
     """A tensor of independent draws from one Laplace distribution."""
 
+    __slots__ = ("dims", "location", "scale")
     parameters = (LOCATION, SCALE, DIMS)
     reparameterised = True
     location: Number
@@ -277,6 +284,7 @@ class TensorLaplace(OverTensors):
 class MultivariateGaussian(OverTensors):
     """A vector of Gaussian entries that may be correlated."""
 
+    __slots__ = ("_whitening", "cov", "factor", "mu")
     parameters = (
         Parameter("mu", REAL_VECTOR, "mean"),
         Parameter("cov", REAL_TENSOR, "covariance matrix: symmetric and positive definite"),
@@ -297,15 +305,13 @@ class MultivariateGaussian(OverTensors):
         if not require(every(lambda x: x <= 0.0, skew)):
             raise WebPPLError("MultivariateGaussian's `cov` must be symmetric, and this one is not")
         self.factor = algebra.cholesky(cov, "MultivariateGaussian's `cov`")
-
-    @cached_property
-    def _whitening(self) -> Tensor:
-        return algebra.inverse(self.factor)
+        self._whitening: Tensor | None = None
 
     def draw(self, noise: Noise) -> Value:
         return entrywise(add, self.mu, algebra.dot(self.factor, _normals(noise, self.shape)))
 
     def density_of(self, value: Tensor) -> Number:
+        self._whitening = self._whitening or algebra.inverse(self.factor)
         white = algebra.dot(self._whitening, entrywise(sub, value, self.mu))
         spreads = algebra.part(self.factor, 0, self.factor.size, self.mu.size + 1)
         terms = entrywise(
@@ -317,6 +323,7 @@ class MultivariateGaussian(OverTensors):
 class MultivariateBernoulli(OverTensors):
     """A vector of independent entries, each 1 with its probability in `ps` and otherwise 0."""
 
+    __slots__ = ("ps",)
     parameters = (
         Parameter("ps", Vectors("a vector of probabilities", PROBABILITY), "probabilities of 1"),
     )

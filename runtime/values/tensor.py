@@ -4,9 +4,8 @@ A small tensor is a list, so that a small program never waits for NumPy, and so 
 graph nodes. Work on large ones is done on arrays. Only a package can change a tensor.
 """
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 from functools import partial
-from itertools import repeat
 from math import prod
 
 from pywebppl.runtime.errors import WebPPLError
@@ -37,7 +36,8 @@ class Tensor(Host):
     is_mutable = True
 
     def __init__(self, dims: tuple[int, ...], entries: Number) -> None:
-        self.dims, self.size, self.is_listed = dims, prod(dims), type(entries) is list
+        self.dims, self.is_listed = dims, type(entries) is list
+        self.size = len(entries) if self.is_listed else prod(dims)
         self._entries: list[Number] | None = entries if self.is_listed else None
         self._array: Number = None if self.is_listed else entries
 
@@ -67,7 +67,7 @@ class Tensor(Host):
 
     @property
     def is_vector(self) -> bool:
-        return self.dims[1:] == (1,)
+        return len(self.dims) == 2 and self.dims[1] == 1
 
     @property
     def has_gradient(self) -> bool:
@@ -196,7 +196,7 @@ def entrywise(formula: Formula, *operands: Tensor | Number) -> Tensor:
         if type(x) is Tensor:
             if first is None:
                 first = x
-            elif x.dims != first.dims and not _line_up(first, x):
+            elif x.dims is not first.dims and x.dims != first.dims and not _line_up(first, x):
                 raise WebPPLError(
                     "tensors that are combined entry by entry must have the same shape, "
                     f"but these have dims {shape_text(first)} and {shape_text(x)}",
@@ -207,12 +207,23 @@ def entrywise(formula: Formula, *operands: Tensor | Number) -> Tensor:
     if (not listed or first.size > LARGE) and wants_arrays(first.size, *operands):
         arrays = [x.array if type(x) is Tensor else x for x in operands]
         return Tensor(first.dims, quietly(formula, *arrays))
+    return Tensor(first.dims, _applied(formula, operands, first.size))
+
+
+def _applied(formula: Formula, operands: tuple[Tensor | Number, ...], size: int) -> list[Number]:
+    a = _column(operands[0], size)
     if len(operands) == 1:
-        return Tensor(first.dims, [formula(x) for x in first.entries])
-    columns: list[Iterable[Number]] = [
-        x.entries if type(x) is Tensor else repeat(x) for x in operands
-    ]
-    return Tensor(first.dims, list(map(formula, *columns)))
+        return list(map(formula, a))
+    b = _column(operands[1], size)
+    if len(operands) == 2:
+        return list(map(formula, a, b))
+    if len(operands) == 3:
+        return list(map(formula, a, b, _column(operands[2], size)))
+    return list(map(formula, a, b, *[_column(x, size) for x in operands[2:]]))
+
+
+def _column(operand: Tensor | Number, size: int) -> list[Number]:
+    return operand.entries if type(operand) is Tensor else [operand] * size
 
 
 def total(tensor: Tensor) -> Number:

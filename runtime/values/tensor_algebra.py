@@ -5,10 +5,8 @@ a form on arrays with the rule that carries a gradient back through it.
 """
 
 from collections.abc import Sequence
-from functools import reduce
 from itertools import accumulate, chain
 from math import inf
-from operator import mul
 from typing import Any
 
 from pywebppl.runtime.errors import WebPPLError
@@ -124,6 +122,13 @@ def diagonal(column: Tensor) -> Tensor:
     return _result(numpy.diag(value_of(column.array)), (column, numpy.diag))
 
 
+def _inner(xs: list[Number], ys: list[Number]) -> Number:
+    total = 0.0
+    for x, y in zip(xs, ys):
+        total = total + x * y
+    return total
+
+
 def dot(a: Tensor, b: Tensor) -> Tensor:
     """The matrix product."""
     (height, inner), (b_height, width) = _shape(a, "T.dot"), _shape(b, "T.dot")
@@ -135,8 +140,8 @@ def dot(a: Tensor, b: Tensor) -> Tensor:
         )
     count_work(height * inner * width)
     if not wants_arrays(height * inner * width, a, b):
-        columns = [b.entries[j::width] for j in range(width)]
-        products = [sum(map(mul, row, column), 0.0) for row in rows_of(a) for column in columns]
+        columns = [b.entries] if width == 1 else [b.entries[j::width] for j in range(width)]
+        products = [_inner(row, column) for row in rows_of(a) for column in columns]
         return Tensor((height, width), products)
     x, y = _shaped(a), _shaped(b)
     return _result(quietly(x.dot, y), (a, lambda g: g.dot(y.T)), (b, lambda g: x.T.dot(g)))
@@ -211,8 +216,8 @@ def _listed_cholesky(matrix: Tensor) -> Tensor | None:
     for i, row in enumerate(rows_of(matrix)):
         new: list[Number] = []
         for j, earlier in enumerate(factor):
-            new.append(div(row[j] - sum(map(mul, new, earlier), 0.0), earlier[j]))
-        left = row[i] - sum(map(mul, new, new), 0.0)
+            new.append(div(row[j] - _inner(new, earlier), earlier[j]))
+        left = row[i] - _inner(new, new)
         if not require(left > 0.0):
             return None
         factor.append([*new, sqrt(left)] + [0.0] * (len(row) - i - 1))
@@ -242,9 +247,10 @@ def largest(tensor: Tensor) -> Number:
     """The largest entry, without its gradient."""
     if not tensor.is_listed:
         return float(value_of(tensor.array).max(initial=-inf))
-    if set(map(type, tensor.entries)) == {float}:
-        return max(tensor.entries)
-    return detach(reduce(maximum, tensor.entries, -inf))
+    top = -inf
+    for x in tensor.entries:
+        top = maximum(top, x)
+    return top if type(top) is float else detach(top)
 
 
 def softmax(tensor: Tensor) -> Tensor:

@@ -12,7 +12,7 @@ from pywebppl.runtime.values.tensor import (
 )
 from pywebppl.runtime.values.types import Value
 
-MAX_SIZE = 2**31
+MAX_SIZE = 2.0**31
 
 
 def expect_tensor(value: Value, user: str) -> Tensor:
@@ -38,10 +38,10 @@ def expect_numbers(value: Value, user: str) -> list[Number]:
     return [x if type(x) is float else expect_number(x, user) for x in expect_array(value, user)]
 
 
-def expect_whole(value: Value, user: str, highest: int = MAX_SIZE) -> int:
+def expect_whole(value: Value, user: str, highest: float = MAX_SIZE) -> int:
     x = plain(value)
     if type(x) is not float or not x.is_integer() or not 0.0 <= x <= highest:
-        raise WebPPLError(f"{user} needs a whole number from 0 to {highest}, not {describe(x)}")
+        raise WebPPLError(f"{user} needs a whole number from 0 to {highest:.0f}, not {describe(x)}")
     return int(x)
 
 

@@ -1,7 +1,5 @@
 """The functions that act on each entry of a tensor, by their names in `T`."""
 
-import operator
-
 from pywebppl.runtime.numeric import primitives as p
 from pywebppl.runtime.numeric.primitives import Formula, Number
 
@@ -43,9 +41,9 @@ UNARY: dict[str, tuple[Formula, str]] = {
     ),
 }
 BINARY: dict[str, tuple[Formula, str]] = {
-    "add": (operator.add, "The sum of two"),
-    "sub": (operator.sub, "The first minus the second"),
-    "mul": (operator.mul, "The product of two"),
+    "add": (lambda x, y: x + y, "The sum of two"),
+    "sub": (lambda x, y: x - y, "The first minus the second"),
+    "mul": (lambda x, y: x * y, "The product of two"),
     "div": (p.div, "The first over the second"),
     "mod": (p.mod, "The remainder of the first over the second"),
     "pow": (p.power, "The first to the power of the second"),
