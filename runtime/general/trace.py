@@ -16,6 +16,7 @@ from pywebppl.runtime.values.types import Host, Value
 
 MAX_REMEMBERED_STEPS = 200_000
 QUICK_TRIES = 500  # for a first trace, before the search changes to direct style or is staged
+FEW_CHOICES = 32  # which are quicker to search than to index
 MET_ONCE: dict[Hashable, State | None] = {}
 _FALSE, _TRUE = key(False), key(True)
 
@@ -38,6 +39,11 @@ class Trace:
         choices = self.choices
         if position < len(choices) and choices[position][0].address is address:
             return choices[position]
+        if len(choices) <= FEW_CHOICES:
+            for choice in choices:
+                if choice[0].address is address:
+                    return choice
+            return None
         if self._by_address is None:
             self._by_address = {choice[0].address: choice for choice in choices}
         return self._by_address.get(address)

@@ -86,7 +86,7 @@ def sum_(xs: Value = None, *_: Value) -> Value:
 @native("util.logsumexp", numeric=True, returns="number")
 def log_sum_exp(xs: Value = None, *_: Value) -> Value:
     """The logarithm of the sum of the exponentials of the elements, without underflow."""
-    total = float("-inf")
+    total = primitives.IMPOSSIBLE
     for x in numbers_of(xs, "util.logsumexp"):
         total = primitives.log_add(total, x)
     return total

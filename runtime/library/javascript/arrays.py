@@ -33,6 +33,7 @@ from pywebppl.runtime.values.types import Host, Value, code_points
 
 Array = list[Value]
 _WHOLE = slice(None)
+ANY_DEPTH = 10**9  # for `flattened`
 
 define("Array.prototype", Prototype([]))
 

@@ -136,7 +136,7 @@ def flatten(xs: Value = None, *_: Value) -> Array:
 @native("_.flattenDeep", fresh=True)
 def flatten_deep(xs: Value = None, *_: Value) -> Array:
     """The array with inner arrays replaced by their elements, at every depth."""
-    return flattened(array_of(xs), 2**53)
+    return flattened(array_of(xs), arrays.ANY_DEPTH)
 
 
 @native("_.zip", fresh=True, parametric=True)

@@ -5,7 +5,7 @@ from functools import cmp_to_key, partial
 
 from pywebppl.runtime.calls import Plan, planned
 from pywebppl.runtime.library.javascript import arrays, strings
-from pywebppl.runtime.library.javascript.arrays import flattened, position_of
+from pywebppl.runtime.library.javascript.arrays import ANY_DEPTH, flattened, position_of
 from pywebppl.runtime.library.javascript.chance import untracked
 from pywebppl.runtime.library.lists import kept
 from pywebppl.runtime.library.lodash.iteratees import (
@@ -43,7 +43,10 @@ _declare_over("_.filter _.where", "The values of which `f` holds.", kept)
 _declare_over("_.reject", "The values of which `f` fails.", lambda xs, ts: kept(xs, ts, False))
 _declare_over("_.flatMap", "`_.map`, then `_.flatten`.", lambda _, new: flattened(new, 1), False)
 _declare_over(
-    "_.flatMapDeep", "`_.map`, then `_.flattenDeep`.", lambda _, new: flattened(new, 2**53), False
+    "_.flatMapDeep",
+    "`_.map`, then `_.flattenDeep`.",
+    lambda _, new: flattened(new, ANY_DEPTH),
+    False,
 )
 
 
@@ -64,12 +67,16 @@ def _grouped(items: Array, keys: Array) -> dict[str, Array]:
     return groups
 
 
+def _counted(_: Array, keys: Array) -> dict[str, float]:
+    counts: dict[str, float] = {}
+    for key in keys:
+        name = to_string(key)
+        counts[name] = counts.get(name, 0.0) + 1.0
+    return counts
+
+
 _declare_by("_.groupBy", "An object with the values for each result of `f`.", _grouped)
-_declare_by(
-    "_.countBy",
-    "An object with the number of values for each result of `f`.",
-    lambda items, keys: {key: float(len(group)) for key, group in _grouped(items, keys).items()},
-)
+_declare_by("_.countBy", "An object with the number of values for each result of `f`.", _counted)
 _declare_by(
     "_.keyBy _.indexBy",
     "An object with the last value for each result of `f`.",
@@ -168,9 +175,9 @@ def _ordered(collection: Value, criteria: Array, directions: Array) -> Array:
     functions = [
         partial(at_path, path=f) if type(f) is list else iteratee(f) for f in criteria or [None]
     ]
-    rows = [[_sort_key(function(item)) for function in functions] for item in items]
+    every_key = [_sort_key(function(item)) for item in items for function in functions]
     for i in reversed(range(len(functions))):
-        keys = [row[i] for row in rows]
+        keys = every_key[i :: len(functions)]
         if not sorts_as_in_python(keys):
             keys = list(map(cmp_to_key(_compare), keys))
         order.sort(key=keys.__getitem__, reverse=directions[i : i + 1] == ["desc"])

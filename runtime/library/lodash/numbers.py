@@ -128,6 +128,9 @@ _declare_summary(
 )
 
 
+_POWERS = [float(10**n) for n in range(23)]  # those of ten that a float holds exactly
+
+
 def _shifted(x: float, places: int) -> float:
     """Moves the point in the decimal text, so that 1.005 becomes exactly 100.5."""
     digits, _, power = repr(x).partition("e")
@@ -137,7 +140,11 @@ def _shifted(x: float, places: int) -> float:
 def _declare_rounding(name: str, how: str, formula: Formula) -> None:
     @deferrable
     def to_places(value: Value, places: int) -> float:
-        return _shifted(formula(_shifted(to_float(value), places)), -places)
+        x = to_float(value)
+        if 0 < places < len(_POWERS) and -1e11 < (y := x * _POWERS[places]) < 1e11:
+            is_clear = 0.001 < 2.0 * y % 1.0 < 0.999  # of every whole number and half
+            return float(formula(y if is_clear else _shifted(x, places))) / _POWERS[places]
+        return _shifted(formula(_shifted(x, places)), -places)
 
     def rounded(value: Value = None, precision: Value = None, *_: Value) -> Value:
         places = min(to_integer(precision), 292)
