@@ -64,6 +64,7 @@ class Backlog:
         listing.is_from_store = bool(code)
         listing.tried.add(hash(code))
         self.jobs.append(Job(listing, made, code))
+        watch.wake()
 
     def will_inline(self, listing: Listing) -> bool:
         return any(listing in job.made.outlines for job in self.jobs[:])

@@ -67,7 +67,7 @@ class Watched(NamedTuple):
 watched: dict[int, Watched] = {}
 held_back: list[int] = []  # the threads that are `interpreting_models`
 engine: "Engine | None" = None
-_has_watcher, _starting = _thread.allocate_lock(), _thread.allocate_lock()
+_has_watcher, _starting, _asleep = [_thread.allocate_lock() for _ in range(3)]
 in_llvm = _thread.RLock()  # one thread at a time, and the process must not end or fork meanwhile
 is_worth_finishing = False  # the engine's start, since later processes will find its work stored
 _busy_looks, _watching_since, _awaited_until = 0, 0.0, 0.0
@@ -140,6 +140,12 @@ def expect(steps: float) -> None:
         _busy_looks = max(_busy_looks, LOOKS_BEFORE_COMPILING - 1)
 
 
+def wake() -> None:
+    """There is work for the watcher."""
+    with suppress(RuntimeError):  # it has been told already
+        _asleep.release()
+
+
 def age() -> float:
     """In seconds, of the watcher, which lasts for as long as programs follow each other closely."""
     return time.perf_counter() - _watching_since
@@ -174,7 +180,7 @@ def _watch_until_idle() -> None:
     while idle < LOOKS_BEFORE_ENDING or watched:
         if not (idle < 3 and engine and engine.compile_one()):
             looks = min([x.linkage.looks for x in watched.copy().values()], default=0)
-            time.sleep(SECONDS_BETWEEN_LOOKS * (5 if looks > LOOKS_TO_SETTLE else 1))
+            _asleep.acquire(timeout=SECONDS_BETWEEN_LOOKS * (5 if looks > LOOKS_TO_SETTLE else 1))
         idle = 0 if watched else idle + 1
         _look()
         if engine and not watched:

@@ -77,14 +77,15 @@ class Enumeration(Stepper):
     is_plain: it is depth first and follows every execution, so no result depends on its order.
     is_lenient: it is being recorded, and gives a `RecordedMarginal` that needs few guards.
     done: the share of the tree that is behind it, were the tree balanced.
+    has_reported: its progress.
     entries: each result so far, with its log weight.
     copies: a snapshot of each, if the program may mutate them.
     paths, sources: take the place of `entries`, if numbers are recorded. See `RecordedMarginal`.
     """
 
     __slots__ = (
-        "copies", "done", "entries", "executions", "is_lenient", "is_plain", "limit", "paths",
-        "put", "queue", "sources", "take",
+        "copies", "done", "entries", "executions", "has_reported", "is_lenient", "is_plain",
+        "limit", "paths", "put", "queue", "sources", "take",
     )  # fmt: skip
     is_exhaustive = True
     weighs_ahead = True
@@ -97,7 +98,7 @@ class Enumeration(Stepper):
         if not self.is_plain:
             make, self.put, self.take = _QUEUES[strategy or "likelyFirst"]
             self.queue = make()
-        self.done, self.executions = 0.0, 0
+        self.done, self.executions, self.has_reported = 0.0, 0, False
         self.is_lenient = self.is_plain and run.recording is not None
         self.entries: Entries = {}
         self.copies: dict[Hashable, Value] | None = None
@@ -164,6 +165,7 @@ class Enumeration(Stepper):
                 self.check_growth(share, depth)
                 run.review()
                 run.progress("enumerate", min(self.done, 0.999), 1.0)
+                self.has_reported = True
         if left:
             queue.append((0.0, state, outcomes, left, share, depth))
         return False
@@ -209,14 +211,14 @@ class Enumeration(Stepper):
         return self.normalised(entries, copies)
 
     def normalised(self, entries: Entries, copies: dict[Hashable, Value] | None) -> Marginal:
-        if self.run.depth == 1:
+        if self.has_reported:
             self.run.progress("enumerate", 1.0, 1.0)
         if not entries:
             raise Extinct(
                 "all paths explored by Enumerate have probability zero",
                 "No execution satisfies every condition and observe of this model.",
             )
-        total, rows = None, list(entries.values())
+        total, rows = None, [entries[value_key] for value_key in entries]
         for entry in rows:
             total = entry[1] if total is None else log_add(total, entry[1])
         for entry in rows:
