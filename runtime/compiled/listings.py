@@ -117,8 +117,6 @@ class Listing:
         words = [size, size + most, code.co_argcount, self.rest, self.is_model, id(lowered.names)]
         words += [0] * (_FIRST - len(words))
         steps = [self.address + 8 * start for start in self.starts[:-1]] + [0]
-        self.addresses = array("q", map(id, self.constants))
-        constants = self.addresses.buffer_info()[0]
         for op, target, operands, detail, site, following, otherwise, handler in self.instructions:
             words += (
                 support.get(function_for("do", op), 0),
@@ -127,7 +125,7 @@ class Listing:
             words += target, len(operands), steps[following], steps[otherwise], steps[handler]
             words += cpython.name(detail).address if type(detail) is str else detail, id(site)
             words += [0] * (_OPERANDS - _RUNS)
-            words += [8 * x + 1 if x >= 0 else constants + 8 * ~x for x in operands]
+            words += [8 * x + 1 if x >= 0 else id(self.constants[~x]) for x in operands]
         memoryview(self.words)[:] = array("q", words)
 
     def __getitem__(self, field: Any) -> int:

@@ -207,8 +207,8 @@ ROUTING_BYTES, ROUTING_BUCKETS = 40, 1 << 14
 
 
 class Step:
-    """An instruction, with its profile. An operand is the address of a constant's address,
-    or else 8 * its register + 1.
+    """An instruction, with its profile. An operand is a constant's address, or else
+    8 * its register + 1.
 
     perform, guess: its function in `operations`, and the one in `guesses` that is tried first.
     runs, turns, failures, surprises: how often it ran, went to `otherwise`, raised, and was not

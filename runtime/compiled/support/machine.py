@@ -84,8 +84,9 @@ def gather(step: Step, registers: Objects, x: Objects) -> None:
     """Copies its operands. Which are constants would be hard for the processor to predict."""
     for i in range(step.count):
         operand = address(step.operands[i])
-        x[i] = offset(NULL, (address(registers) & -(operand & 1)) + (operand & -2))[0]
-        if i < RESULT:
+        own = address(offset(step.operands, 8 * i))
+        x[i] = offset(NULL, own + ((address(registers) + operand - 1 - own) & -(operand & 1)))[0]
+        if i < RESULT and (operand & 1 or not step.seen[i]):  # a constant keeps its kind
             note(step, i, x[i])
 
 
