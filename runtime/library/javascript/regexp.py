@@ -120,7 +120,7 @@ _MATCHES = Recent(_matches, 4000)  # a model tends to search the same few words 
 
 
 class RegExp(Host):
-    """A regular expression. Only `exec` under the flag `g` goes on from `lastIndex`.
+    """A regular expression. Only `exec` under the flag `g`, and `matchAll`, go on from `lastIndex`.
 
     scan: the text of the last such `exec`, and all the matches in it.
     """
@@ -150,9 +150,13 @@ class RegExp(Host):
         found = self.scan[1]
         at = bisect_left(found, start, key=lambda match: match.start)
         if at and found[at - 1].end > start:  # that match hides any that overlap it
-            skipped = len(_readable(code_units(text)[:start], self.flags))
-            return RegExp(f"(?<=[^]{{{skipped}}})(?:{self.source})", self.flags).first(text)
+            return self.skipping(text, start).first(text)
         return found[at] if at < len(found) else None
+
+    def skipping(self, text: str, start: int) -> "RegExp":
+        """One whose matches in that text start no earlier."""
+        skipped = len(_readable(code_units(text)[:start], self.flags))
+        return RegExp(f"(?<=[^]{{{skipped}}})(?:{self.source})", self.flags)
 
     def move_to(self, position: int) -> None:
         current().effect("moving a regular expression's lastIndex")

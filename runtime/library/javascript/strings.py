@@ -225,7 +225,11 @@ def match_(text: str, pattern: Value = None, *_: Value) -> Value:
 @method(str, "matchAll", fresh=True)
 def match_all(text: str, pattern: Value = None, *_: Value) -> Value:
     """An array of every match with its groups."""
-    return [as_array(match, text) for match in regexp(pattern).matches(text)]
+    start = pattern.last_index if isinstance(pattern, RegExp) else 0
+    if start > len(code_units(text)):
+        return []
+    expression = pattern.skipping(text, start) if start > 0 else regexp(pattern)
+    return [as_array(match, text) for match in expression.matches(text)]
 
 
 @method(str, "search", returns="number")

@@ -59,3 +59,18 @@ def test_chains_that_use_an_expression_can_be_sent_elsewhere(capsys):
     with ThreadPoolExecutor(1) as executor:
         assert pywebppl.run(program, seed=1, executor=executor) == pytest.approx(0.5, abs=0.1)
     assert "take turns" not in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "expression, calls, text, in_node",
+    [
+        ("/a/g", 1, "aaba", [1, 3]),
+        ("/aa/g", 1, "aaaaa", [2]),
+        ("/a*/g", 1, "aaba", [2, 3, 4]),
+        ("/./gu", 1, "😀a😀", [2, 3]),
+        ("/a/g", 3, "aaba", []),
+    ],
+)
+def test_match_all_starts_where_exec_has_stopped(expression, calls, text, in_node):
+    program = f"var r = {expression}; repeat({calls}, () => r.exec('{text}'));"
+    assert evaluate(f"{program} map(m => m.index, '{text}'.matchAll(r))") == in_node
