@@ -245,8 +245,9 @@ def interpreting_models() -> Iterator[None]:
 
 
 def _after_fork() -> None:
-    global _has_watcher, in_llvm
-    _has_watcher, in_llvm = _thread.allocate_lock(), _thread.RLock()
+    global _has_watcher, _asleep, in_llvm
+    _has_watcher, _asleep = _thread.allocate_lock(), _thread.allocate_lock()
+    in_llvm = _thread.RLock()
     for thread in set(watched) - {_thread.get_ident()}:
         del watched[thread]
         if engine:

@@ -70,6 +70,15 @@ class Loops(Calls):
             self.call_method(result, "add", [node.elt])
 
     def source(self, node: ast.expr, target: ast.expr | None) -> Source:
+        return self.built_in(node, target) or self.iterated(self.value(node))
+
+    def sources(self, nodes: list[ast.expr]) -> list[Source]:
+        """Of the arguments of a call, all of which are evaluated before it iterates over any."""
+        given = [self.built_in(node, None) or self.copied(self.value(node)) for node in nodes]
+        return [x if callable(x) else self.iterated(x) for x in given]
+
+    def built_in(self, node: ast.expr, target: ast.expr | None) -> Source | None:
+        """For a call of `map`, `range`, `enumerate` or `zip`, whose result need not be made."""
         if self.is_map(node):
             return self.mapped(node.args[0], node.args[1:])
         if isinstance(node, ast.Call) and not node.keywords:
@@ -83,9 +92,12 @@ class Loops(Calls):
                 inner = self.source(args[0], None)
                 return lambda turn, ended: [self.copied(turn), inner(turn, ended)]
             if function is zip and len(args) == width and not is_spread:
-                sources = [self.source(arg, None) for arg in args]
+                sources = self.sources(args)
                 return lambda turn, ended: [source(turn, ended) for source in sources]
-        iterator = self.result("iterate", self.value(node))
+        return None
+
+    def iterated(self, items: Operand) -> Source:
+        iterator = self.result("iterate", items)
         keys = self.result("count_keys", iterator)
 
         def following(turn: Operand, ended: Label) -> Parts:
@@ -97,7 +109,7 @@ class Loops(Calls):
 
     def mapped(self, callee: ast.expr, columns: list[ast.expr]) -> Source:
         function = self.copied(self.value(callee))
-        sources = [self.source(column, None) for column in columns]
+        sources = self.sources(columns)
 
         def following(turn: Operand, ended: Label) -> Parts:
             args = cast(list[Operand], [source(turn, ended) for source in sources])

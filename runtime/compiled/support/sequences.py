@@ -45,6 +45,8 @@ from pywebppl.runtime.compiled.support.memory import (
 )
 from pywebppl.runtime.compiled.support.operators import UNSURE, evident_truth, is_ascii, same
 
+LONGEST_DOUBLED = 128  # items
+
 
 @inlined
 def is_sequence(x: Object) -> bool:
@@ -62,6 +64,8 @@ def part(target: Object, low: int, high: int) -> Object:
     start = clipped(low, target.size)
     stop = clipped(high, target.size)
     if target.type is STR:
+        if stop - start == 1 and is_ascii(target):
+            return character(target, start)
         text = spare_text(stop - start) if is_ascii(target) else NULL
         if not text:
             return c.PyUnicode_Substring(target, start, stop)
@@ -75,6 +79,7 @@ def part(target: Object, low: int, high: int) -> Object:
     return made
 
 
+@inlined
 def character(text: Object, position: int) -> Object:
     if is_ascii(text):
         return hold(CHARACTERS.tuple_items[integer_at(text, ASCII_TEXT + position, 8)])
@@ -122,7 +127,14 @@ def position_in(sequence: Object, wanted: Object) -> int:
 
 
 def append_to_full(items: Object, x: Object) -> int:
-    """A short list changes its memory for that of a spare one with more room."""
+    """A short list changes its memory for that of a spare one with more room. A longer one doubles,
+    where CPython would add an eighth."""
+    if items.size >= LONGEST_POOLED and items.size < LONGEST_DOUBLED and items.allocated > 0:
+        doubled = c.PyMem_Realloc(items.list_items, 16 * items.size)
+        if doubled:
+            items.list_items = doubled
+            items.allocated = 2 * items.size
+        return c.PyList_Append(items, x)
     larger = pool_at(LISTS + (items.size >> 1))
     if (items.size != 4 and items.size != 8) or is_empty(larger):
         return c.PyList_Append(items, x)

@@ -147,6 +147,7 @@ ODD_LISTS = [lambda make=make: [0.0, make(), nan, make()] for make in VALUES]
         "list(a), a[:1] * 3, a[:1] * -1, a[:1] * 20",
         "list(map(type, a)), [*map(note, a), 1], list(map(lambda x, y: [x, y], a, a[1:]))",
         "[x for x in map(note, map(repr, a)) if note(x)], tuple(a) == tuple(a[::-1])",
+        "list(map(max, a, note(a))), [x for x, _ in zip(a, note(a))]",
         "[isinstance(x, Own) for x in [*a, Own()]]",
     ],
 )
