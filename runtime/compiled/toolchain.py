@@ -61,16 +61,14 @@ class Toolchain:
         return module
 
     def _support(self) -> tuple[bytes, bytes, list[str]]:
+        """They are compiled only once, and take a third of any run, so they get every pass."""
         from pywebppl.runtime.compiled.support.dialect import module_texts
 
         machine = self._new_machine(2)
         every, to_copy = [self._parsed(text, machine) for text in module_texts()]
         for module in every, to_copy:
             binding.run_passes(module, machine, _PASSES)
-        tuning = llvm.PipelineTuningOptions(speed_level=2)
-        tuning.loop_unrolling = tuning.loop_interleaving = tuning.loop_vectorization = False
-        builder = llvm.create_pass_builder(machine, tuning)
-        binding.run_once(builder.getModulePassManager(), every, builder)
+        binding.run_standard_passes(every, machine, vectorises=False)
         for function in to_copy.functions:
             if not function.is_declaration:
                 function.linkage = "available_externally"

@@ -60,10 +60,18 @@ def run_passes(module: Any, machine: Any, names: list[str]) -> None:
         passes = llvm.create_new_module_pass_manager()
         for name in names:
             getattr(passes, f"add_{name}_pass")()
-        run_once(passes, module, llvm.create_pass_builder(machine, llvm.PipelineTuningOptions()))
+        _run_once(passes, module, llvm.create_pass_builder(machine, llvm.PipelineTuningOptions()))
 
 
-def run_once(passes: Any, module: Any, builder: Any) -> None:
+def run_standard_passes(module: Any, machine: Any, vectorises: bool) -> None:
+    tuning = llvm.PipelineTuningOptions(speed_level=2)
+    tuning.loop_unrolling = tuning.loop_interleaving = False
+    tuning.loop_vectorization = vectorises
+    builder = llvm.create_pass_builder(machine, tuning)
+    _run_once(builder.getModulePassManager(), module, builder)
+
+
+def _run_once(passes: Any, module: Any, builder: Any) -> None:
     """llvmlite 0.45 to 0.50 never free a pipeline by themselves, and each takes 100 kB."""
     passes.run(module, builder)
     if base := getattr(llvm.newpassmanagers, "NewPassManager", None):

@@ -56,10 +56,7 @@ class _Engine:
 
     def _optimise(self, module: Any, vectors: bool) -> None:
         if vectors:
-            tuning = llvm.PipelineTuningOptions(speed_level=2)
-            tuning.loop_unrolling = tuning.loop_interleaving = False
-            builder = llvm.create_pass_builder(self.target, tuning)
-            binding.run_once(builder.getModulePassManager(), module, builder)
+            binding.run_standard_passes(module, self.target, vectorises=True)
         else:
             binding.run_passes(module, self.target, ["sroa"])
 
