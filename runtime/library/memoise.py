@@ -27,7 +27,8 @@ def mem(f: Value = None, *_: Value) -> Value:
     def memoised(*args: Value) -> Value:
         if run.recording and (value := _if_pure(run, f, args)) is not ABSENT:
             return value
-        entry = _entry(serial, args)
+        is_own_key = len(args) == 1 and type(x := args[0]) in OWN_KEYS and x == x
+        entry = (serial, x) if is_own_key else (serial, *keys_of(args))
         value = run.read(serial).memo.get(entry, ABSENT)
         if value is ABSENT:
             _check_depth(run, depth)
@@ -38,7 +39,8 @@ def mem(f: Value = None, *_: Value) -> Value:
     def in_cps(k: Continuation, a: Address, *args: Value) -> Step:
         if run.recording and (value := _if_pure(run, f, args)) is not ABSENT:
             return k(value)
-        entry = _entry(serial, args)
+        is_own_key = len(args) == 1 and type(x := args[0]) in OWN_KEYS and x == x
+        entry = (serial, x) if is_own_key else (serial, *keys_of(args))
         value = run.world.memo.get(entry, ABSENT)
         if run.oldest_read > serial or run.barrier:
             run.read(serial)
@@ -49,12 +51,6 @@ def mem(f: Value = None, *_: Value) -> Value:
 
     memoised.__dict__ = {"cps": in_cps, "memoises": (f, serial), "serial": serial}
     return memoised
-
-
-def _entry(serial: int, args: tuple[Value, ...]) -> Hashable:
-    """The name of a call in `World.memo`."""
-    is_own_key = len(args) == 1 and type(x := args[0]) in OWN_KEYS and x == x
-    return (serial, x) if is_own_key else (serial, *keys_of(args))
 
 
 def _storing(run: Run, entry: Hashable, k: Continuation) -> Continuation:
