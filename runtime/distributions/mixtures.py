@@ -98,7 +98,7 @@ class Mixture(Distribution):
     def density(self, value: Value) -> Number:
         scores = [
             log(weight / self.total) + dist.density(value)
-            for weight, dist in zip(self.weights, self.dists, strict=True)
+            for weight, dist in zip(self.weights, self.dists)
             if _may_give(dist, value)
         ]
         return reduce(log_add, scores) if scores else -inf

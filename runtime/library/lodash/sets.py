@@ -55,10 +55,11 @@ def _uniq(arrays: Array, mark: Mark) -> Array:
 
 
 def _intersection(arrays: Array, mark: Mark) -> Array:
-    first, *others = [_distinct(xs if type(xs) is list else [], mark) for xs in arrays]
-    for other in others:
-        first = {key: first[key] for key in first if key in other}
-    return list(first.values())
+    sets = [_distinct(xs if type(xs) is list else [], mark) for xs in arrays]
+    first, marks = sets[0], list(sets[0])
+    for other in sets[1:]:
+        marks = [key for key in marks if key in other]
+    return [first[key] for key in marks]
 
 
 def _difference(arrays: Array, mark: Mark) -> Array:
