@@ -61,7 +61,7 @@ class Toolchain:
         return module
 
     def _support(self) -> tuple[bytes, bytes, list[str]]:
-        """They are compiled only once, and take a third of any run, so they get every pass."""
+        """They are compiled only once, and much of a long run is theirs, so they get every pass."""
         from pywebppl.runtime.compiled.support.dialect import module_texts
 
         machine = self._new_machine(2)
