@@ -77,7 +77,7 @@ class Enumeration(Stepper):
     is_plain: it is depth first and follows every execution, so no result depends on its order.
     is_lenient: it is being recorded, and gives a `RecordedMarginal` that needs few guards.
     done: the share of the tree that is behind it, were the tree balanced.
-    has_reported: its progress.
+    has_reported: a progress bar may be open, and is to be closed at the end.
     entries: each result so far, with its log weight.
     copies: a snapshot of each, if the program may mutate them.
     paths, sources: take the place of `entries`, if numbers are recorded. See `RecordedMarginal`.

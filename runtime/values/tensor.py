@@ -37,7 +37,7 @@ class Tensor(Host):
 
     def __init__(self, dims: tuple[int, ...], entries: Number) -> None:
         self.dims, self.is_listed = dims, type(entries) is list
-        self.size = len(entries) if self.is_listed else prod(dims)
+        self.size = dims[0] * dims[1] if len(dims) == 2 else prod(dims)  # which is slower
         self._entries: list[Number] | None = entries if self.is_listed else None
         self._array: Number = None if self.is_listed else entries
 
@@ -196,7 +196,7 @@ def entrywise(formula: Formula, *operands: Tensor | Number) -> Tensor:
         if type(x) is Tensor:
             if first is None:
                 first = x
-            elif x.dims is not first.dims and x.dims != first.dims and not _line_up(first, x):
+            elif x.dims != first.dims and not _line_up(first, x):
                 raise WebPPLError(
                     "tensors that are combined entry by entry must have the same shape, "
                     f"but these have dims {shape_text(first)} and {shape_text(x)}",

@@ -84,6 +84,11 @@ def test_gradients_use_a_packages_own_derivative(lab):
     assert run("T.toScalars(w())") == pytest.approx([1.0, 5.0])
 
 
+def test_a_tensor_is_as_long_as_its_dims_say(lab):
+    run = lab("exports.grown = function (t) { t.data[2] = 7; return t };")
+    assert run("T.neg(lab.grown(Vector([1, 2]))).length") == 2
+
+
 def test_a_pure_helper_leaves_a_model_staged(lab):
     run = lab(TOOLS, explain=True)
     model = "function() { var n = sum(repeat(14, flip)) - 7; n > 0 ? lab.countDown(n) : 0 }"

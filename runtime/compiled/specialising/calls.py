@@ -243,13 +243,13 @@ class Calls(Items):
 
     def total(self, items: Value, start: Value) -> Value:
         are_floats = self.support(sequences.are_floats, self.text(items))
-        self.expect(are_floats, self.profile.runs // 100 + 1)  # it does not show their classes
+        self.presume(are_floats)
         text = self.support(sequences.total, self.text(items), self.number(start, FLOAT))
         return Value(FLOAT, text, float)
 
     def quantified(self, function: Any, items: Value) -> Value:
         position = self.support(sequences.position_of_truth, self.text(items), int(function is any))
-        self.expect(self.emit(f"icmp sge i64 {position}, 0"), self.profile.runs // 100 + 1)
+        self.presume(self.emit(f"icmp sge i64 {position}, 0"))
         order = "slt" if function is any else "eq"
         return self.flag(self.emit(f"icmp {order} i64 {position}, {self.size_of(items)}"))
 
@@ -282,8 +282,7 @@ class Calls(Items):
             position = self.support(
                 sequences.position_in, self.text(target), self.text(self.real(args[0]))
             )
-            is_found = self.emit(f"icmp ult i64 {position}, {self.size_of(target)}")
-            self.expect(is_found, self.profile.runs // 100 + 1)  # it does not show all failures
+            self.presume(self.emit(f"icmp ult i64 {position}, {self.size_of(target)}"))
             return Value(INT, position, int)
         if method is float.is_integer and not args:
             return self.flag(self.support(operators.is_integer, self.number(target, "double")))

@@ -126,6 +126,10 @@ class Steps(Joins):
         """What a rule needs of its operands, beyond their classes."""
         self.expect(flag, max(self.profile.failures, self.profile.surprises))
 
+    def presume(self, flag: str) -> None:
+        """What no profile shows, such as the classes of a list's items. It may often be untrue."""
+        self.expect(flag, self.profile.runs // 100 + 1)
+
     def expect(self, flag: str, exceptions: int) -> None:
         """If there have been many exceptions, support functions take those."""
         if self.is_negligible(exceptions):
