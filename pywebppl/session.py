@@ -78,7 +78,10 @@ class Session:
         self.sources: list[Source] = []
         self.namespace: dict[str, Any] = {name: getattr(emitted, name) for name in emitted.__all__}
         self.linkage = watch.Linkage(self.namespace.copy(), self.compiler.trees)
-        self.linkage.is_recording = self.run.is_recording
+        self.linkage.is_recording, self.linkage.settled = (
+            self.run.is_recording,
+            self.compiler.settled,
+        )
         # C code that imports looks in the nearest frame, which may be the model's. No model's
         # name starts with an underscore.
         self.namespace.update({"__builtins__": {"__import__": __import__}, PROGRAM: self.compiler})

@@ -285,7 +285,7 @@ def behaviour(f, makers):
     return result, repr(args), [event for event, _ in groupby(EVENTS)]
 
 
-_SHARED = None, True, False, ..., (), 0, 1, 2, -1, "x", Slots, Nosy, LookupError, note
+_SHARED = ..., (), 0, 1, 2, -1, "x", Slots, Nosy, LookupError, note
 
 
 def _census():

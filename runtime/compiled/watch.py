@@ -41,6 +41,7 @@ class Linkage:
     """What the engine must know of a program's namespace, and what it keeps there.
 
     fixed: the globals that keep their values, such as the library's functions.
+    settled: the names of those that do so once they have one, such as most of a model's own.
     trees: code with its syntax tree. definitions: the same, for each function in the first `read`.
     is_recording: whether the program is being recorded just now.
     looks: how often the watcher has found it running.
@@ -49,6 +50,7 @@ class Linkage:
     """
 
     def __init__(self, fixed: dict[str, Any], trees: list[tuple[CodeType, Any]]) -> None:
+        self.settled: set[str] = set()
         self.is_recording: Callable[[], bool] = bool
         self.fixed, self.trees, self.read, self.looks = fixed, trees, 0, 0
         self.lines_compiled = 0

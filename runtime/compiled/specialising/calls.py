@@ -210,7 +210,7 @@ class Calls(Items):
         if type(function) not in (type, BuiltinFunctionType):
             return None
         if type(getattr(function, "__self__", None)) is ContextVar and function.__name__ == "get":
-            text = self.support(calling.context_value, self.text(callee))
+            text = self.support(calling.context_value, self.text(callee), "%thread")
             self.require(self.is_there(text))
             return self.borrowed(text)
         if len(args) == 2 and function in (max, min):
@@ -277,6 +277,7 @@ class Calls(Items):
             return self.on_append(target, args[0])
         if method is list.pop and not args:
             self.require(self.emit(f"icmp ne i64 {self.size_of(target)}, 0"))
+            self.state.note_change()
             return self.owned(self.support(sequences.pop, self.text(target)))
         if method is list.index and len(args) == 1:
             position = self.support(

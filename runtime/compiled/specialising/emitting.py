@@ -130,7 +130,9 @@ class Emitting:
         return self.emit(f"load ptr, ptr {self.place_of(value)}")
 
     def size_of(self, value: Value) -> str:
-        return self.load(self.text(value), Object.size, INT)
+        if (size := self.state.read.get(value)) is None:
+            size = self.state.read[value] = self.load(self.text(value), Object.size, INT)
+        return str(size)
 
     def is_same(self, a: str, b: str) -> str:
         return self.emit(f"icmp eq ptr {a}, {b}")

@@ -10,7 +10,7 @@ from pywebppl.runtime.compiled.specialising.state import (
     Value,
 )
 from pywebppl.runtime.compiled.specialising.steps import ENDED
-from pywebppl.runtime.compiled.support import sequences, tables
+from pywebppl.runtime.compiled.support import dictionaries, making, sequences, tables
 from pywebppl.runtime.compiled.support.layout import Object
 from pywebppl.runtime.frames import UNBOUND
 
@@ -131,11 +131,30 @@ class Items(Objects):
         self.settle()  # after which nothing can move the items
         return self.set_place(self.item_place(target, self.within(target, key)), value)
 
+    def on_list(self, *items: Value) -> Value:
+        given = [*map(self.real, items)]
+        self.settle()  # the collector may run
+        made = self.allocated(self.support(making.unfilled_list, len(given)), list)
+        self.fill_in(self.load(made.text, Object.list_items), 8, given)
+        return made
+
+    def on_record(self, like: Value, *values: Value) -> Value:
+        given = [*map(self.real, values)]
+        self.settle()
+        made = self.allocated(self.support(dictionaries.unfilled_record, self.text(like)), dict)
+        self.fill_in(self.support(dictionaries.first_value, made.text), 16, given)
+        return made
+
+    def fill_in(self, place: str, step: int, values: list[Value]) -> None:
+        self.forget_dead(self.call.listing.lowered.live[self.instruction.following])
+        for i, value in enumerate(values):
+            self.store(place, step * i, self.given_away(value))
+
     def on_append(self, items: Value, value: Value) -> Value:
         given = self.text(self.real(value))
         status = self.support(sequences.append, self.text(items), given)
         self.unless(self.emit(f"icmp sge i64 {status}, 0"), "no_memory")
-        self.state.exit = ""
+        self.state.note_change()
         return self.literal(None)
 
     def on_unpack(self, source: Value) -> Value | None:

@@ -9,7 +9,6 @@ from pywebppl.runtime.compiled.specialising.state import (
     State,
     Value,
 )
-from pywebppl.runtime.compiled.support import memory
 
 Sides = tuple[Value | None, ...]
 """What one register or field holds, in each of some states."""
@@ -70,7 +69,7 @@ class Joins(Exits):
         spare = self.state.owned.copy()
         for value in values:
             if spare.pop(value, UNKNOWN) is UNKNOWN:
-                self.support(memory.hold, self.text(value))
+                self.hold(value)
         for value in spare:
             self.release(value)
 
@@ -81,7 +80,7 @@ class Joins(Exits):
             pass
         places, unbound = self.places(states), self.constant("unbound")
         result = self.open_block(states[0].copy())
-        result.weight, result.made = sum([state.weight for state in states]), {}
+        result.weight, result.made, result.read = sum([state.weight for state in states]), {}, {}
         phis = {
             sides: Value(
                 self.form_for(states, sides), f"%{self.fresh()}", self.common_kind(states, sides)

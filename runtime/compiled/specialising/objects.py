@@ -20,6 +20,7 @@ from pywebppl.runtime.compiled.support import guesses, making, memory
 from pywebppl.runtime.compiled.support.layout import FIRST_SLOT, Definition, Object, word
 from pywebppl.runtime.compiled.watch import LINKAGE, is_ours
 from pywebppl.runtime.frames import UNBOUND
+from pywebppl.runtime.run import Run
 
 DEFAULTS_FIELD, CLOSURE_FIELD = 0, 2  # of a virtual function
 
@@ -161,7 +162,8 @@ class Objects(Numbers):
 
     def on_settled_contents(self, cell: Value, _: Value) -> Value | None:
         if cell.known is not UNKNOWN and not self.profile.failures:
-            return self.constant("attribute", cell, "cell_contents")
+            if not isinstance(cell.known.cell_contents, Run):  # whose class may change
+                return self.constant("attribute", cell, "cell_contents")
         return self.field(cell, FIRST_SLOT)
 
     def on_set_contents(self, cell: Value, value: Value) -> Value:

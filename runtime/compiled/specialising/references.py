@@ -22,7 +22,8 @@ from pywebppl.runtime.compiled.support import making, memory
 from pywebppl.runtime.compiled.support.layout import DEFAULTS, FIRST_SLOT, Field, Object
 
 TUPLE_ITEMS = cast(Field, Object.tuple_items).offset
-_SCALARS: Any = float, int, bool, str, type(None)
+_IMMORTAL: Any = bool, type(None)
+_SCALARS: Any = float, int, str, *_IMMORTAL
 
 
 class References(Emitting):
@@ -74,20 +75,25 @@ class References(Emitting):
     def settle(self) -> None:
         """Before anything that may free an object."""
         state = self.state
-        state.exit = ""
+        state.note_change()
         if state.fragile or state.owned:
             needed = state.reachable(*self.using)
             for value in state.fragile:
                 if value in needed:
-                    self.support(memory.hold, value.text)
+                    self.hold(value)
                     state.owned[value] = None
             state.fragile = {}
             for value in [value for value in state.owned if value not in needed]:
                 self.release(value)
 
+    def hold(self, value: Value) -> None:
+        if self.kind_of(value) not in _IMMORTAL:
+            self.support(memory.hold, self.text(value))
+
     def release(self, value: Value) -> None:
         del self.state.owned[value]
-        self.support(memory.release, value.text)
+        if self.kind_of(value) not in _IMMORTAL:
+            self.support(memory.release, value.text)
 
     def given_away(self, value: Value) -> str:
         """A reference to an object: this code's own, if no register has it any more."""
@@ -96,8 +102,8 @@ class References(Emitting):
         if value in state.owned and value not in state.reachable():
             del state.owned[value]
             return value.text
-        self.support(memory.hold, text := self.text(value))
-        return text
+        self.hold(value)
+        return self.text(value)
 
     def real(self, value: Value) -> Value:
         """The value as an object, from now on."""

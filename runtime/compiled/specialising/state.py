@@ -54,14 +54,15 @@ class State:
     fragile: those that only something changeable keeps alive. The caller keeps all the others.
     kinds: the classes that tests have shown.
     fields: those of each virtual object. made: the objects that some have since become.
+    read: what has been read from objects, until any may have changed.
     exit: where a failed guard can go, since nothing has been changed after that point.
     site: the place in the model that the thread has been told of.
     weight: how often it is reached, for one call of the function.
     """
 
     __slots__ = (
-        "exit", "fields", "fragile", "frames", "kinds", "label", "lines", "made", "owned", "site",
-        "weight",
+        "exit", "fields", "fragile", "frames", "kinds", "label", "lines", "made", "owned", "read",
+        "site", "weight",
     )  # fmt: skip
 
     def __init__(self) -> None:
@@ -73,6 +74,7 @@ class State:
         self.kinds: dict[Value, type] = {}
         self.fields: dict[Value, Fields] = {}
         self.made: dict[Value, Value] = {}
+        self.read: dict[object, Any] = {}
         self.site: Value | None = None
 
     def copy(self) -> "State":
@@ -81,12 +83,12 @@ class State:
         other.exit, other.weight, other.site = self.exit, self.weight, self.site
         other.frames = [registers[:] for registers in self.frames]
         other.owned, other.fragile = self.owned.copy(), self.fragile.copy()
-        other.kinds, other.fields, other.made = (
-            self.kinds.copy(),
-            self.fields.copy(),
-            self.made.copy(),
-        )
+        other.kinds, other.fields = self.kinds.copy(), self.fields.copy()
+        other.made, other.read = self.made.copy(), self.read.copy()
         return other
+
+    def note_change(self) -> None:
+        self.exit, self.read = "", {}
 
     def reachable(self, *more: Value) -> dict[Value | None, None]:
         """What the registers hold, also through virtual objects."""

@@ -15,11 +15,12 @@ from pywebppl.runtime.compiled.outlines import widened
 from pywebppl.runtime.compiled.specialising.joins import Joins
 from pywebppl.runtime.compiled.specialising.state import BOOL, OBJECT, UNKNOWN, Value
 from pywebppl.runtime.compiled.support import calling, errors, guesses, machine, operations
+from pywebppl.runtime.compiled.support.layout import Thread
 from pywebppl.runtime.errors import Signal
 
 ENDED = Value(OBJECT, "")
 """What a rule gives if the state has gone its way already."""
-_RESULTS: dict[str, type] = {"list": list, "dict": dict, "record": dict}
+_READS = "attribute", "contents", "get", "global", "item", "settled_contents"
 
 
 class Steps(Joins):
@@ -80,7 +81,12 @@ class Steps(Joins):
             return self.give_up()
         self.using = operands = tuple(map(self.operand, each.operands))
         rule = getattr(self, f"on_{each.op}", None)
-        self.go_on((rule and rule(*operands)) or self.guessed() or self.performed())
+        reading, read = (each.op, each.detail, *operands), self.state.read
+        if (result := read.get(reading)) is None:
+            result = (rule and rule(*operands)) or self.guessed() or self.performed()
+            if each.op in _READS and result in self.state.fragile and operands[0].form == OBJECT:
+                read[reading] = result
+        self.go_on(result)
 
     def go_on(self, result: Value) -> None:
         each = self.instruction
@@ -172,8 +178,8 @@ class Steps(Joins):
         result = self.called(
             lambda: self.support(perform, self.array(given), self.own_step(), "%thread")
         )
-        if result is not ENDED:
-            result.kind = _RESULTS.get(op)
+        if result is not ENDED and op == "dict":
+            result.kind = dict
         return result if result is ENDED else self.outcome(result)
 
     def called(self, call: Callable[[], str]) -> Value:
@@ -198,18 +204,29 @@ class Steps(Joins):
             return result
         self.state = self.fork(flag, 1.0 - failures / runs)
         del self.state.owned[result]
-        thrown = self.using[0].known if self.instruction.op == "throw" else None
-        self.raised(thrown if type(thrown) is type else None)
+        self.raised(None)
         self.state = state
         if failures < runs:
             return result
         self.give_up()
         return ENDED
 
+    def thread_state(self) -> str:
+        return self.load("%thread", Thread.state)
+
+    def on_throw(self, error: Value) -> Value | None:
+        if type(error.known) is not type or not issubclass(error.known, Signal):
+            return None
+        self.settle()
+        self.support(errors.signal, self.text(error), self.thread_state())
+        self.exit(True)
+        self.raised(error.known)
+        return ENDED
+
     def is_raised(self, wanted: Value, thrown: type | None) -> str:
         if thrown and type(wanted.known) is type:
             return str(issubclass(thrown, wanted.known)).lower()
-        return self.support(errors.is_raised, self.text(wanted))
+        return self.support(errors.is_raised, self.text(wanted), self.thread_state())
 
     def raised(self, thrown: type | None) -> None:
         """Follows an exception that is caught and forgotten, or else is a signal. Any other needs
@@ -222,7 +239,7 @@ class Steps(Joins):
                 matches = self.is_raised(self.operand(each.operands[0]), thrown)
                 other, then = self.fork(matches, 0.9), instructions[each.following]
                 if then.op == "forget":
-                    self.support(errors.forget_error)
+                    self.support(errors.forget_error, self.thread_state())
                     self.state.exit = ""
                     self.go_to(then.following)
                 else:

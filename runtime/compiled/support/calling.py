@@ -276,10 +276,19 @@ def end_call(thread: Thread) -> None:
 
 
 @inlined
-def context_value(get: Object) -> Object:
+def context_value(get: Object, thread: Thread) -> Object:
     """`variable.get()`, borrowed from the context; `NULL` if it has no value."""
+    variable = get.method_self
+    state = thread.state
+    is_same = variable.latest_thread == state.thread_number
+    if is_same and variable.latest_version == state.context_version and variable.latest_value:
+        return variable.latest_value
+    return value_in_context(variable)
+
+
+def value_in_context(variable: Object) -> Object:
     found = on_stack(1)
-    c.PyContextVar_Get(get.method_self, NULL, found)
+    c.PyContextVar_Get(variable, NULL, found)
     release_any(found[0])
     value: Object = found[0]
     return value

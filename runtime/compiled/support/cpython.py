@@ -128,9 +128,16 @@ def unpack_around(source: Any, before: int, after: int) -> tuple[object, ...]:
     return *items[:before], items[before:end], *items[end:]
 
 
-NONE: Object = known(None)
-TRUE: Object = known(True)
-FALSE: Object = known(False)
+def _immortal(value: object) -> Any:
+    """References to it need no counting, as since Python 3.12."""
+    if not layout.HAS_IMMORTALS:
+        layout.word(id(value), Object.refs).value = 1 << 60
+    return known(value)
+
+
+NONE: Object = _immortal(None)
+TRUE: Object = _immortal(True)
+FALSE: Object = _immortal(False)
 UNBOUND: Object = known(frames.UNBOUND)
 NO_ARGUMENTS: Object = known(())
 CHARACTERS: Object = known(tuple(map(chr, range(128))))

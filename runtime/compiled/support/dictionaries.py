@@ -73,20 +73,27 @@ def shaped_like(table: Object) -> Object:
     return made
 
 
-def new_record(like: Object, values: Objects, count: int) -> Object:
-    """A dictionary with the same keys as another, all strings, whose values are its own lists."""
+def unfilled_record(like: Object) -> Object:
+    """A dictionary with the same keys as another, all strings, whose values are its own lists.
+    The new one's must be set before anything else is made."""
     made = shaped_like(like)
     if not made:
         made = c.PyDict_Copy(like)
-        for i in range(count if made else 0):
-            replace(offset(entries_of(made.keys), 16 * i + 8), hold(values[i]))
+        for i in range(like.size if made else 0):
+            release(first_value(made)[2 * i])
         return made
     entries = entries_of(made.keys)
     names = entries_of(like.keys)
-    for i in range(count):
+    for i in range(like.size):
         entries[2 * i] = hold(names[2 * i])
-        entries[2 * i + 1] = hold(values[i])
     return made
+
+
+@inlined
+def first_value(record: Object) -> Objects:
+    """The others are at every second word from there."""
+    place: Objects = offset(entries_of(record.keys), 8)
+    return place
 
 
 def copy_of(table: Object) -> Object:

@@ -2,6 +2,7 @@
 
 from pywebppl.runtime.compiled.support.cpython import (
     FALSE,
+    NO_ARGUMENTS,
     PROCESS,
     SIGNAL,
     TRUE,
@@ -10,12 +11,15 @@ from pywebppl.runtime.compiled.support.cpython import (
     c,
 )
 from pywebppl.runtime.compiled.support.layout import (
+    FIRST_SLOT,
+    MINOR,
     NULL,
     ROOM,
     Header,
     Object,
     Objects,
     Step,
+    inlined,
     offset,
     on_stack,
 )
@@ -35,13 +39,46 @@ def throw(error: Object) -> None:
         c.PyErr_Restore(hold(error.type), hold(error), c.PyException_GetTraceback(error))
 
 
-def is_raised(kind: Object) -> bool:
-    raised = c.PyErr_Occurred()
+@inlined
+def signal(kind: Object, state: Object) -> None:
+    """`throw`, for a class of `Signal`. Half of a model's executions may end with one."""
+    spare = PROCESS.spare_signal
+    if MINOR == 11:
+        state.raised = hold(kind)
+    elif spare and spare.type is kind:
+        state.raised = spare
+        PROCESS.spare_signal = NULL
+    else:
+        throw(kind)
+
+
+@inlined
+def is_raised(kind: Object, state: Object) -> bool:
+    raised = state.raised if MINOR == 11 else state.raised.type
     return raised is kind or raised.base is kind or descends(raised, kind)
 
 
-def forget_error() -> None:
-    c.PyErr_Clear()
+@inlined
+def forget_error(state: Object) -> None:
+    raised = state.raised
+    if MINOR == 11 and not (offset(state, 8).raised or offset(state, 16).raised):
+        state.raised = NULL
+        release(raised)
+    elif MINOR > 11 and is_bare_signal(raised):
+        spare = PROCESS.spare_signal
+        state.raised = NULL
+        PROCESS.spare_signal = raised
+        release_any(spare)
+    else:
+        c.PyErr_Clear()
+
+
+@inlined
+def is_bare_signal(error: Object) -> bool:
+    """Whether it is just as a new one would be: with no attributes, arguments or traceback."""
+    parts = offset(error, FIRST_SLOT)
+    has_more = parts[0] or parts[1] is not NO_ARGUMENTS or parts[2] or parts[3] or parts[4]
+    return error.refs == 1 and error.type.base is SIGNAL and not (has_more or parts[5])
 
 
 def catch() -> Object:
@@ -78,7 +115,7 @@ def undefined(name: Object, is_local: bool) -> Object:
 
 def note_passage(listing: Header, registers: Objects, failed: Step) -> None:
     """Adds a call to the traceback of the exception that is being raised."""
-    if not failed or is_raised(SIGNAL):
+    if not failed or is_raised(SIGNAL, c.PyThreadState_Get()):
         return
     parts = on_stack(4)
     parts[0] = catch()

@@ -20,6 +20,7 @@ from pywebppl.runtime.compiled.support.cpython import (
     TRUE,
     TUPLE,
     UNBOUND,
+    c,
 )
 from pywebppl.runtime.compiled.support.errors import is_raised
 from pywebppl.runtime.compiled.support.layout import (
@@ -219,4 +220,4 @@ def guess_if_in(x: Objects, step: Step) -> Object:
 
 
 def guess_if_raised(x: Objects, step: Step) -> Object:
-    return TRUE if is_raised(x[0]) else UNBOUND
+    return TRUE if is_raised(x[0], c.PyThreadState_Get()) else UNBOUND

@@ -77,6 +77,14 @@ class Object:
     c_frame: "Object" = at(56)  # of a thread's state, before 3.13
     c_frame_data: "Object" = at(8 if MINOR == 11 else 0)
     current_frame: "Object" = at(72)
+    raised: "Object" = at(96 if MINOR < 13 else 112)  # in 3.11 its class, and then the other two
+    context_version: int = at(232 if MINOR == 11 else 216)
+    thread_number: int = at(240 if MINOR == 11 else 224)
+
+    # A context variable: its latest value, and the thread and the context that that is for.
+    latest_value: "Object" = at(32)
+    latest_thread: int = at(40)
+    latest_version: int = at(48)
 
     # A function.
     globals: "Object" = at(16)
@@ -162,7 +170,7 @@ class Pool:
 
 
 POOL_BYTES, LARGEST_POOL = 40, 1 << 19
-FLOATS, INTEGERS, IDENTITIES, CELLS, POSTPONED = range(5)
+FLOATS, INTEGERS, IDENTITIES, CELLS, DYING = range(5)
 LONGEST_POOLED = 16
 SMALLEST_TABLE, LARGEST_TABLE = 3, 5  # `log_size`, of those that are pooled: up to 21 entries
 # A pool for each size of these. A list's is its room, in fours.
@@ -303,10 +311,11 @@ class Thread:
 
 
 class Process:
-    """What all threads share. Each `Object` is one of the engine's Python functions."""
+    """What all threads share. But for an exception to use again, each `Object` is one of the
+    engine's Python functions."""
 
     threads: Thread = at(0)
-    freeing: int = at(8)  # how many containers are being freed, one inside another
+    spare_signal: Object = at(8)
     meet_thread: Object = at(16)
     meet_function: Object = at(24)
     note_passage: Object = at(32)

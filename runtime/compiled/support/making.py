@@ -73,7 +73,7 @@ def new_float(number: float) -> Object:
 
 @inlined
 def new_bool(flag: bool) -> Object:
-    return hold(TRUE if flag else FALSE)
+    return TRUE if flag else FALSE
 
 
 @inlined
@@ -109,23 +109,25 @@ def new_tuple(items: Objects, count: int) -> Object:
     return made
 
 
-def blank_list(room: int) -> Object:
-    """An empty list with room for that many items."""
-    fours = (room + 3) >> 2 if room else 1
-    if room <= LONGEST_POOLED and not is_empty(pool_at(LISTS + fours)):
-        return take(pool_at(LISTS + fours))
-    made = c.PyList_New(4 * fours if room <= LONGEST_POOLED else room)
+@inlined
+def unfilled_list(size: int) -> Object:
+    """Its items must be set before anything else is made."""
+    fours = (size + 3) >> 2 if size else 1
+    if size <= LONGEST_POOLED and not is_empty(pool_at(LISTS + fours)):
+        made = take(pool_at(LISTS + fours))
+    else:
+        made = c.PyList_New(4 * fours if size <= LONGEST_POOLED else size)
     if made:
-        made.size = 0
+        made.size = size
     return made
 
 
-def new_list(items: Objects, count: int) -> Object:
-    """`items` must not be those of a list, which the collector could change meanwhile."""
-    made = blank_list(count)
+@inlined
+def blank_list(room: int) -> Object:
+    """An empty list with room for that many items."""
+    made = unfilled_list(room)
     if made:
-        copy_items(made.list_items, items, count)
-        made.size = count
+        made.size = 0
     return made
 
 

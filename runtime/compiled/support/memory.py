@@ -11,7 +11,6 @@ from pywebppl.runtime.compiled.support.cpython import (
     INT,
     LIST,
     POOLS,
-    PROCESS,
     STR,
     TUPLE,
     c,
@@ -21,6 +20,7 @@ from pywebppl.runtime.compiled.support.layout import (
     CELLS,
     CLOSURE,
     DEFAULTS,
+    DYING,
     FIRST_SLOT,
     FLOATS,
     FUNCTION_POOLS,
@@ -40,7 +40,6 @@ from pywebppl.runtime.compiled.support.layout import (
     MINOR,
     NULL,
     POOL_BYTES,
-    POSTPONED,
     SMALLEST_TABLE,
     TABLES,
     TEXTS,
@@ -54,7 +53,6 @@ from pywebppl.runtime.compiled.support.layout import (
     offset,
 )
 
-DEEPEST_FREEING = 40  # the rest of a linked list is postponed
 DIGIT = 1 << 30
 
 
@@ -143,7 +141,7 @@ def keep(pool: Pool, x: Object) -> None:
 def keep_in_larger(pool: Pool, x: Object) -> None:
     """A population of particles dies all at once, and is then made again. But what only CPython
     makes would never be taken."""
-    if pool.capacity > pool.lacked and pool is not pool_at(POSTPONED):
+    if pool.capacity > pool.lacked and pool is not pool_at(DYING):
         return discard(x)
     capacity = 2 * pool.capacity if pool.capacity else 64
     spares = c.PyMem_Realloc(pool.spares, 8 * capacity) if capacity <= LARGEST_POOL else NULL
@@ -177,17 +175,35 @@ def free(x: Object) -> None:
     x.refs = 1  # the collector may run meanwhile
     if x.type is FLOAT:
         return keep(pool_at(FLOATS), x)
-    if is_small(x):
-        return keep(pool_at(INTEGERS), x)
-    if x.type is STR:
-        if is_spare_text(x):
-            return keep(pool_at(TEXTS + x.size), x)
-        return discard(x)
-    if wide_value(x):
-        return keep(pool_at(IDENTITIES), x)
-    if PROCESS.freeing == DEEPEST_FREEING:
-        return keep(pool_at(POSTPONED), x)
-    free_container(x)
+    free_all(x)
+
+
+def free_all(x: Object) -> None:
+    """An object and all that dies with it, in a loop, since a linked list may be long."""
+    while x:
+        pool = emptied(x) if x.refs == 1 else NULL  # or else a finaliser has found it
+        if pool:
+            keep(pool, x)
+        else:
+            discard(x)
+        x = take(pool_at(DYING)) if pool_at(DYING).kept else NULL
+
+
+@inlined
+def let_go(part: Object) -> None:
+    """`release`, within `free_all`."""
+    if part.refs == 1:
+        keep(pool_at(FLOATS if part.type is FLOAT else DYING), part)
+    elif not (HAS_IMMORTALS and part.refs < 0):
+        part.refs -= 1
+
+
+@inlined
+def clear(place: Objects) -> None:
+    part = place[0]
+    if part:
+        place[0] = NULL
+        let_go(part)
 
 
 @inlined
@@ -196,47 +212,44 @@ def is_spare_text(x: Object) -> bool:
     return is_plain and x.size <= LONGEST_POOLED and not (MINOR == 11 and x.wide_text)
 
 
-def free_container(x: Object) -> None:
-    PROCESS.freeing += 1
-    pool = emptied(x)
-    if pool:
-        keep(pool, x)
-    else:
-        discard(x)
-    while PROCESS.freeing == 1 and pool_at(POSTPONED).kept:
-        release(take(pool_at(POSTPONED)))
-    PROCESS.freeing -= 1
-
-
 @inlined
 def emptied(x: Object) -> Pool:
     """Lets go of all that a dead object holds, if it has a pool, and gives that."""
     kind = x.type
-    if kind is TUPLE or kind is LIST:
+    if kind is TUPLE:
         size = x.size
-        if kind is TUPLE and size > LONGEST_POOLED:
+        if size > LONGEST_POOLED:
             return NULL
         x.size = 0
-        release_all(items_of(x), size)
-        if kind is LIST and (x.allocated > LONGEST_POOLED or x.allocated < 4):
-            return NULL
-        return pool_at(LISTS + (x.allocated >> 2) if kind is LIST else TUPLES + size)
+        for i in range(size):
+            let_go(x.tuple_items[i])
+        return pool_at(TUPLES + size)
+    if kind is LIST:
+        size = x.size
+        x.size = 0
+        for i in range(size):
+            let_go(x.list_items[i])
+        is_short = x.allocated >= 4 and x.allocated <= LONGEST_POOLED
+        return pool_at(LISTS + (x.allocated >> 2)) if is_short else NULL
     if kind is FUNCTION:
         if x.version or x.weak_references or x.keyword_defaults:
             return NULL
-        replace(offset(x, DEFAULTS), NULL)
-        replace(offset(x, CLOSURE), NULL)
-        replace(offset(x, ATTRIBUTES), NULL)
+        clear(offset(x, DEFAULTS))
+        clear(offset(x, CLOSURE))
+        clear(offset(x, ATTRIBUTES))
         return pool_like(x)
+    if pool_of(kind).owner is kind:
+        for i in range((kind.instance_size - FIRST_SLOT) >> 3):
+            clear(offset(x, FIRST_SLOT + 8 * i))
+        return pool_of(kind) if pool_of(kind).owner is kind else NULL
+    if kind is STR:
+        return pool_at(TEXTS + x.size) if is_spare_text(x) else NULL
     if kind is DICT:
         return emptied_table(x) if is_small_table(x) else NULL
     if kind is CELL:
-        replace(offset(x, FIRST_SLOT), NULL)
+        clear(offset(x, FIRST_SLOT))
         return pool_at(CELLS)
-    if pool_of(kind).owner is not kind:
-        return NULL
-    release_all(offset(x, FIRST_SLOT), (kind.instance_size >> 3) - 2)
-    return pool_of(kind) if pool_of(kind).owner is kind else NULL
+    return pool_at(INTEGERS) if is_small(x) else pool_at(IDENTITIES) if wide_value(x) else NULL
 
 
 @inlined
@@ -259,6 +272,7 @@ def entries_of(keys: Keys) -> Objects:
     return entries
 
 
+@inlined
 def emptied_table(table: Object) -> Pool:
     keys = table.keys
     used = keys.used_entries
@@ -270,10 +284,12 @@ def emptied_table(table: Object) -> Pool:
     for i in range(1 << (keys.log_size - SMALLEST_TABLE)):
         offset(keys.positions, 8 * i).whole = -1
     if keys.only_strings:
-        release_all(entries, 2 * used)
+        for i in range(2 * used):
+            clear(offset(entries, 8 * i))
     else:
         for i in range(used):
-            release_all(offset(entries, 24 * i + 8), 2)
+            clear(offset(entries, 24 * i + 8))
+            clear(offset(entries, 24 * i + 16))
     return pool_of_tables(keys.log_size, keys.only_strings)
 
 

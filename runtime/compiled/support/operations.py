@@ -19,7 +19,13 @@ from pywebppl.runtime.compiled.support.cpython import (
     UNBOUND,
     c,
 )
-from pywebppl.runtime.compiled.support.dictionaries import blank_dict, new_dict, new_record, put
+from pywebppl.runtime.compiled.support.dictionaries import (
+    blank_dict,
+    first_value,
+    new_dict,
+    put,
+    unfilled_record,
+)
 from pywebppl.runtime.compiled.support.errors import catch, forget_error, throw, undefined
 from pywebppl.runtime.compiled.support.guesses import slot_of
 from pywebppl.runtime.compiled.support.layout import (
@@ -34,7 +40,13 @@ from pywebppl.runtime.compiled.support.layout import (
     offset,
     on_stack,
 )
-from pywebppl.runtime.compiled.support.making import blank_cell, blank_function, new_list, new_tuple
+from pywebppl.runtime.compiled.support.making import (
+    blank_cell,
+    blank_function,
+    copy_items,
+    new_tuple,
+    unfilled_list,
+)
 from pywebppl.runtime.compiled.support.meanings import current_meaning
 from pywebppl.runtime.compiled.support.memory import hold, release, release_any, replace
 from pywebppl.runtime.compiled.support.operators import arithmetic
@@ -43,7 +55,7 @@ from pywebppl.runtime.compiled.support.sequences import append, extend, sliced, 
 
 @inlined
 def none_unless_failed(status: int) -> Object:
-    return NULL if status < 0 else hold(NONE)
+    return NULL if status < 0 else NONE
 
 
 @inlined
@@ -73,7 +85,7 @@ def do_contents(x: Objects, step: Step, thread: Thread) -> Object:
 
 def do_set_contents(x: Objects, step: Step, thread: Thread) -> Object:
     replace(offset(x[0], FIRST_SLOT), hold(x[1]))
-    return hold(NONE)
+    return NONE
 
 
 def do_function(x: Objects, step: Step, thread: Thread) -> Object:
@@ -113,7 +125,7 @@ def do_set_attribute(x: Objects, step: Step, thread: Thread) -> Object:
             return none_unless_failed(set_on_function(x[0], step.name.text, x[1]))
         return none_unless_failed(c.PyObject_SetAttr(x[0], step.name.text, x[1]))
     replace(place, hold(x[1]))
-    return hold(NONE)
+    return NONE
 
 
 def set_on_function(function: Object, name: Object, value: Object) -> int:
@@ -172,7 +184,10 @@ def do_tuple(x: Objects, step: Step, thread: Thread) -> Object:
 
 
 def do_list(x: Objects, step: Step, thread: Thread) -> Object:
-    return new_list(x, step.count)
+    made = unfilled_list(step.count)
+    if made:
+        copy_items(made.list_items, x, step.count)
+    return made
 
 
 def do_dict(x: Objects, step: Step, thread: Thread) -> Object:
@@ -180,7 +195,10 @@ def do_dict(x: Objects, step: Step, thread: Thread) -> Object:
 
 
 def do_record(x: Objects, step: Step, thread: Thread) -> Object:
-    return new_record(x[0], offset(x, 8), step.count - 1)
+    made = unfilled_record(x[0])
+    for i in range(step.count - 1 if made else 0):
+        first_value(made)[2 * i] = hold(x[i + 1])
+    return made
 
 
 def do_append(x: Objects, step: Step, thread: Thread) -> Object:
@@ -260,5 +278,5 @@ def do_catch(x: Objects, step: Step, thread: Thread) -> Object:
 
 
 def do_forget(x: Objects, step: Step, thread: Thread) -> Object:
-    forget_error()
-    return hold(NONE)
+    forget_error(thread.state)
+    return NONE
