@@ -13,7 +13,7 @@ from types import FunctionType
 from typing import Any
 
 from pywebppl.runtime.addresses import Address
-from pywebppl.runtime.costs import PLAIN_CALL, Turns
+from pywebppl.runtime.costs import PILOT, PLAIN_CALL, Turns
 from pywebppl.runtime.errors import PROGRAM, WebPPLError
 from pywebppl.runtime.run import current
 from pywebppl.runtime.traits import attributes_of
@@ -179,6 +179,8 @@ class Calls(Plan):
         function, columns = self.function, self.columns
         if self.count >= CALLS_PER_STEP:
             current().work += self.count // CALLS_PER_STEP
+            if self.count >= PILOT:
+                current().give_way()
         # Most arrays are short, and a loop starts sooner than a comprehension does.
         results = []
         if len(columns) == 1:

@@ -102,7 +102,14 @@ def _load(home: str) -> None:
     import_module(f"{__package__}.{home}")
 
 
-class _Methods(dict[type, dict[str, Callable[..., Value]]]):
+class Declarations(dict[Any, Any]):
+    """What a name or a class has been declared to stand for. It never gets another meaning, so
+    machine code need not look it up."""
+
+    __slots__ = ()
+
+
+class _Methods(Declarations):
     __slots__ = ()
 
     def __missing__(self, kind: type) -> dict[str, Callable[..., Value]]:
@@ -111,11 +118,11 @@ class _Methods(dict[type, dict[str, Callable[..., Value]]]):
             if owner in METHOD_HOMES:
                 _load(METHOD_HOMES[owner])
         table = {n: f for owner in owners for n, f in _DECLARED_METHODS.get(owner, {}).items()}
-        self[kind] = table
-        return table
+        self[kind] = found = Declarations(table)
+        return found
 
 
-METHODS = _Methods()
+METHODS: dict[type, dict[str, Callable[..., Value]]] = _Methods()
 
 
 class Namespace(Host):

@@ -107,6 +107,8 @@ class Table:
                 return getattr(source, detail)
             case "item":
                 return source[detail]
+            case "entry":
+                return source[self.objects[detail]]
             case "member":
                 return sorted(source, key=str)[detail]
             case "standard":

@@ -1,6 +1,7 @@
 """Has LLVM turn text into object files, and loads those into this process."""
 
 import ctypes
+import re
 from typing import Any, NamedTuple
 
 import llvmlite.binding as llvm
@@ -17,6 +18,7 @@ _WEIGHTS = """
 # What LLVM's standard passes would add takes ten times as long, and finds little left to do.
 _PASSES = ["always_inliner", "global_dead_code_eliminate", "sroa", "simplify_cfg"]
 _PASSES += "instruction_combine", "jump_threading", "simplify_cfg"
+_SYMBOL = re.compile(r"@((?:support|python)\.(?!table)\w+)")
 
 
 class Loaded(NamedTuple):
@@ -37,8 +39,9 @@ class Toolchain:
         self.target = llvm.Target.from_default_triple()
         self.machine, self.quick_machine = self._new_machine(1), self._new_machine(0)
         self.store = Store((llvm.llvm_version_info, self.target.triple))
+        self.addresses: dict[str, int] = {}
         for name, symbol in cpython.SYMBOLS.items():
-            llvm.add_symbol(f"python.{name}", symbol.address)
+            self._define(f"python.{name}", symbol.address)
         for name in [name for name in vars(cpython.Api) if name.lstrip("_").startswith("Py")]:
             llvm.add_symbol(name, ctypes.cast(ctypes.pythonapi[name], ctypes.c_void_p).value)
         if (stored := self.store.read("support")) is None:
@@ -49,7 +52,17 @@ class Toolchain:
         engine = cpython.known(self._engine(code)).kept
         self.support = {name: engine.get_function_address(f"support.{name}") for name in names}
         for name, address in self.support.items():
-            llvm.add_symbol(f"support.{name}", address)
+            self._define(f"support.{name}", address)
+
+    def _define(self, name: str, address: int) -> None:
+        self.addresses[name] = address
+        llvm.add_symbol(name, address)
+
+    def _with_addresses(self, text: str) -> str:
+        """At each symbol, LLVM's quick instruction selector would hand over to the slow one."""
+        declarations, start, body = text.partition("\ndefine ")
+        body = _SYMBOL.sub(lambda name: f"inttoptr (i64 {self.addresses[name[1]]} to ptr)", body)
+        return declarations + start + body
 
     def _new_machine(self, level: int) -> Any:
         return self.target.create_target_machine(opt=level, jit=True)
@@ -76,9 +89,10 @@ class Toolchain:
         return machine.emit_object(every), to_copy.as_bitcode(), names
 
     def compile(self, text: str, is_thorough: bool) -> bytes:
-        """The quick way takes a sixth of the time. Its code calls every support function."""
+        """The quick way takes a tenth of the time. Its code calls every support function, and
+        serves only this process."""
         machine = self.machine if is_thorough else self.quick_machine
-        module = self._parsed(text, machine)
+        module = self._parsed(text if is_thorough else self._with_addresses(text), machine)
         if is_thorough:
             module.link_in(binding.parse_bitcode(self.to_copy))
             binding.run_passes(module, machine, _PASSES)

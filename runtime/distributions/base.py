@@ -9,6 +9,7 @@ from pywebppl.runtime.errors import WebPPLError, did_you_mean
 from pywebppl.runtime.numeric.noise import Noise
 from pywebppl.runtime.numeric.primitives import Number, Symbolic, exp, is_whole, require, scale
 from pywebppl.runtime.numeric.recorded import has_gradient, unrecorded
+from pywebppl.runtime.registry import Declarations
 from pywebppl.runtime.run import current
 from pywebppl.runtime.values.inspect import describe, inspect
 from pywebppl.runtime.values.keys import key
@@ -78,7 +79,7 @@ class Parameter(NamedTuple):
 
 
 DECLARED: dict[str, type["Distribution"]] = {}
-NEEDS_NO_CHECK: dict[type, type | None] = {}  # for each, a type that `density` takes as it is
+NEEDS_NO_CHECK = Declarations()  # for each, a type that `density` takes as it is
 
 
 class Distribution(Host):

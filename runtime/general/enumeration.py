@@ -9,11 +9,12 @@ from pywebppl.runtime.addresses import Depth
 from pywebppl.runtime.distributions.base import Distribution
 from pywebppl.runtime.distributions.tables import Entries, Marginal
 from pywebppl.runtime.errors import Position, WebPPLError
+from pywebppl.runtime.general.query import QUERY
 from pywebppl.runtime.general.stepper import Extinct, Model, State, Stepper
 from pywebppl.runtime.numeric.primitives import IMPOSSIBLE, Number, exp, log_add, require
 from pywebppl.runtime.numeric.recorded import Recorded, has_gradient
 from pywebppl.runtime.options import Options
-from pywebppl.runtime.run import Run
+from pywebppl.runtime.run import Run, current
 from pywebppl.runtime.values.convert import plain
 from pywebppl.runtime.values.keys import key, snapshot
 from pywebppl.runtime.values.types import Value
@@ -71,6 +72,11 @@ _QUEUES: dict[str, Any] = {
 }
 
 
+def _add_result(value: Value) -> None:
+    search: Any = current().handler
+    search.add(value.fields() if value is QUERY else value, search.score)
+
+
 class Enumeration(Stepper):
     """A search of the tree of executions, which adds up the weight of each result.
 
@@ -91,7 +97,7 @@ class Enumeration(Stepper):
     weighs_ahead = True
 
     def __init__(self, run: Run, model: Model, options: Options) -> None:
-        Stepper.__init__(self, run, model, run.part(Depth))
+        Stepper.__init__(self, run, model, run.part(Depth), _add_result)
         self.limit, strategy = options["maxExecutions"], options["strategy"]
         self.is_plain = self.limit == inf and (strategy is None or strategy == "depthFirst")
         self.queue: list[Branch] = []
@@ -142,7 +148,7 @@ class Enumeration(Stepper):
             score = state.score + prior
             is_dead = score <= IMPOSSIBLE if type(score) is float else self.is_dead(score)
             reached = None if is_dead else self.advance(state, value, score)
-            if reached is not None and reached.dist is not None:
+            if reached is not None:
                 if left:
                     queue.append((0.0, state, outcomes, left, share, depth))
                 state, dist = reached, reached.dist
@@ -155,8 +161,6 @@ class Enumeration(Stepper):
                 if not self.executions and share < 1e-4:
                     self.check_growth(share, depth)
             else:
-                if reached is not None:
-                    self.add(reached.value, reached.score)
                 self.done += share
                 self.executions += 1
                 if not (left or queue) or self.executions >= self.limit:

@@ -97,7 +97,10 @@ class Stepper(Handler):
         "was_muted",
     )  # fmt: skip
 
-    def __init__(self, run: Run, model: Model, root: Address | None = None) -> None:
+    def __init__(
+        self, run: Run, model: Model, root: Address | None = None, end: Model = finish
+    ) -> None:
+        """`end` gets each result. It gives the last state, or None if that is not needed."""
         self.run, self.parent = run, run.handler
         self.score: Number = 0.0
         self.factors = 0
@@ -108,7 +111,7 @@ class Stepper(Handler):
         self.was_muted = run.muted
         address = Address() if root is None else root
         in_cps = getattr(model, "cps", None) or new_cps(model)
-        begin: Callable[..., Any] = lambda _, f=in_cps, a=address: f(finish, a)  # noqa: E731
+        begin: Callable[..., Any] = lambda _, f=in_cps, k=end, a=address: f(k, a)  # noqa: E731
         self.origin = origin = pause(begin, address, None)
         origin.score, origin.factors, origin.world, origin.edits = 0.0, 0, run.world, None
         self.made = None
@@ -139,6 +142,8 @@ class Stepper(Handler):
             paused = finish(None)
         except Hidden:
             return self.replay(state, value, score)
+        if paused is None:
+            return None
         paused.score = self.score
         paused.factors = self.factors
         paused.made = self.made

@@ -39,7 +39,7 @@ from pywebppl.runtime.frames import UNBOUND
 # A callee is inlined while there is room, if it is tiny or is called often enough.
 TINY, LARGE = 10, 30  # instructions that have run
 LEAST_SHARE = 0.04  # for a large one, of the calls, or of the turns of the busiest loop so far
-ROOM, DEEPEST = 2000, 12  # values of LLVM's; calls
+ROOM, DEEPEST = 2200, 12  # values of LLVM's; calls
 _OF_A_NUMBER: list[Any] = [
     float,
     int,

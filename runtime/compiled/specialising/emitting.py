@@ -118,7 +118,7 @@ class Emitting:
         return self.constant("class", None, kind)
 
     def place_of(self, constant: Value) -> str:
-        return f"getelementptr (ptr, ptr @python.table, i64 {constant.entry})"
+        return self.moved("%table", 8 * constant.entry)
 
     def text(self, value: Value) -> str:
         """Of an object. LLVM can tell the objects that have symbols apart."""

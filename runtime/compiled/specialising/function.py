@@ -77,13 +77,13 @@ class _Function(Calls):
     def whole(self) -> str:
         self.begin()
         self.state = State()
-        lines, plans = self.state.lines, []
-        for label, (block, words) in self.plans.items():
-            lines += block[0], f"store ptr @plan.{label}, ptr %plan", *block[1:]
-            listed = ", ".join([f"i32 {number}" for number in words])
-            plans.append(f"@plan.{label} = private constant [{len(words)} x i32] [{listed}]")
-        lines += "leaving:", "%chosen = load ptr, ptr %plan", "br label %left"
-        exit_ = "%function", "%args", "%chosen", "%values", "@python.table", "%thread"
+        lines, plans = self.state.lines, list[int]()
+        for block, words in self.plans.values():
+            lines += block[0], f"store i64 {len(plans)}, ptr %plan", *block[1:]
+            plans += words
+        lines += "leaving:", "%start = load i64, ptr %plan"
+        lines += "%chosen = getelementptr i32, ptr @plans, i64 %start", "br label %left"
+        exit_ = "%function", "%args", "%chosen", "%values", "%table", "%thread"
         self.ending("left", leaving.leave, *exit_)
         self.ending("no_memory", errors.run_out_of_memory)
         self.ending("failed", None)
@@ -92,14 +92,16 @@ class _Function(Calls):
         lines += f"ret ptr {self.load('%result', 0)}", "refused:"
         lines.append(f"ret ptr {self.support(machine.perform_call, *_ARGUMENTS)}")
         site: Any = Thread.site
+        listed = ", ".join([f"i32 {number}" for number in plans])
         return "\n".join(
             [
                 *self.declared,
-                *plans,
+                f"@plans = private constant [{len(plans)} x i32] [{listed}]",
                 f"@python.table = external constant [{len(self.table.objects)} x ptr]",
                 f"define ptr @function({_PARAMETERS}) nounwind {{",
-                "%result = alloca ptr\n%plan = alloca ptr",
+                "%result = alloca ptr\n%plan = alloca i64",
                 *[f"{name} = alloca [{size} x ptr]" for name, size in self.buffers.items()],
+                "%table = getelementptr i8, ptr @python.table, i64 0",
                 f"%site = getelementptr i8, ptr %thread, i64 {site.offset}",
                 f"%outer_site = load ptr, ptr %site\nbr label %{self.blocks[0][0][:-1]}",
                 *[line for block in self.blocks for line in block],

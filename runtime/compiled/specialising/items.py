@@ -13,6 +13,7 @@ from pywebppl.runtime.compiled.specialising.steps import ENDED
 from pywebppl.runtime.compiled.support import dictionaries, making, sequences, tables
 from pywebppl.runtime.compiled.support.layout import Object
 from pywebppl.runtime.frames import UNBOUND
+from pywebppl.runtime.registry import Declarations
 
 
 class Items(Objects):
@@ -78,7 +79,17 @@ class Items(Objects):
             )
         return self.entry(target, key)
 
+    def declaration(self, table: Value, key: Value) -> Value | None:
+        is_name = type(key.known) in (str, type)
+        if is_name and isinstance(table.known, Declarations) and key.known in table.known:
+            return self.constant("entry", table, key.entry)
+        return None
+
     def entry(self, table: Value, key: Value) -> Value | None:
+        if declared := self.declaration(table, key):
+            return declared
+        if position := self.state.read.get((table, key)):  # a loop has just come to this key
+            return self.borrowed(self.support(tables.value_at, self.text(table), position))
         if text := self.found(table, key):
             self.require(self.emit(f"and i1 {self.is_bound(text)}, {self.is_there(text)}"))
             return self.borrowed(text)
@@ -94,6 +105,8 @@ class Items(Objects):
     def on_get(self, method: Value, table: Value, key: Value, *default: Value) -> Value | None:
         if method.known is not UNBOUND or not self.typed(table, self.profile.second):
             return None
+        if declared := self.declaration(table, key):
+            return declared
         absent = self.text(self.real(default[0]) if default else self.literal(None))
         if not (text := self.found(table, key)):
             return None
@@ -190,7 +203,9 @@ class Items(Objects):
     def next_key(self, table: Value, turn: Value, count: Value) -> Value:
         given = self.text(table), self.number(turn, INT), self.number(count, INT)
         self.require(self.is_there(key := self.support(tables.next_key, *given)))
-        return self.outcome(self.borrowed(key))
+        if (found := self.outcome(self.borrowed(key))) is not ENDED:
+            self.state.read[table, found] = given[1]
+        return found
 
     def on_next(self, source: Value, turn: Value, count: Value) -> Value | None:
         kinds = self.both_typed(source, turn)

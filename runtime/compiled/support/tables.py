@@ -121,6 +121,12 @@ def is_own_iterator(table: Object) -> bool:
 
 
 @inlined
+def value_at(table: Object, position: int) -> Object:
+    value: Object = entry_at(table.keys, position)[1]
+    return value
+
+
+@inlined
 def next_key(table: Object, turn: int, count: int) -> Object:
     """`UNBOUND` after the last, and `NULL` unless it still has `count` keys and no gaps."""
     if table.size != count or not has_no_gaps(table):
