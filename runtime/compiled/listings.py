@@ -90,6 +90,7 @@ class Listing:
     entry, outlines: of its specialised code, if it has any: 0 until LLVM has made that.
     patience: grows each time that this code has left much work, so that it is seldom made again.
     searches: how often the store could have been asked for such code.
+    times_inlined: while it was giving `machine` some work.
     tried: the hash of each version that has been taken from there.
     since: when its work was last counted from, by the clock.
     doubted: while it is profiled again, the function for whose code that is needed.
@@ -103,7 +104,7 @@ class Listing:
         self.instructions, self.is_model = lowered.instructions, LINKAGE in function.__globals__
         self.constants = [made(recipe, self.function) for recipe in lowered.recipes]
         self.entry: int | None = None
-        self.searches, self.is_from_store = 0, False
+        self.searches, self.times_inlined, self.is_from_store = 0, 0, False
         self.tried: set[int] = set()
         self.doubted: Listing | None = None
         self.outlines: dict[Listing, int] = {}

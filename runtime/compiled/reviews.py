@@ -16,6 +16,7 @@ from pywebppl.runtime.compiled.support.layout import Header
 
 # In instructions that `machine` has performed, of which it does about 100 million a second.
 WORK_TO_LOAD, WORK_TO_SPECIALISE, WORK_IF_ALWAYS = 2_000, 60_000, 300
+WORK_FOR_ITS_OWN, FEW_CALLERS = 120_000, 2  # that is left after so many callers have inlined it
 MUCH_WORK = 2_000_000  # in a second, for specialised code to leave
 MOST_PATIENCE = 1 << 20
 LINES_TO_BET, MOST_CAUTION = 3000, 8  # of LLVM's text, which take 40 ms in all; a factor
@@ -60,11 +61,15 @@ class Reviews(Catalogue):
         elif listing.entry:
             self.doubt(listing, least)
         else:
-            listing[Header.next_look] = work + max(least // 64, min(3 * work, least))
+            listing[Header.next_look] = work + max(
+                least // 64, min(3 * work, least, WORK_FOR_ITS_OWN)
+            )
             if listing.entry is None and work >= min(least, WORK_TO_LOAD):  # unless LLVM has failed
                 chain = self.callers(listing)
                 # In a large program, code of its own serves the many callers that never get any.
-                if caution > 1 and work >= WORK_TO_SPECIALISE and not listing.is_model:
+                if listing.times_inlined >= FEW_CALLERS and work >= WORK_FOR_ITS_OWN:
+                    chain, least = [listing], WORK_TO_SPECIALISE
+                elif caution > 1 and work >= WORK_TO_SPECIALISE and not listing.is_model:
                     chain = [caller for caller in chain if not caller.is_model]
                 is_due = work >= least * max(1, chain[0].size() // LARGE) ** 2
                 may_load = work >= WORK_TO_LOAD and not chain[0].is_model
@@ -110,6 +115,7 @@ class Reviews(Catalogue):
     def link(self, job: Job, entry: int, needed: object) -> None:
         listing = job.listing
         self.keep(listing, needed)
-        listing.entry = entry
+        is_first, listing.entry = not listing.entry, entry
         for inlined in job.made.outlines:
+            inlined.times_inlined += is_first and inlined[Header.work] > WORK_TO_SPECIALISE // 4
             self.trust(inlined, WORK_TO_SPECIALISE)
