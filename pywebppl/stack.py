@@ -57,7 +57,7 @@ def _start_thread(function: Callable[[], None], frames: int) -> tuple[int, int] 
     while size >= LEAST_STACK:
         try:
             _thread.stack_size(size)
-            thread = _thread.start_new_thread(_roomy, (function,))
+            thread = _thread.start_new_thread(function, ())
             return thread, size
         except (RuntimeError, ValueError):
             size = size // 2 // MIB * MIB
@@ -92,12 +92,15 @@ class _Worker:
     def serve(self) -> None:
         """Ends after a failure, which gives back the pages that a runaway recursion touched."""
         try:
-            while self.asked.acquire() and self.job is not None:
-                self.result = self.context.run(self.job)
-                self.done.release()
+            _roomy(self.do_jobs)  # for which there may be no memory
         except BaseException as error:
             self.error = error
         if self.done.locked():
+            self.done.release()
+
+    def do_jobs(self) -> None:
+        while self.asked.acquire() and self.job is not None:
+            self.result = self.context.run(self.job)
             self.done.release()
 
     def run(self, job: Callable[[], Any]) -> Any:

@@ -119,3 +119,13 @@ def test_ctrl_c_stops_the_worker_and_the_session_goes_on():
             threading.Event().wait(0.01)
     assert workers[0] not in sys._current_frames()
     assert session.execute(Source("f(10)", "next.wppl")) == 55
+
+
+def test_a_worker_that_has_no_memory_to_start_does_not_leave_its_caller_waiting(monkeypatch):
+    def starved(action):
+        raise MemoryError
+
+    monkeypatch.setattr("pywebppl.stack._idle", [])
+    monkeypatch.setattr("pywebppl.stack._roomy", starved)
+    with pytest.raises(MemoryError):
+        on_deep_stack(int)
