@@ -8,7 +8,7 @@ from collections.abc import Hashable
 
 # The general path. Once a run has warmed up it is machine code, and its steps are cheaper. They are
 # priced so whether or not it really is compiled.
-WARMING_UP, COMPILED_STEP = 100_000, 1 / 8
+WARMING_UP, COMPILED_STEP = 40_000, 1 / 8
 PLAIN_CALL = 1 / 6  # of a function that makes no choice
 GUIDED_STEP = 5  # a choice with its guide
 GRADIENT_STEP = 12  # a choice or factor with its gradient, which gains little from compiling

@@ -79,17 +79,25 @@ class ReplayedChain(RecordedChain):
 
     def prepare(self) -> bool:
         self._enter(self.trace)
-        if self.graph is None:
-            return False
-        self.work += costs.RECORDED_OPERATION * len(self.graph.m)
-        mostly_misses = self.is_fragile() and 2 * self.graph.fixed_sites > len(self.values)
-        return self.work > costs.REPLAYED_STEP and not mostly_misses
+        return self.graph is not None
 
     def is_fragile(self) -> bool:
         return self.graph is None or self.graph.fixed_sites > costs.FEW_FIXED_SITES
 
     def _learn(self, values: list[Value]) -> MHGraph | None:
-        return self.shapes.learn(partial(record, self.builder, values, self.work, self.shapes))
+        return self.shapes.learn(partial(self._record, values))
+
+    def _record(self, values: list[Value]) -> MHGraph | None:
+        """The first graph must show that replaying will pay, before anything is compiled."""
+        if (graph := record(self.builder, values, self.work, self.shapes)) is None:
+            return None
+        if self.shapes.backend is None:
+            self.work += costs.RECORDED_OPERATION * len(graph.m)
+            mostly_misses = graph.fixed_sites > max(costs.FEW_FIXED_SITES, len(values) / 2)
+            if self.work <= costs.REPLAYED_STEP or mostly_misses:
+                return None
+        graph.start(self.shapes)
+        return graph
 
     def _enter(self, trace: Trace) -> None:
         """Goes to a state of the general path, and finds its graph."""

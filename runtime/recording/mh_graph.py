@@ -8,6 +8,7 @@ from pywebppl.runtime.distributions.base import Distribution
 from pywebppl.runtime.errors import Unstageable
 from pywebppl.runtime.general.density import Reshaped, Site
 from pywebppl.runtime.general.trace import Choice, TraceBuilder
+from pywebppl.runtime.native.subset import Floats
 from pywebppl.runtime.numeric.noise import Noise
 from pywebppl.runtime.numeric.recorded import add_up
 from pywebppl.runtime.recording.execution import RecordedRun, is_same, numbers_of
@@ -56,7 +57,7 @@ class MHGraph:
 
     __slots__ = (
         "addresses", "all_sites", "discrete_sites", "fixed_sites", "is_possible", "likelihood", "m",
-        "prior", "replay", "result", "sites",
+        "prior", "replay", "result", "sites", "step_cost",
     )  # fmt: skip
 
     def __init__(
@@ -103,9 +104,13 @@ class MHGraph:
             )
         self.prior, self.likelihood = map(layout.place, totals)
         self.result = replay.reader(result) if result else lambda: None
-        step_cost = sum([run.cost for runs in reached for run in runs]) / max(1, len(reached))
-        replay.start(lambda texts, _: shapes.choose_backend(texts, step_cost))
-        self.m = replay.m
+        self.step_cost = sum([run.cost for runs in reached for run in runs]) / max(1, len(reached))
+        self.m: Floats = layout.cells
+
+    def start(self, shapes: "Shapes[MHGraph]") -> None:
+        """Compiles it, if that pays. Until then it can only be looked at."""
+        self.replay.start(lambda texts, _: shapes.choose_backend(texts, self.step_cost))
+        self.m = self.replay.m
 
     def about(self, site: int) -> tuple[Distribution, Value, float]:
         """A choice's distribution, its drift kernel and its log probability."""

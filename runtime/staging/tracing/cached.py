@@ -50,9 +50,7 @@ class _Table:
         for group, rows, axis in zip(self.groups, self.cases, self.axes, strict=True):
             for i, position in enumerate(group):
                 args[position] = mapped(lambda row: row[i], [Pick((axis,), list(rows.values()))])  # noqa: B023
-        # The general path would have had to call the function for each of these.
         staging = stage()
-        staging.graph.earn(costs.EARNED_BY_A_CASE * prod(map(len, self.cases)))
         reads = staging.store_reads, staging.outer_reads
         value, self.failure = staging.aside(lambda: call(function, *args))
         if (staging.store_reads, staging.outer_reads) != reads:
@@ -170,6 +168,9 @@ def _tabulated(cached: Function, function: Function, args: list[Value]) -> Value
             cases = [{**known, **rows} for rows, known in pairs]
             break
     table = _Table(args, groups, cases)
+    # The general path would have had to call the function for each case that it has not yet met.
+    met = 0 if staging.tabulating else len(entries)
+    staging.graph.earn(costs.EARNED_BY_A_CASE * max(0, prod(map(len, cases)) - met))
     depth, staging.depth = staging.depth, 0  # a concrete argument may well be counting down
     staging.tabulating += 1
     try:
