@@ -2,7 +2,7 @@
 
 import ast
 from collections.abc import Callable
-from types import FunctionType
+from types import CodeType, FunctionType
 from typing import NamedTuple
 
 from pywebppl.runtime.compiled.listings import Lowered
@@ -31,12 +31,17 @@ class _Finally(NamedTuple):
 class Statements(Loops):
     """around: the loops and `finally` clauses that the present statement is in.
     caught: the exceptions of the `except` clauses that it is in, where they are needed.
+    recursive: the names of the functions that it defines, and that call themselves.
     """
 
     def __init__(self, function: FunctionType) -> None:
         super().__init__(function)
         self.around: list[_Loop | _Finally] = []
         self.caught: list[Operand] = []
+        inner = [code for code in self.code.co_consts if type(code) is CodeType]
+        self.recursive = sorted(
+            {c.co_name for c in inner if c.co_name in c.co_freevars} & self.cells
+        )
 
     def lowered(self) -> Lowered:
         tree, rest = self.tree, self.tree.args.vararg
@@ -103,6 +108,8 @@ class Statements(Loops):
             case ast.Return(value):
                 result = (self.steady if self.around else self.value)(value or ast.Constant(None))
                 self.leave(0)
+                for name in self.recursive:
+                    self.do("untie", self.registers[name])
                 self.end("give", result)
             case ast.If(test, body, otherwise):
                 yes, no, after = Label(), Label(), Label()

@@ -169,6 +169,14 @@ class Objects(Numbers):
     def on_set_contents(self, cell: Value, value: Value) -> Value:
         return self.set_field(cell, FIRST_SLOT, value)
 
+    def on_untie(self, cell: Value) -> Value:
+        needed = self.state.reachable()
+        is_shared = any(cell in fields for x, fields in self.state.fields.items() if x in needed)
+        if cell in self.state.owned and not is_shared:
+            self.settle()
+            self.support(memory.untie, cell.text)
+        return self.literal(None)
+
     def on_attribute(self, target: Value) -> Value | None:
         name = self.instruction.detail
         if is_library_function(target) and name in vars(target.known):

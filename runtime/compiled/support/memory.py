@@ -91,6 +91,17 @@ def release_all(items: Objects, count: int) -> None:
         replace(offset(items, 8 * i), NULL)
 
 
+def untie(cell: Object) -> None:
+    """A function that calls itself holds its own cell, and would wait for the collector. If only
+    the call that is ending holds that too, the cycle is broken."""
+    function = cell.contents
+    if cell.refs == 2 and function and function.type is FUNCTION and function.refs == 1:
+        closure = function.closure
+        for i in range(closure.size if closure and closure.refs == 1 else 0):
+            if closure.tuple_items[i] is cell and not function.weak_references:
+                return replace(offset(cell, FIRST_SLOT), NULL)
+
+
 @inlined
 def pool_at(number: int) -> Pool:
     pool: Pool = offset(POOLS, number * POOL_BYTES)

@@ -48,7 +48,7 @@ from pywebppl.runtime.compiled.support.making import (
     unfilled_list,
 )
 from pywebppl.runtime.compiled.support.meanings import current_meaning
-from pywebppl.runtime.compiled.support.memory import hold, release, release_any, replace
+from pywebppl.runtime.compiled.support.memory import hold, release, release_any, replace, untie
 from pywebppl.runtime.compiled.support.operators import arithmetic
 from pywebppl.runtime.compiled.support.sequences import append, extend, sliced, unpack
 
@@ -85,6 +85,11 @@ def do_contents(x: Objects, step: Step, thread: Thread) -> Object:
 
 def do_set_contents(x: Objects, step: Step, thread: Thread) -> Object:
     replace(offset(x[0], FIRST_SLOT), hold(x[1]))
+    return NONE
+
+
+def do_untie(x: Objects, step: Step, thread: Thread) -> Object:
+    untie(x[0])
     return NONE
 
 

@@ -1,14 +1,17 @@
 """Code that is specialised for one case is right for others, and is made again if it must be."""
 
+import gc
 from _thread import interrupt_main
+from contextvars import Context
 from itertools import product
 from pathlib import Path
 
 import pytest
-from twins import FLOATS, NEVER, ODD_NUMBERS, check, compiled, defined
+from twins import FLOATS, NEVER, ODD_NUMBERS, Mortal, check, compiled, defined
 
 from pywebppl.runtime.compiled import reviews
 from pywebppl.runtime.compiled.support.layout import Header
+from pywebppl.runtime.run import ACTIVE
 
 PARTS = ("\n" + Path(__file__).with_name("specialised.txt").read_text("utf-8")).split("\n## ")
 SOURCES = dict(part.split("\n", 1) for part in PARTS[1:])
@@ -78,3 +81,34 @@ def test_code_that_keeps_leaving_is_specialised_again(engine, monkeypatch):
     assert [f("a") for _ in range(5000)] == [["aa"]] * 5000
     assert not is_left_to_the_machine(listing, lambda: f("a"))
     assert f(1.5) == [3.0]
+
+
+def test_a_function_that_calls_itself_does_not_wait_for_the_collector(engine):
+    source = """
+def f(x):
+    def down(n): return x if n <= 0 else down(n - 1)
+    return down(3) is x
+"""
+    f, alive = compiled(source, lambda f: f(1.5)), Mortal.alive
+    gc.disable()
+    try:
+        is_given_back = f(Mortal())
+        assert is_given_back and Mortal.alive == alive
+    finally:
+        gc.enable()
+
+
+def test_the_present_run_is_that_of_the_context(engine):
+    f = compiled(
+        "from pywebppl.runtime.run import current\ndef f(): return current()",
+        lambda f: within("trained", f),
+    )
+    assert within("outer", lambda: [f(), within("inner", f), f(), ACTIVE.set("new") and f()]) == [
+        *("outer", "inner", "outer", "new")
+    ]
+    with pytest.raises(LookupError):
+        Context().run(f)
+
+
+def within(run, action):
+    return Context().run(lambda: ACTIVE.set(run) and action())
