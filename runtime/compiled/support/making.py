@@ -211,9 +211,11 @@ def set_new_float(place: Objects, number: float) -> bool:
 
 @inlined
 def set_int(place: Objects, number: int) -> bool:
+    if number >= -5 and number <= 256:
+        return set_made(place, new_int(number))
     old = place[0]
     if old and old.refs == 1 and old.type is INT and old.size == ONE_DIGIT:
-        if number > 256 and number < DIGIT:
+        if number > 0 and number < DIGIT:
             old.digit = number
             return True
     return set_new_int(place, number)
