@@ -34,7 +34,7 @@ from pywebppl.runtime.compiled.support.layout import (
     offset,
     on_stack,
 )
-from pywebppl.runtime.compiled.support.making import blank_list, new_instance, new_int
+from pywebppl.runtime.compiled.support.making import blank_list, new_function, new_instance, new_int
 from pywebppl.runtime.compiled.support.meanings import current_meaning
 from pywebppl.runtime.compiled.support.memory import hold, release, release_all, release_any
 
@@ -84,6 +84,8 @@ def call_other(callee: Object, args: Objects, count: int, thread: Thread) -> Obj
         return call_with_first(callee.method_function, callee.method_self, args, count, thread)
     if kind is TYPE and callee.on_new is OBJECT.on_new and not callee.flags & IS_ABSTRACT:
         return construct(callee, args, count, thread)
+    if callee is FUNCTION and count == 5:
+        return new_function(args)
     return c.PyObject_Vectorcall(callee, args, count, NULL)
 
 

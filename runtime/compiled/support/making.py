@@ -3,8 +3,10 @@
 from pywebppl.runtime.compiled.support.cpython import (
     FALSE,
     FLOAT,
+    FUNCTION,
     INT,
     NO_ARGUMENTS,
+    NONE,
     SIGNAL,
     SMALL_INTEGERS,
     TRUE,
@@ -35,7 +37,7 @@ from pywebppl.runtime.compiled.support.memory import (
     hold,
     is_empty,
     pool_at,
-    pool_like,
+    pool_for,
     pool_of,
     replace,
     take,
@@ -133,12 +135,12 @@ def blank_list(room: int) -> Object:
 
 def blank_function(like: Object) -> Object:
     """A function with the code and names of another, but no defaults or closure yet."""
-    if is_empty(pool_like(like)):
+    if is_empty(pool_for(like.code)):
         made = c.PyFunction_New(like.code, like.globals)
         if not made:
             return made
     else:
-        made = take(pool_like(like))
+        made = take(pool_for(like.code))
     if made.code is not like.code or made.globals is not like.globals:
         for word in range(2, 15):
             field = offset(like, 8 * word)[0]
@@ -146,6 +148,17 @@ def blank_function(like: Object) -> Object:
                 replace(offset(made, 8 * word), hold(field) if field else field)
     made.vectorcall = like.vectorcall
     return made
+
+
+def new_function(args: Objects) -> Object:
+    """`FunctionType(code, names, None, defaults, cells)`. The cells must be those that it needs."""
+    pool = pool_for(args[0])
+    spare = NULL if is_empty(pool) else pool.spares[pool.kept - 1]
+    if not (spare and spare.code is args[0] and spare.globals is args[1] and args[2] is NONE):
+        return c.PyObject_Vectorcall(FUNCTION, args, 5, NULL)
+    spare.defaults = NULL if args[3] is NONE else hold(args[3])
+    spare.closure = NULL if args[4] is NONE else hold(args[4])
+    return take(pool)
 
 
 @inlined

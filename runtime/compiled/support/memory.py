@@ -115,9 +115,9 @@ def pool_of(kind: Object) -> Pool:
 
 
 @inlined
-def pool_like(function: Object) -> Pool:
+def pool_for(code: Object) -> Pool:
     """Most of the functions in it have the same code, and so need the least change."""
-    return pool_at(FUNCTIONS + ((address(function.code) >> 4) & (FUNCTION_POOLS - 1)))
+    return pool_at(FUNCTIONS + ((address(code) >> 4) & (FUNCTION_POOLS - 1)))
 
 
 @inlined
@@ -248,7 +248,7 @@ def emptied(x: Object) -> Pool:
         clear(offset(x, DEFAULTS))
         clear(offset(x, CLOSURE))
         clear(offset(x, ATTRIBUTES))
-        return pool_like(x)
+        return pool_for(x.code)
     if pool_of(kind).owner is kind:
         for i in range((kind.instance_size - FIRST_SLOT) >> 3):
             clear(offset(x, FIRST_SLOT + 8 * i))
