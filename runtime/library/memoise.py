@@ -159,9 +159,6 @@ def cache(f: Value = None, size: Value = None, *_: Value) -> Value:
         value = results.get(entry, ABSENT)
         if value is not ABSENT:
             return value if recency is None else recency.use(value)
-        return computed(args, entry)
-
-    def computed(args: tuple[Value, ...], entry: Hashable) -> Value:
         if run.refills and cached in run.refills and not recency:
             for known, result in run.refills.pop(cached)():
                 results.setdefault(keys_of(known), result)
