@@ -78,10 +78,7 @@ class Session:
         self.sources: list[Source] = []
         self.namespace: dict[str, Any] = {name: getattr(emitted, name) for name in emitted.__all__}
         self.linkage = watch.Linkage(self.namespace.copy(), self.compiler.trees)
-        self.linkage.is_recording, self.linkage.settled = (
-            self.run.is_recording,
-            self.compiler.settled,
-        )
+        self.linkage.is_recording = self.run.is_recording
         # C code that imports looks in the nearest frame, which may be the model's. No model's
         # name starts with an underscore.
         self.namespace.update({"__builtins__": {"__import__": __import__}, PROGRAM: self.compiler})
@@ -98,6 +95,8 @@ class Session:
 
     def execute(self, source: Source) -> Value:
         self.run.part(Memory).results.clear()  # it may redefine what those were computed from
+        if self.compiler.mode != "interactive":  # its packages have been loaded by now
+            self.linkage.settled = self.compiler.variables
         return self._on_worker(lambda: self._evaluate(source.text, source.file, source=source))
 
     def link(self, source: Source) -> Unit:

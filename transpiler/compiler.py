@@ -39,7 +39,7 @@ class Compiler:
         self.environment, self.names, self.mode = Environment(library), Names(reserved), mode
         self._modules: dict[str, Module] = {}
         self.trees: list[tuple[CodeType, ast.Module]] = []  # for the runtime to compile further
-        self.settled: set[str] = set()  # the top-level variables that are bound once, and for good
+        self.variables: set[str] = set()  # top-level ones, which only "interactive" may bind again
         self.mentions_guides = False
         self._versions: dict[tuple[str, str], Version | None] = {}
 
@@ -77,9 +77,9 @@ class Compiler:
         exported = [v for v in declared if self.mode != "closed" or self._is_awaited(v.name)]
         for variable in exported:
             self._export(variable)
-        new = [v for v in declared if not v.python and self.mode != "interactive"]
+        new = [variable for variable in declared if not variable.python]
         needs = {self.names.globals[name]: name for name in self.names.assign(program)}
-        self.settled.update(variable.python for variable in new)
+        self.variables.update(variable.python for variable in new)
         for variable in exported:
             environment.defined[variable.name] = variable
             if self.mode == "interactive":

@@ -17,7 +17,7 @@ decorator, a lambda in a comprehension, and any other generator.
 A compiled function has no frame, and its `except` does not set `sys.exc_info()`. Its numbers have
 no identity for `is` to test. A function that it maps may not raise `StopIteration`, and its loops
 do not notice a dictionary's keys change while their number stays. It takes these as constants: a
-global of its module that no `global` statement names, an attribute of one of the runtime's classes,
-and what a library function that it names has captured, has as a default, or has as a callable
-attribute.
+global of its module that no `global` statement names, or that is `Linkage.settled`; an attribute of
+one of the runtime's classes; an entry of `Declarations`; and what a library function that it names
+has captured, has as a default, or has as a callable attribute.
 """

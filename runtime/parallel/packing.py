@@ -124,7 +124,7 @@ class _Packer(pickle.Pickler):
             fixed = {*emitted.__all__, "__builtins__", PROGRAM}
             home = {n: v for n, v in namespace.items() if n in fixed or _library_name(v)}
             linkage = Linkage(home, namespace[PROGRAM].trees)
-            linkage.settled = namespace[PROGRAM].settled
+            linkage.settled = namespace[PROGRAM].variables  # no later source runs there
             self.homes[id(namespace)] = {**home, "_staged": _Staging(), LINKAGE: linkage}
         return self.homes[id(namespace)]
 

@@ -242,3 +242,10 @@ session.define("product", 5.0)
 print(evaluate(session, "(function() { product })()"))
 """
     assert script(text) == script(text, mode="never")
+
+
+def test_a_later_package_may_redefine_what_compiled_code_uses(script, write):
+    first = write("first.wppl", "var scale = 2; var f = function() { scale }; repeat(500, f)")
+    second = write("second.wppl", "var scale = 10")
+    text = f"print(pywebppl.run('sum(repeat(500, f))', require=[{str(first)!r}, {str(second)!r}]))"
+    assert float(script(text)) == 5000
