@@ -90,7 +90,7 @@ class Listing:
     entry, outlines: of its specialised code, if it has any: 0 until LLVM has made that.
     patience: grows each time that this code has left much work, so that it is seldom made again.
     searches: how often the store could have been asked for such code.
-    times_inlined: while it was giving `machine` some work.
+    times_inlined: how many callers have inlined it while it was giving `machine` much work.
     tried: the hash of each version that has been taken from there.
     since: when its work was last counted from, by the clock.
     doubted: while it is profiled again, the function for whose code that is needed.

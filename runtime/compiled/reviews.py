@@ -16,7 +16,7 @@ from pywebppl.runtime.compiled.support.layout import Header
 
 # In instructions that `machine` has performed, of which it does about 100 million a second.
 WORK_TO_LOAD, WORK_TO_SPECIALISE, WORK_IF_ALWAYS = 2_000, 60_000, 300
-WORK_FOR_ITS_OWN, FEW_CALLERS = 120_000, 2  # that is left after so many callers have inlined it
+WORK_FOR_OWN_CODE, FEW_CALLERS = 120_000, 2  # if it is left after that many have inlined it
 MUCH_WORK = 2_000_000  # in a second, for specialised code to leave
 MOST_PATIENCE = 1 << 20
 LINES_TO_BET, MOST_CAUTION = 3000, 8  # of LLVM's text, which take 40 ms in all; a factor
@@ -61,13 +61,12 @@ class Reviews(Catalogue):
         elif listing.entry:
             self.doubt(listing, least)
         else:
-            listing[Header.next_look] = work + max(
-                least // 64, min(3 * work, least, WORK_FOR_ITS_OWN)
-            )
+            interval = max(least // 64, min(3 * work, least, WORK_FOR_OWN_CODE))
+            listing[Header.next_look] = work + interval
             if listing.entry is None and work >= min(least, WORK_TO_LOAD):  # unless LLVM has failed
                 chain = self.callers(listing)
                 # In a large program, code of its own serves the many callers that never get any.
-                if listing.times_inlined >= FEW_CALLERS and work >= WORK_FOR_ITS_OWN:
+                if listing.times_inlined >= FEW_CALLERS and work >= WORK_FOR_OWN_CODE:
                     chain, least = [listing], WORK_TO_SPECIALISE
                 elif caution > 1 and work >= WORK_TO_SPECIALISE and not listing.is_model:
                     chain = [caller for caller in chain if not caller.is_model]

@@ -170,7 +170,7 @@ def _look() -> None:
                     with quick_turns():
                         _start_engine()
             elif engine is None and is_other and 0 < _busy_looks < LOOKS_BEFORE_COMPILING - 1:
-                _busy_looks -= found.linkage.looks % 2
+                _busy_looks -= found.linkage.looks % 2  # or the pilots of staged runs would add up
             found.linkage.looks += 1
             if engine and found.linkage.looks > LOOKS_AT_A_NEW_PROGRAM:
                 engine.interpreter.set_listening(not is_other or len(watched) > 1)

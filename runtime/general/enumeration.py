@@ -73,6 +73,7 @@ _QUEUES: dict[str, Any] = {
 
 
 def _add_result(value: Value) -> None:
+    """The last continuation of each execution, which so needs no state for its end."""
     search: Any = current().handler
     search.add(value.fields() if value is QUERY else value, search.score)
 

@@ -119,7 +119,8 @@ class Stepper(Handler):
         run.handler = self
 
     def advance(self, state: State, value: Value, score: Number) -> State | None:
-        """Answers a choice and runs on, adding factors to `score`. None if that is impossible."""
+        """Answers a choice and runs on, adding factors to `score`. None if that is impossible,
+        or if `end` has dealt with the result."""
         run = self.run
         run.work += 1
         run.world = state.world

@@ -39,9 +39,8 @@ class Statements(Loops):
         self.around: list[_Loop | _Finally] = []
         self.caught: list[Operand] = []
         inner = [code for code in self.code.co_consts if type(code) is CodeType]
-        self.recursive = sorted(
-            {c.co_name for c in inner if c.co_name in c.co_freevars} & self.cells
-        )
+        recursive = {code.co_name for code in inner if code.co_name in code.co_freevars}
+        self.recursive = sorted(recursive & self.cells)
 
     def lowered(self) -> Lowered:
         tree, rest = self.tree, self.tree.args.vararg

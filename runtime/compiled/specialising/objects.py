@@ -170,6 +170,7 @@ class Objects(Numbers):
         return self.set_field(cell, FIRST_SLOT, value)
 
     def on_untie(self, cell: Value) -> Value:
+        """A virtual object that holds the cell does not show in its count."""
         needed = self.state.reachable()
         is_shared = any(cell in fields for x, fields in self.state.fields.items() if x in needed)
         if cell in self.state.owned and not is_shared:

@@ -54,7 +54,8 @@ class State:
     fragile: those that only something changeable keeps alive. The caller keeps all the others.
     kinds: the classes that tests have shown.
     fields: those of each virtual object. made: the objects that some have since become.
-    read: what has been read from objects, until any may have changed.
+    read: what is known of objects until any may have changed: by an instruction and its operands,
+        the result; by a sequence, its size; and by a dictionary and a key, that key's position.
     exit: where a failed guard can go, since nothing has been changed after that point.
     site: the place in the model that the thread has been told of.
     weight: how often it is reached, for one call of the function.

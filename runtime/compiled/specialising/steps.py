@@ -20,7 +20,7 @@ from pywebppl.runtime.errors import Signal
 
 ENDED = Value(OBJECT, "")
 """What a rule gives if the state has gone its way already."""
-_READS = "attribute", "contents", "get", "global", "item", "settled_contents"
+_READS = "attribute", "contents", "get", "global", "item", "settled_contents"  # change nothing
 
 
 class Steps(Joins):

@@ -170,7 +170,7 @@ class Pool:
 
 
 POOL_BYTES, LARGEST_POOL = 40, 1 << 19
-FLOATS, INTEGERS, IDENTITIES, CELLS, DYING = range(5)
+FLOATS, INTEGERS, IDENTITIES, CELLS, DYING = range(5)  # the last are yet to be emptied
 LONGEST_POOLED = 16
 SMALLEST_TABLE, LARGEST_TABLE = 3, 5  # `log_size`, of those that are pooled: up to 21 entries
 # A pool for each size of these. A list's is its room, in fours.
@@ -311,11 +311,10 @@ class Thread:
 
 
 class Process:
-    """What all threads share. But for an exception to use again, each `Object` is one of the
-    engine's Python functions."""
+    """What all threads share. The four after `spare_signal` are the engine's Python functions."""
 
     threads: Thread = at(0)
-    spare_signal: Object = at(8)
+    spare_signal: Object = at(8)  # an exception to use again
     meet_thread: Object = at(16)
     meet_function: Object = at(24)
     note_passage: Object = at(32)
