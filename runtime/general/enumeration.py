@@ -187,7 +187,7 @@ class Enumeration(Stepper):
         """Keeps a result, safe from what later executions do to the objects that they share."""
         if self.run.taping:
             self.paths.append(
-                (snapshot(value) if self.trail and self.trail.edits else value, score)
+                (snapshot(value) if self.trail and self.trail.freeze() else value, score)
             )
             return
         kind = type(value)
