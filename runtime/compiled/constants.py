@@ -31,8 +31,8 @@ def made(recipe: Recipe, root: FunctionType) -> Any:
             return sys.intern(value) if type(value) is str else value
         case "global", name:
             names = root.__globals__
-            if LINKAGE in names and name not in names[LINKAGE].settled:
-                return names[LINKAGE].fixed[name]
+            if LINKAGE in names:
+                return (names if name in names[LINKAGE].settled else names[LINKAGE].fixed)[name]
             return names[name] if name in names else vars(builtins)[name]
         case "attribute", owner, name:
             return getattr(made(owner, root), name)
