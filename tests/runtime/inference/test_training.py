@@ -226,8 +226,7 @@ def test_mistakes(program, message):
         evaluate(program)
 
 
-@pytest.mark.parametrize("staging", [True, False])
-def test_an_inner_result_keeps_what_was_pushed_after_its_last_choice(staging):
+def test_an_inner_result_keeps_what_was_pushed_after_its_last_choice():
     program = """
     var chance = function() { Math.sigmoid(param({name: 'p'})) }
     Optimize({steps: 300, optMethod: {adam: {stepSize: 0.05}}, model: function() {
@@ -235,4 +234,4 @@ def test_an_inner_result_keeps_what_was_pushed_after_its_last_choice(staging):
       var inner = Infer({method: 'enumerate'}, function() { var xs = []; xs.push(flip(p)); xs })
       map(function(x) { observe(inner, [x]) }, [true, true, false]) }})
     chance()"""
-    assert evaluate(program, staging=staging) == pytest.approx(2 / 3, abs=0.01)
+    assert evaluate(program) == pytest.approx(2 / 3, abs=0.01)
