@@ -9,7 +9,7 @@ from pywebppl.runtime.addresses import Depth
 from pywebppl.runtime.distributions.base import Distribution
 from pywebppl.runtime.distributions.tables import Entries, Marginal
 from pywebppl.runtime.errors import Position, WebPPLError
-from pywebppl.runtime.general.query import QUERY
+from pywebppl.runtime.general.query import result_of
 from pywebppl.runtime.general.stepper import Extinct, Model, State, Stepper
 from pywebppl.runtime.numeric.primitives import IMPOSSIBLE, Number, exp, log_add, require
 from pywebppl.runtime.numeric.recorded import Recorded, has_gradient
@@ -75,7 +75,7 @@ _QUEUES: dict[str, Any] = {
 def _add_result(value: Value) -> None:
     """The last continuation of each execution, which so needs no state for its end."""
     search: Any = current().handler
-    search.add(value.fields() if value is QUERY else value, search.score)
+    search.add(result_of(value), search.score)
 
 
 class Enumeration(Stepper):

@@ -19,3 +19,8 @@ class Query(Host):
 
 
 QUERY = Query()
+
+
+def result_of(value: Value) -> Value:
+    """What a model has returned, with `query` as the fields that it has at this moment."""
+    return value.fields() if value is QUERY else value

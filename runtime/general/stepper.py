@@ -7,7 +7,7 @@ from pywebppl.runtime.addresses import Address
 from pywebppl.runtime.calls import Continuation, Paused, new_cps
 from pywebppl.runtime.distributions.base import Distribution
 from pywebppl.runtime.errors import Signal, WebPPLError
-from pywebppl.runtime.general.query import QUERY
+from pywebppl.runtime.general.query import result_of
 from pywebppl.runtime.general.trail import Edits, Trail
 from pywebppl.runtime.numeric.noise import Noise
 from pywebppl.runtime.numeric.primitives import IMPOSSIBLE, Number
@@ -57,7 +57,7 @@ def pause(k: Continuation, address: Address, dist: Any, options: Options | None 
 def finish(value: Value) -> State:
     state = State()  # an end needs none of the rest
     state.dist = state.following = None  # type: ignore[assignment]
-    state.value = value.fields() if value is QUERY else value
+    state.value = result_of(value)
     return state
 
 

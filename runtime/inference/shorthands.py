@@ -6,7 +6,7 @@ from typing import Any
 from pywebppl.runtime.calls import expect_function
 from pywebppl.runtime.distributions.base import expect_distribution
 from pywebppl.runtime.errors import WebPPLError
-from pywebppl.runtime.general.query import QUERY
+from pywebppl.runtime.general.query import result_of
 from pywebppl.runtime.inference.infer import Method, infer, method_module
 from pywebppl.runtime.registry import define, native
 from pywebppl.runtime.run import Run, current
@@ -79,7 +79,7 @@ def optimize(first: Value = None, second: Value = None, *_: Value) -> None:
 def _once(name: str, model: Value, guided: bool) -> Value:
     def execute(run: Run, *_: Value) -> Value:
         value = method_module("forward").general_sampler(run, model, guided).execute()
-        return value.fields() if value is QUERY else value
+        return result_of(value)
 
     expect_function(model, name)
     current().effect(name)
