@@ -173,18 +173,20 @@ class Recorded(Symbolic):
 
 def operate(primitive: Primitive, args: Sequence[Number]) -> Number:
     """A primitive of which some argument is recorded. A test gives a recorded boolean."""
-    recorder, values, name = None, [], [primitive]
-    is_scalar = True
-    args = [float(x) if type(x) is not bool and isinstance(x, (int, float)) else x for x in args]
+    recorder, is_scalar, values = None, True, []
+    name: list[Hashable] = [primitive]
     for arg in args:
-        if type(arg) is Recorded:
+        if (kind := type(arg)) is Recorded:
             recorder = arg.recorder or recorder
-            name.append(arg.serial)  # type: ignore[arg-type]
-            arg = arg.value
-        else:
-            name.append((arg or repr(arg),) if type(arg) in (float, bool) else ())  # type: ignore[arg-type]
+            name.append(arg.serial)
+            kind = type(arg := arg.value)
+        elif kind is float or kind is bool:
+            name.append((arg or repr(arg),))
+        elif isinstance(arg, (int, float)):
+            return operate(primitive, [float(x) if x is arg else x for x in args])
         values.append(arg)
-        is_scalar = is_scalar and type(arg) in (float, bool)
+        if kind is not float and kind is not bool:
+            is_scalar = False
     if recorder is not None and is_scalar:
         if (known := recorder.shared.get(key := tuple(name))) is not None:
             return known

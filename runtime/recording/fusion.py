@@ -6,10 +6,11 @@ where its three operations would read four and write three.
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import count
+from itertools import chain, count
+from typing import NamedTuple
 
-from pywebppl.runtime.numeric.primitives import Number, Primitive
-from pywebppl.runtime.numeric.recorded import Recorded
+from pywebppl.runtime.numeric.primitives import Primitive
+from pywebppl.runtime.recording.graph import Graph
 
 LARGEST, SLOW_OPERATION = 16, 6  # operations of an expression; of one call, in simple ones
 _VECTOR_FORMS = {"exp": "vector_exp", "log": "vector_log", "log1p": "vector_log1p"}
@@ -50,15 +51,15 @@ class Expression:
         return [*lines, f"{target} = {formula}"]
 
 
-class Stored:
-    """A number that has a place in memory. Its expression is None for a `Call`."""
+class Stored(NamedTuple):
+    """The computed `numbers` that have a place in memory, each after its operands.
 
-    __slots__ = ("expression", "number", "operands")
+    The other two lists have an item for each number of the graph. A `Call` has no expression.
+    """
 
-    def __init__(
-        self, number: Recorded, expression: Expression | None, operands: Sequence[Number]
-    ) -> None:
-        self.number, self.expression, self.operands = number, expression, operands
+    numbers: list[int]
+    expressions: list[Expression | None]
+    operands: list[Sequence[int]]
 
 
 class _Forms(dict[tuple[object, ...], Expression]):
@@ -67,64 +68,48 @@ class _Forms(dict[tuple[object, ...], Expression]):
         return expression
 
 
-def _used_once(numbers: list[Recorded], kept: list[Number]) -> set[int]:
-    uses = Counter([x.serial for number in numbers for x in number.args if type(x) is Recorded])
-    once = {serial for serial, times in uses.items() if times == 1}
-    return once.difference([x.serial for x in kept if type(x) is Recorded])
-
-
-def fused(
-    numbers: list[Recorded],
-    kept: list[Number],
-    dependences: dict[int, int],
-    smooth: set[int],
-    least_saved: float,
-) -> list[Stored]:
-    """Those of `numbers` that must be stored, in the same order: each after its arguments.
-
-    The `kept` ones are. Only numbers with equal `dependences` are joined, and only into a form that
-    saves `least_saved` operations in all, since each form is compiled.
-    """
-    forms, trees = _Forms(), dict[int, Expression]()
-    if least_saved < len(numbers):
-        once, joinable = _used_once(numbers, kept), dict[int, Expression]()
-        for number in numbers:
-            if type(op := number.op) is not Primitive:
-                continue
-            serial, size, parts = number.serial, 1, []
-            for arg in number.args:
-                part = joinable.get(arg.serial) if type(arg) is Recorded else None
-                if part and size + part.size <= LARGEST:
-                    is_alike = dependences[arg.serial] == dependences[serial]
-                    part, size = (part, size + part.size) if is_alike else (None, size)
-                else:
-                    part = None
-                parts.append(part)
-            tree = trees[serial] = forms[op, serial in smooth, *parts]
-            tree.uses += 1
-            if serial in once and not op.boolean:
-                joinable[serial] = tree
-
-    stored, absorbed = [], set[int]()
-
-    def operands_of(number: Recorded, tree: Expression, operands: list[Number]) -> list[Number]:
-        for arg, part in zip(number.args, tree.parts, strict=True):
-            if part is None:
-                operands.append(arg)
-            else:
-                absorbed.add(arg.serial)
-                operands_of(arg, part, operands)
-        return operands
-
-    for number in reversed(numbers):
-        if (serial := number.serial) in absorbed:
+def _largest_trees(graph: Graph, kept: set[int], forms: _Forms) -> dict[int, Expression]:
+    """Of each number. A part is one that nothing else uses, and has the same dependence."""
+    uses, dependences = Counter(chain.from_iterable(graph.args)), graph.dependences
+    trees, joinable = dict[int, Expression](), dict[int, Expression]()
+    for i in graph.computed:
+        if type(op := graph.ops[i]) is not Primitive:
             continue
-        whole, args = trees.get(serial), number.args
-        if whole and whole.uses * (whole.size - 1) > least_saved:
-            stored.append(Stored(number, whole, operands_of(number, whole, [])))
-        elif type(number.op) is Primitive:
-            alone = forms[number.op, serial in smooth, *[None] * len(args)]
-            stored.append(Stored(number, alone, args))
-        else:
-            stored.append(Stored(number, None, args))
-    return stored[::-1]
+        size, parts = 1, []
+        for arg in graph.args[i]:
+            part = joinable.get(arg)
+            if part and size + part.size <= LARGEST and dependences[arg] == dependences[i]:
+                size += part.size
+            else:
+                part = None
+            parts.append(part)
+        tree = trees[i] = forms[op, graph.smooth[i], *parts]
+        tree.uses += 1
+        if uses.get(i) == 1 and i not in kept and not op.boolean:
+            joinable[i] = tree
+    return trees
+
+
+def fused(graph: Graph, kept: set[int], least_saved: float) -> Stored:
+    """The `kept` numbers stay stored. Others are joined only into a form that saves `least_saved`
+    operations in all, since each form is compiled."""
+    forms, operands, absorbed = _Forms(), graph.args[:], set[int]()
+    expressions: list[Expression | None] = [None] * len(operands)
+    for i in graph.computed:
+        if type(op := graph.ops[i]) is Primitive:
+            expressions[i] = forms[(op, graph.smooth[i]) + (None,) * len(operands[i])]
+
+    def operands_of(i: int, tree: Expression, found: list[int]) -> list[int]:
+        for arg, part in zip(graph.args[i], tree.parts, strict=True):
+            if part is None:
+                found.append(arg)
+            else:
+                absorbed.add(arg)
+                operands_of(arg, part, found)
+        return found
+
+    if least_saved < len(graph.computed):
+        for i, tree in reversed(_largest_trees(graph, kept, forms).items()):
+            if i not in absorbed and tree.uses * (tree.size - 1) > least_saved:
+                expressions[i], operands[i] = tree, operands_of(i, tree, [])
+    return Stored([i for i in graph.computed if i not in absorbed], expressions, operands)

@@ -4,16 +4,17 @@ So a graph of any size needs next to no compiling, and a long run becomes vector
 """
 
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from math import inf
 from typing import NamedTuple
 
 from pywebppl.runtime import costs
 from pywebppl.runtime.native.backend import Shape
-from pywebppl.runtime.native.machine import ONE, ZERO
-from pywebppl.runtime.numeric.gradients import history
+from pywebppl.runtime.native.machine import ZERO
 from pywebppl.runtime.numeric.primitives import Number
 from pywebppl.runtime.numeric.recorded import Recorded
 from pywebppl.runtime.recording.fusion import Expression, Stored, fused
+from pywebppl.runtime.recording.graph import Graph
 from pywebppl.runtime.recording.recorder import Call, Guard
 from pywebppl.runtime.recording.schedule import runs_of
 
@@ -60,8 +61,8 @@ class Layout:
     """
 
     __slots__ = (
-        "_constants", "_loops", "_texts", "cells", "group_of", "groups", "integers", "masks",
-        "places", "runs", "shapes", "smooth",
+        "_graph", "_loops", "_places", "_texts", "cells", "group_of", "groups", "integers", "runs",
+        "shapes",
     )  # fmt: skip
 
     def __init__(
@@ -73,93 +74,81 @@ class Layout:
         later: Sequence[Number],
         times: float,
     ) -> None:
-        self.cells, self.integers = [0.0, 1.0], list[int]()
+        self.cells, self.integers = list[float](), list[int]()
         self.shapes: list[Shape | CallsFromPython] = []
         self.runs: list[Run] = []
         self._texts: dict[str, int] = {}
         self._loops: dict[Expression, str] = {}
-        self.places: dict[int, int] = {}
-        self._constants: dict[object, int] = {"0.0": ZERO, 1.0: ONE}
         self.groups = min(len(sites), MOST_GROUPS)
         self.group_of = [i * self.groups // len(sites) for i in range(len(sites))]
-        self.masks: dict[int, int] = {}
+        self._graph = graph = Graph()
+        graph.index(0.0)  # as `Machine` needs them
+        graph.index(1.0)
         for group, inputs in zip(self.group_of, sites, strict=True):
             for number in inputs:
-                self.places[number.serial] = len(self.cells)
-                self.masks[number.serial] = 2 << group
-                self.cells.append(number.value)
-        guards, self.smooth = list(guards), set(continuous)
+                graph.add_input(number, 2 << group, number.serial in continuous)
+        guards = list(guards)
         needed = [*roots, *[guard.number for guard in guards]]
-        numbers = self._traced(history(needed), 0) + self._traced(history(later), LATER)
+        graph.add_history(needed, 0)
+        graph.add_history(later, LATER)
+        ranges = {graph.index(x): (graph.index(low), graph.index(high)) for x, low, high in guards}
         gain = times * costs.NATIVE_OPERATION - costs.FUSING_AN_OPERATION
         least_saved = costs.OPTIMISING_A_LOOP / gain if gain > 0.0 else inf
-        stored = fused(numbers, [*needed, *later], self.masks, self.smooth, least_saved)
-        self._lay_out(runs_of(stored, self.masks), guards)
-
-    def _traced(self, numbers: list[Recorded], tier: int) -> list[Recorded]:
-        """Those not yet met. It notes what each depends on, and whether it varies smoothly."""
-        masks, smooth, new = self.masks, self.smooth, []
-        for number in numbers:
-            serial = number.serial
-            if serial in masks or number.recorder is None:  # the latter is a constant here
-                continue
-            mask = tier
-            for arg in number.args:
-                if type(arg) is Recorded:
-                    mask |= masks.get(own := arg.serial, 0)
-                    if own in smooth and number.op.partials:
-                        smooth.add(serial)
-            masks[serial] = mask
-            new.append(number)
-        return new
+        self._lay_out(fused(graph, set(map(graph.index, [*needed, *later])), least_saved), ranges)
 
     def place(self, number: Number) -> int:
-        if type(number) is Recorded:
-            if (place := self.places.get(number.serial)) is not None:
-                return place
-            assert number.serial not in self.masks, "a number that is read has not been kept"
-            number = number.value
-        name = float(number) or repr(float(number))
-        if name not in self._constants:
-            self._constants[name] = len(self.cells)
-            self.cells.append(float(number))
-        return self._constants[name]
+        if (i := self._graph.index(number)) == len(self._places):  # a new constant
+            self._places.append(-1)
+            self._allot([i])
+        assert self._places[i] >= 0, "a number that is read has not been kept"
+        return self._places[i]
 
-    def _lay_out(self, runs: Iterable[list[Stored]], guards: list[Guard]) -> None:
+    def _allot(self, numbers: list[int]) -> int:
+        """Gives them the next places in memory, and returns the first of those."""
+        start, places = len(self.cells), self._places
+        for place, i in enumerate(numbers, start):
+            places[i] = place
+        self.cells += map(self._graph.values.__getitem__, numbers)
+        return start
+
+    def _lay_out(self, stored: Stored, ranges: dict[int, tuple[int, int]]) -> None:
         """Guards are checked at the end, and before a call, which a broken one might upset."""
-        guarding = {guard.number.serial: guard for guard in guards}
-        due = [guard for guard in guards if guard.number.op is None]
-        for run in runs:
-            if run[0].expression is None:
+        ops = self._graph.ops
+        self._places = [-1] * len(ops)
+        self._allot([i for i, op in enumerate(ops) if op is None])
+        due = [(i, *limits) for i, limits in ranges.items() if ops[i] is None]
+        for run in runs_of(stored, self._graph.dependences):
+            if (expression := stored.expressions[run[0]]) is None:
                 self._check(due)
                 due = []
-            self._add_run(run, run[0].expression, self.masks[run[0].number.serial])
-            due += filter(None, [guarding.get(stored.number.serial) for stored in run])
+            self._add_run(run, expression, list(map(stored.operands.__getitem__, run)))
+            due += [(i, *ranges[i]) for i in run if i in ranges]
         self._check(due)
 
-    def _check(self, guards: list[Guard]) -> None:
-        by_dependence: dict[int, list[Guard]] = {}
+    def _check(self, guards: list[tuple[int, int, int]]) -> None:
+        """Each is a number with its lower and upper limit."""
+        by_dependence: dict[int, list[Sequence[int]]] = {}
         for guard in guards:
-            by_dependence.setdefault(self.masks[guard.number.serial], []).append(guard)
+            by_dependence.setdefault(self._graph.dependences[guard[0]], []).append(guard)
         for mask, alike in by_dependence.items():
             self._add(GUARD_LOOP, mask, len(alike), 0, self._columns(alike), 1)
 
-    def _columns(self, rows: Iterable[Sequence[Number]]) -> list[int]:
-        return [self.place(x) for column in zip(*rows, strict=True) for x in column]
+    def _columns(self, rows: list[Sequence[int]]) -> list[int]:
+        return list(map(self._places.__getitem__, chain.from_iterable(zip(*rows, strict=True))))
 
-    def _add_run(self, run: list[Stored], expression: Expression | None, mask: int) -> None:
-        place, start, numbers = self.place, len(self.cells), [stored.number for stored in run]
-        self.places.update(zip([x.serial for x in numbers], range(start, 2**62), strict=False))
-        self.cells += [float(number.value) for number in numbers]
+    def _add_run(
+        self, run: list[int], expression: Expression | None, operands: list[Sequence[int]]
+    ) -> None:
+        graph, places, start = self._graph, self._places, self._allot(run)
+        mask = graph.dependences[run[0]]
         if expression is None:
-            calls = [(x.op, place(x), list(map(place, x.args))) for x in numbers]
+            calls = [(graph.ops[i], places[i], self._columns([graph.args[i]])) for i in run]
             self._add(CallsFromPython(calls), mask, len(run), start, [], A_CALL)
             return
         if (text := self._loops.get(expression)) is None:
             body = expression.lines("m[out + i]")
             text = self._loops[expression] = _loop(expression.arity, "", body, "0")
-        operands = self._columns([stored.operands for stored in run])
-        self._add(text, mask, len(run), start, operands, expression.cost)
+        self._add(text, mask, len(run), start, self._columns(operands), expression.cost)
 
     def _add(
         self,
