@@ -6,13 +6,12 @@ like, so another process can use the code if it finds the like of them all.
 
 import sys
 from array import array
-from functools import cache
 from types import CellType, FunctionType
 from typing import Any, Protocol
 
 from pywebppl.runtime.compiled.listings import Listing
 from pywebppl.runtime.compiled.routes import Route
-from pywebppl.runtime.compiled.watch import is_ours
+from pywebppl.runtime.compiled.watch import is_our_module
 from pywebppl.runtime.frames import UNBOUND
 
 _BUILT_IN: list[type] = [
@@ -45,16 +44,9 @@ class Known(Protocol):
     def listing_named(self, name: str) -> Listing: ...
 
 
-@cache
-def _is_our_module(name: str) -> bool:
-    return is_ours({"__name__": name})
-
-
 def is_settled(kind: type) -> bool:
     """Whether a class keeps its attributes, as those of the runtime do."""
-    return type(kind) is type and (
-        kind in _BUILT_IN or _is_our_module(str(vars(kind).get("__module__")))
-    )
+    return type(kind) is type and (kind in _BUILT_IN or is_our_module(vars(kind).get("__module__")))
 
 
 def class_at(address: int) -> type | None:

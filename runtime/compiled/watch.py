@@ -11,6 +11,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from types import CodeType, FrameType, FunctionType
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
@@ -35,6 +36,7 @@ LOOKS_AT_A_NEW_PROGRAM = 4  # before its functions are worth loading
 LOOKS_TO_SETTLE = 100  # at a program, after which they are fewer
 LOOKS_BEFORE_ENDING = 100  # that find no program running
 _OTHER_WORK = "staging", "recording", "native", "plots", "parallel"
+_NOT_COMPILED = {"", "compiled", "frames", *_OTHER_WORK}
 
 
 class Linkage:
@@ -75,20 +77,26 @@ is_worth_finishing = False  # the engine's start, since later processes will fin
 _busy_looks, _watching_since, _awaited_until = 0, 0.0, 0.0
 
 
+@cache
+def _folder_of(module: str) -> str:
+    """`general`, of `pywebppl.runtime.general.mh`. Empty for a module outside the runtime."""
+    return module.split(".")[2] if module.startswith("pywebppl.runtime.") else ""
+
+
+def is_our_module(name: object) -> bool:
+    return _folder_of(str(name)) not in _NOT_COMPILED
+
+
 def is_ours(names: dict[str, Any]) -> bool:
     """Whether functions with these globals may be compiled."""
-    folders = str(names.get("__name__")).split(".")
-    is_runtime = folders[:2] == ["pywebppl", "runtime"] and len(folders) > 2
-    return LINKAGE in names or (
-        is_runtime and folders[2] not in ("compiled", "frames", *_OTHER_WORK)
-    )
+    return LINKAGE in names or is_our_module(names.get("__name__"))
 
 
 def _is_at_other_work(frame: FrameType) -> bool:
     """Staging, say. That gains less from machine code than the compiling costs."""
     for _ in range(6):
-        folders = str(frame.f_globals.get("__name__")).split(".")
-        if folders[0] == "importlib" or (folders[2:] and folders[2] in _OTHER_WORK):
+        module = str(frame.f_globals.get("__name__"))
+        if module.startswith("importlib") or _folder_of(module) in _OTHER_WORK:
             return True
         frame = frame.f_back or frame
     return False

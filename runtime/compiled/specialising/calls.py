@@ -33,7 +33,7 @@ from pywebppl.runtime.compiled.support import (
     twister,
 )
 from pywebppl.runtime.compiled.support.layout import FIRST_SLOT, IS_ABSTRACT, Object
-from pywebppl.runtime.compiled.watch import is_ours
+from pywebppl.runtime.compiled.watch import is_our_module
 from pywebppl.runtime.frames import UNBOUND
 
 # A callee is inlined while there is room, if it is tiny or is called often enough.
@@ -256,7 +256,7 @@ class Calls(Items):
     def is_instance(self, value: Value, base: Value) -> Value | None:
         if kind := self.typed(value, self.profile.second, False):
             return self.literal(issubclass(kind, base.known))
-        if not is_ours({"__name__": base.known.__module__}):  # as which no object poses
+        if not is_our_module(base.known.__module__):  # as which no object poses
             return None
         own = self.load(self.text(self.real(value)), Object.type)
         return self.flag(self.support(operators.descends, own, self.text(base)))
