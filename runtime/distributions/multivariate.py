@@ -38,6 +38,7 @@ from pywebppl.runtime.numeric.primitives import (
     where,
 )
 from pywebppl.runtime.numeric.recorded import unrecorded
+from pywebppl.runtime.run import current
 from pywebppl.runtime.values import tensor_algebra as algebra
 from pywebppl.runtime.values.convert import to_integer
 from pywebppl.runtime.values.tensor import (
@@ -281,10 +282,35 @@ class TensorLaplace(OverTensors):
         return total(entrywise(laplace_density, value, self.location, self.scale))
 
 
+class _Covariance:
+    """A checked covariance matrix. factor: Cholesky's. whitening: its inverse, once needed."""
+
+    __slots__ = ("factor", "whitening")
+
+    def __init__(self, cov: Tensor) -> None:
+        tolerance = 1e-6 * algebra.largest(entrywise(absolute, cov))
+        skew = entrywise(lambda x, y: absolute(x - y) - tolerance, cov, algebra.transpose(cov))
+        if not require(every(lambda x: x <= 0.0, skew)):
+            raise WebPPLError("MultivariateGaussian's `cov` must be symmetric, and this one is not")
+        self.factor = algebra.cholesky(cov, "MultivariateGaussian's `cov`")
+        self.whitening: Tensor | None = None
+
+
+def _covariance(cov: Tensor) -> _Covariance:
+    """A model often has the same one for every datum and execution."""
+    run = current(None)
+    if not (run and cov.is_listed and all([type(x) is float for x in cov.entries])):
+        return _Covariance(cov)
+    known: _Covariance | None = run.derived.get(name := (_Covariance, *cov.entries))
+    if known is None:
+        run.derive(name, known := _Covariance(cov), None, cov.size)
+    return known
+
+
 class MultivariateGaussian(OverTensors):
     """A vector of Gaussian entries that may be correlated."""
 
-    __slots__ = ("_whitening", "cov", "factor", "mu")
+    __slots__ = ("_checked", "cov", "mu")
     parameters = (
         Parameter("mu", REAL_VECTOR, "mean"),
         Parameter("cov", REAL_TENSOR, "covariance matrix: symmetric and positive definite"),
@@ -300,20 +326,17 @@ class MultivariateGaussian(OverTensors):
                 f"MultivariateGaussian's `cov` must have a row and a column for each of the "
                 f"{self.mu.size} entries of `mu`, but has dims {shape_text(cov)}"
             )
-        tolerance = 1e-6 * algebra.largest(entrywise(absolute, cov))
-        skew = entrywise(lambda x, y: absolute(x - y) - tolerance, cov, algebra.transpose(cov))
-        if not require(every(lambda x: x <= 0.0, skew)):
-            raise WebPPLError("MultivariateGaussian's `cov` must be symmetric, and this one is not")
-        self.factor = algebra.cholesky(cov, "MultivariateGaussian's `cov`")
-        self._whitening: Tensor | None = None
+        self._checked = _covariance(cov)
 
     def draw(self, noise: Noise) -> Value:
-        return entrywise(add, self.mu, algebra.dot(self.factor, _normals(noise, self.shape)))
+        steps = algebra.dot(self._checked.factor, _normals(noise, self.shape))
+        return entrywise(add, self.mu, steps)
 
     def density_of(self, value: Tensor) -> Number:
-        self._whitening = self._whitening or algebra.inverse(self.factor)
-        white = algebra.dot(self._whitening, entrywise(sub, value, self.mu))
-        spreads = algebra.part(self.factor, 0, self.factor.size, self.mu.size + 1)
+        checked, factor = self._checked, self._checked.factor
+        checked.whitening = checked.whitening or algebra.inverse(factor)
+        white = algebra.dot(checked.whitening, entrywise(sub, value, self.mu))
+        spreads = algebra.part(factor, 0, factor.size, self.mu.size + 1)
         terms = entrywise(
             lambda z, spread: gaussian_density(z, 0.0, 1.0) - log(spread), white, spreads
         )

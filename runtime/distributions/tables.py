@@ -323,7 +323,7 @@ class Marginal(Table):
     _borrowed: arrays and objects to copy before they are handed out.
     """
 
-    __slots__ = ("_borrowed", "_extras", "evidence", "total")
+    __slots__ = ("_borrowed", "_extras", "_table", "evidence", "total")
 
     def __init__(
         self, entries: Entries | None, copies: dict[Hashable, Value] | None = None
@@ -335,6 +335,7 @@ class Marginal(Table):
         self._extras: dict[str, Value] | None = None
         self.evidence: tuple[float, float] | None = None
         self._borrowed: list[Value] | None = None
+        self._table: tuple[object, dict[str, Value]] | None = None
         if entries and copies:
             self.originals = Originals()
             self.originals.seen = -1
@@ -381,9 +382,15 @@ class Marginal(Table):
         return Marginal(tally(*map(unrecorded, self.rows()))) if self.has_gradient else self
 
     def table(self) -> dict[str, Value]:
-        """What `getDist` gives: for each value's JSON, the value and its probability."""
-        values, probabilities = self.rows()
-        return {serialize(x): {"val": x, "prob": p} for x, p in zip(values, probabilities)}
+        """What `getDist` gives: for each value's JSON, the value and its probability.
+
+        As in WebPPL it is one object, in which a program may look each value up. Once anything has
+        been changed it is made anew, so changing it does nothing to the distribution."""
+        run = current(None)
+        now = run and (id(run), run.mutations)
+        if self._table is None or self._table[0] != now:
+            self._table = now, {serialize(x): {"val": x, "prob": p} for x, p in zip(*self.rows())}
+        return self._table[1]
 
     def params(self) -> dict[str, Value]:
         return {"dist": self.table()}

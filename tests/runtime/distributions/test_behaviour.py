@@ -211,3 +211,29 @@ def test_a_distribution_does_not_follow_changes_to_its_arrays(dist, value, chang
 def test_an_estimate_does_not_follow_changes_to_its_data():
     program = "var xs = [1, 2], d = KDE({data: xs}); xs.push(3); d.params.data"
     assert evaluate(program) == [1, 2]
+
+
+def test_each_covariance_gives_its_own_score_however_often_it_recurs():
+    covariances = [[[2, 0.5], [0.5, 1]], [[2, -0.5], [-0.5, 1]], [[1, 0.5], [0.5, 2]]] * 2
+    program = f"""map(function(cov) {{
+      return MultivariateGaussian({{mu: Vector([1, 0]), cov: Matrix(cov)}}).score(Vector([0, 2]))
+    }}, {covariances})"""
+    expected = [stats.multivariate_normal([1, 0], cov).logpdf([0, 2]) for cov in covariances]
+    assert evaluate(program) == pytest.approx(expected)
+
+
+def test_a_table_that_was_changed_leaves_its_distribution_as_it_was():
+    program = """var d = Infer(() => flip(0.25))
+    var before = d.getDist().true.prob
+    _.assign(d.params.dist.true, {prob: 9});
+    [before, d.getDist().true.prob, d.params.dist.false.prob, Math.exp(d.score(true))]"""
+    assert evaluate(program) == pytest.approx([0.25, 0.25, 0.75, 0.25])
+
+
+def test_a_distributions_table_is_one_object():
+    assert evaluate("var d = Infer(() => flip()); d.getDist() === d.params.dist") is True
+
+
+def test_each_distribution_has_its_own_table():
+    program = "mapN(i => Infer(() => flip((i + 1) / 100)).getDist().true.prob, 50)"
+    assert evaluate(program) == pytest.approx([(i + 1) / 100 for i in range(50)])
