@@ -324,7 +324,7 @@ class Run:
 
     def untracked(self, what: str) -> Noise:
         """The random stream, for draws that inference does not see."""
-        self.effect(what, portable=True)
+        self.effect(what, True)
         return self.noise
 
     def mutate(self, target: Value) -> Value:
@@ -333,7 +333,7 @@ class Run:
             return target
         if self.recording:
             self.recording.before_mutation(target)
-        self.effect(MUTATING, portable=True, is_replayable=True)
+        self.effect(MUTATING, True, True)  # a call with keywords would be interpreted
         self.note_mutation()
         if id(target) in self.cached:
             self.unscanned[id(target)] = target

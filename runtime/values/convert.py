@@ -101,8 +101,11 @@ def _parse(text: str) -> float:
         return 0.0
     if text[0] not in "0123456789+-.I":  # a word, as in `utterance == 0`
         return nan
-    if re.fullmatch(DECIMAL, text):
-        return float(text)
+    if not text.strip("0123456789+-.eE") or text.lstrip("+-") == "Infinity":
+        try:
+            return float(text)  # which reads these just as JavaScript does
+        except ValueError:
+            return nan
     if re.fullmatch(r"0[xX][0-9a-fA-F]+|0[oO][0-7]+|0[bB][01]+", text):
         whole = int(text, 0)
         return float(whole) if whole.bit_length() <= 1023 else inf

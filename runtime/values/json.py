@@ -10,6 +10,7 @@ from pywebppl.runtime.errors import WebPPLError
 from pywebppl.runtime.numeric.primitives import Symbolic
 from pywebppl.runtime.recent import Recent
 from pywebppl.runtime.values.convert import number_text
+from pywebppl.runtime.values.keys import snapshot
 from pywebppl.runtime.values.types import NULL, Host, Value, call_on, code_points, own_keys
 
 Replacer = Callable[[str, Value], Value]
@@ -142,7 +143,7 @@ def _revived(name: str, value: Value, reviver: Replacer | None) -> Value:
     return reviver(name, value) if reviver else value
 
 
-def parse(text: str, reviver: Replacer | None = None) -> Value:
+def _parsed(text: str, reviver: Replacer | None = None) -> Value:
     try:
         parsed = _decoder()(text)
     except (ValueError, LookupError) as error:
@@ -150,7 +151,17 @@ def parse(text: str, reviver: Replacer | None = None) -> Value:
     return _revived("", parsed, reviver) if reviver or "null" in text else parsed
 
 
+_STATES, LONGEST_STATE = Recent(_parsed), 200  # a model keeps parsing the names of its states
+
+
+def parse(text: str, reviver: Replacer | None = None) -> Value:
+    is_state = reviver is None and len(text) <= LONGEST_STATE
+    return snapshot(_STATES[text]) if is_state else _parsed(text, reviver)
+
+
 def deserialize(text: str) -> Value:
     """Undoes `serialize`."""
+    if "Infinity" not in text and "\\" not in text:
+        return parse(text)
     infinities = {"Infinity": inf, "-Infinity": -inf}
     return parse(text, lambda _, x: infinities.get(x, x) if type(x) is str else x)

@@ -150,9 +150,13 @@ def deep_equal(a: Value, b: Value, same: Callable[[Value, Value], bool] = _same_
 def snapshot(value: Value) -> Value:
     """A copy of nested arrays and objects that later mutation does not reach."""
     if type(value) is list:
-        return [snapshot(item) for item in value]
+        return [item if type(item) in OWN_KEYS else snapshot(item) for item in value]
     if type(value) is dict:
-        return {name: snapshot(item) for name, item in value.items()}
+        copy = value.copy()
+        for name in value:
+            if type(item := value[name]) is list or type(item) is dict:
+                copy[name] = snapshot(item)
+        return copy
     return value
 
 

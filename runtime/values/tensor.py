@@ -10,7 +10,7 @@ from math import prod
 
 from pywebppl.runtime.errors import WebPPLError
 from pywebppl.runtime.numeric.primitives import Formula, Number, quietly
-from pywebppl.runtime.numeric.recorded import Recorded, recorded, value_of
+from pywebppl.runtime.numeric.recorded import Recorded, has_gradient, recorded, value_of
 from pywebppl.runtime.registry import lookup
 from pywebppl.runtime.run import current
 from pywebppl.runtime.traits import attributes_of
@@ -71,9 +71,7 @@ class Tensor(Host):
 
     @property
     def has_gradient(self) -> bool:
-        return (
-            Recorded in map(type, self.entries) if self.is_listed else type(self._array) is Recorded
-        )
+        return has_gradient(self.flat)
 
     def detached(self) -> "Tensor":
         if self.is_listed:
@@ -212,6 +210,8 @@ def entrywise(formula: Formula, *operands: Tensor | Number) -> Tensor:
 
 def _applied(formula: Formula, operands: tuple[Tensor | Number, ...], size: int) -> list[Number]:
     a = _column(operands[0], size)
+    if len(operands) == 2 and type(number := operands[1]) is not Tensor:
+        return [formula(x, number) for x in a]
     if len(operands) == 1:
         return list(map(formula, a))
     b = _column(operands[1], size)

@@ -140,8 +140,13 @@ def dot(a: Tensor, b: Tensor) -> Tensor:
         )
     count_work(height * inner * width)
     if not wants_arrays(height * inner * width, a, b):
-        columns = [b.entries] if width == 1 else [b.entries[j::width] for j in range(width)]
-        products = [_inner(row, column) for row in rows_of(a) for column in columns]
+        xs, ys, products = a.entries, b.entries, []
+        for row in range(height):
+            for column in range(width):
+                product = 0.0
+                for k in range(inner):
+                    product = product + xs[row * inner + k] * ys[k * width + column]
+                products.append(product)
         return Tensor((height, width), products)
     x, y = _shaped(a), _shaped(b)
     return _result(quietly(x.dot, y), (a, lambda g: g.dot(y.T)), (b, lambda g: x.T.dot(g)))
@@ -152,8 +157,9 @@ def _eliminate(rows: Rows) -> Number:
     result = 1.0
     for j in range(len(rows)):
         for i in range(j + 1, len(rows)):
-            swap = absolute(rows[i][j]) > absolute(rows[j][j])
-            pairs = list(zip(rows[i], rows[j], strict=True))
+            if (swap := absolute(rows[i][j]) > absolute(rows[j][j])) is False:
+                continue
+            pairs = list(zip(rows[i], rows[j]))
             rows[i] = [where(swap, y, x) for x, y in pairs]
             rows[j] = [where(swap, x, y) for x, y in pairs]
             result = where(swap, -result, result)
@@ -163,7 +169,7 @@ def _eliminate(rows: Rows) -> Number:
         rows[j] = [x / divisor for x in rows[j]]
         for i, row in enumerate(rows):
             if i != j:
-                rows[i] = [x - row[j] * y for x, y in zip(row, rows[j], strict=True)]
+                rows[i] = [x - row[j] * y for x, y in zip(row, rows[j])]
     return result
 
 

@@ -94,7 +94,10 @@ def _declare_extreme(name: str, primitive: str, empty: float, doc: str) -> None:
             return scalar(xs[0], xs[1])
         best = None
         for x in xs:
-            best = to_number(x) if best is None else formula(best, to_number(x))
+            if type(x) is type(best) is float:
+                best = scalar(best, x)
+            else:
+                best = to_number(x) if best is None else formula(best, to_number(x))
         return empty if best is None else best
 
     function.__doc__ = f"The {doc} of any number of arguments."

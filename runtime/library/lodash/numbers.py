@@ -73,7 +73,7 @@ def _best(items: Array, scores: Array, beats: Function) -> Value:
     best = record = None
     for item, score in zip(items, scores):
         if type(score) is type(record) is float:
-            if beats(score, record):
+            if score > record if beats is operators.gt else score < record:
                 best, record = item, score
         elif not is_nothing(score) and (type(x := by_finiteness(score)) is not float or x == x):
             if record is None or truthy(beats(score, record)):
@@ -83,7 +83,10 @@ def _best(items: Array, scores: Array, beats: Function) -> Value:
 
 def _extreme(items: Array, beats: Function, formula: Formula) -> Value:
     """Among symbolic numbers the winner is not known, but a formula can still name it."""
-    if not any([x.is_number for x in items if type(x) is not float and isinstance(x, Symbolic)]):
+    for x in items:
+        if type(x) is not float and isinstance(x, Symbolic) and x.is_number:
+            break
+    else:
         return _best(items, items, beats)
     best = nan
     for x in [to_number(item) for item in items if not is_nothing(item)]:

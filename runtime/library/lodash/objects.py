@@ -82,7 +82,8 @@ def assign(target: Value = None, *sources: Value) -> Value:
 @native("_.defaults", mutates=True)
 def defaults(target: Value = None, *sources: Value) -> Value:
     """Fills the undefined properties of the first argument from the others, and gives it."""
-    present, missing = own_fields(target), dict[str, Value]()
+    present = own_fields(target)
+    missing: dict[str, Value] = {}
     for source in sources:
         for name, value in own_fields(source).items():
             if present.get(name) is None and missing.get(name) is None:
@@ -92,7 +93,8 @@ def defaults(target: Value = None, *sources: Value) -> Value:
 
 def _merged(target: Value, sources: Array, made: bool, overrides: bool) -> Value:
     """What the merge itself `made` is not outer state, so that is rebuilt, with no effect."""
-    present, changes = own_fields(target), dict[str, Value]()
+    present = own_fields(target)
+    changes: dict[str, Value] = {}
     for source in sources:
         for name, new in own_fields(source).items():
             old = changes.get(name, present.get(name))
