@@ -1,30 +1,24 @@
-"""Parses with esprima, which here also learns `?.`, `??` and `1_000`."""
+"""Parses with esprima, which here also learns `?.` and `??`."""
 
 import re
-import sys
 from collections.abc import Iterator
 from typing import Any
 
 from pywebppl.transpiler.source import SourceError
-from pywebppl.transpiler.webppl import characters
+from pywebppl.transpiler.webppl.scanner import ModelScanner
 
-sys.modules.setdefault("esprima.character", characters)
-
-from esprima.error_handler import Error  # noqa: E402
-from esprima.nodes import BinaryExpression, Node, StaticMemberExpression  # noqa: E402
-from esprima.parser import Parser  # noqa: E402
-from esprima.scanner import RawToken, Scanner  # noqa: E402
-from esprima.token import Token  # noqa: E402
+# isort: split
+from esprima.error_handler import Error
+from esprima.nodes import BinaryExpression, Node, StaticMemberExpression
+from esprima.parser import Parser
+from esprima.token import Token
 
 Syntax = Any
 FUNCTIONS = ("FunctionExpression", "FunctionDeclaration", "ArrowFunctionExpression")
 LONG_SOURCE, LONG_ARRAY = 20_000, 100  # characters, from which data is worth reading as JSON
 
-_DIGITS = "[0-9]+(?:_[0-9]+)*"
-_NUMBER = (
-    "0[xX][0-9a-fA-F]+(?:_[0-9a-fA-F]+)*|0[oO][0-7]+(?:_[0-7]+)*|0[bB][01]+(?:_[01]+)*"
-    rf"|(?!0[0-9_])(?:{_DIGITS}(?:\.(?:{_DIGITS})?)?|\.{_DIGITS})(?:[eE][-+]?{_DIGITS})?"
-)
+_ALONE = re.compile(r"[ \t\r\n]*[,;:)\]}]").match  # after a token that is a whole expression
+_WHOLE = Token.Identifier, Token.NumericLiteral, Token.StringLiteral, Token.BooleanLiteral
 
 
 class ChainStart(Node):  # type: ignore[misc]
@@ -69,46 +63,22 @@ def _json_length(text: str, start: int) -> int:
             size *= 8
 
 
-class _Scanner(Scanner):  # type: ignore[misc]
-    index: int
-
-    def testRegExp(self, pattern: str, flags: str) -> None:
-        """esprima would ask Python's `re`."""
-
-    def scanPunctuator(self) -> RawToken:
-        token = super().scanPunctuator()
-        if token.value == "?":
-            following = self.source[self.index : self.index + 2]
-            if following[0] == "?":
-                token.value = "??"
-                token.end = self.index = self.index + 1
-            elif following[0] == "." and not following[1].isdigit():  # as in `test?.5:1`
-                token.value = "?."  # the dot comes again, as a token of its own
-        return token
-
-    def scanNumericLiteral(self) -> RawToken:
-        start = self.index
-        try:
-            return super().scanNumericLiteral()
-        except Error:
-            number = re.compile(_NUMBER).match(self.source, start)
-            if not number or "_" not in number[0] or self.source[number.end()].isidentifier():
-                raise
-        self.index = number.end()
-        value = int(number[0], 0) if number[0][1] in "xXoObB" else float(number[0])
-        place = {"lineNumber": self.lineNumber, "lineStart": self.lineStart}
-        return RawToken(Token.NumericLiteral, value, start=start, end=self.index, **place)
-
-
 class ModelParser(Parser):  # type: ignore[misc]
     def __init__(self, text: str) -> None:
         super().__init__(" ", options={"range": True})  # it reads a token with its own scanner
-        self.scanner = _Scanner(text, self.errorHandler)
+        self.scanner = ModelScanner(text, self.errorHandler)
         self.operatorPrecedence["??"] = self.operatorPrecedence["||"]
         self.context.inFunctionBody = True  # a program may end with `return`
         self._resumed: Syntax = None
         self._seeks_data = len(text) >= LONG_SOURCE
         self.nextToken()
+
+    def parseAssignmentExpression(self) -> Syntax:
+        """Most are a single token, for which esprima would go through every level of operators."""
+        token = self.lookahead
+        if token.type in _WHOLE and _ALONE(self.scanner.source, token.end):
+            return super().parsePrimaryExpression()
+        return super().parseAssignmentExpression()
 
     def parsePrimaryExpression(self) -> Syntax:
         resumed, self._resumed = self._resumed, None
