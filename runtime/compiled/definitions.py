@@ -25,15 +25,16 @@ class Known(NamedTuple):
     changing: set[str]
 
 
-def own_nodes(owner: ast.AST) -> Iterator[ast.AST]:
+def own_nodes(owner: ast.AST, in_expressions: bool = True) -> Iterator[ast.AST]:
     """What is evaluated in a scope: it includes the scopes inside, but not their bodies."""
+    whole = (ast.ClassDef, ast.Name, ast.Constant) if in_expressions else (ast.ClassDef, ast.expr)
     body = getattr(owner, "body", [])
     pending: list[ast.AST] = body[::-1] if isinstance(body, list) else [body]
     while pending:
         yield (node := pending.pop())
         if isinstance(node, Definition):
             pending += node.args.defaults[::-1]
-        elif not isinstance(node, ast.ClassDef | ast.Name | ast.Constant):
+        elif not isinstance(node, whole):
             pending += [*ast.iter_child_nodes(node)][::-1]
 
 
@@ -56,7 +57,8 @@ def _pairs(code: CodeType, tree: ast.AST) -> Iterator[tuple[CodeType, Definition
         code, tree = pending.pop()
         if isinstance(tree, Definition):
             yield code, tree
-        for node in own_nodes(tree) if CodeType in map(type, code.co_consts) else ():
+        inner = {constant.co_name for constant in code.co_consts if type(constant) is CodeType}
+        for node in own_nodes(tree, "<lambda>" in inner) if inner else ():  # data may be large
             if isinstance(node, Definition | ast.ClassDef):
                 if (position := position_of_code(code, node)) is not None:
                     pending.append((code.co_consts[position], node))
