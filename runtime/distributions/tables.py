@@ -335,7 +335,7 @@ class Marginal(Table):
         self._extras: dict[str, Value] | None = None
         self.evidence: tuple[float, float] | None = None
         self._borrowed: list[Value] | None = None
-        self._table: tuple[object, dict[str, Value]] | None = None
+        self._table: dict[str, Value] | None = None
         if entries and copies:
             self.originals = Originals()
             self.originals.seen = -1
@@ -384,13 +384,13 @@ class Marginal(Table):
     def table(self) -> dict[str, Value]:
         """What `getDist` gives: for each value's JSON, the value and its probability.
 
-        As in WebPPL it is one object, in which a program may look each value up. Once anything has
-        been changed it is made anew, so changing it does nothing to the distribution."""
-        run = current(None)
-        now = run and (id(run), run.mutations)
-        if self._table is None or self._table[0] != now:
-            self._table = now, {serialize(x): {"val": x, "prob": p} for x, p in zip(*self.rows())}
-        return self._table[1]
+        A program may look each value up in it, so it is kept, unless the program may change it."""
+        is_shared = (run := current(None)) and not run.may_mutate
+        if is_shared and self._table is not None:
+            return self._table
+        table = {serialize(x): {"val": x, "prob": p} for x, p in zip(*self.rows())}
+        self._table = table if is_shared else None
+        return table
 
     def params(self) -> dict[str, Value]:
         return {"dist": self.table()}

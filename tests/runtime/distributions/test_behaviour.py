@@ -230,6 +230,17 @@ def test_a_table_that_was_changed_leaves_its_distribution_as_it_was():
     assert evaluate(program) == pytest.approx([0.25, 0.25, 0.75, 0.25])
 
 
+@pytest.mark.parametrize("method", ["enumerate", "MCMC", "SMC", "rejection", "forward"])
+def test_what_one_execution_does_to_a_table_no_other_sees(method):
+    program = f"""var d = Infer(() => uniformDraw([1, 2, 3]))
+    Infer({{method: '{method}'}}, function() {{
+      var table = d.getDist()
+      _.unset(table, uniformDraw(['1', '2', '3']))
+      return _.keys(table).length
+    }}).support()"""
+    assert evaluate(program) == [2]
+
+
 def test_a_distributions_table_is_one_object():
     assert evaluate("var d = Infer(() => flip()); d.getDist() === d.params.dist") is True
 
