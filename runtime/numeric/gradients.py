@@ -1,6 +1,6 @@
 """Reverse-mode gradients of recorded numbers, from the derivatives in the table of primitives."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from math import inf
 
 from pywebppl.runtime.numeric.primitives import Number, chain
@@ -12,14 +12,14 @@ def difference_step(x: float) -> float:
     return 1e-5 * max(abs(x), 1e-3)
 
 
-def history(roots: Sequence[Number]) -> list[Recorded]:
-    """All that the roots were computed from, each after its arguments."""
+def history(roots: Sequence[Number], known: Container[int] = ()) -> list[Recorded]:
+    """All that the roots were computed from, each after its arguments, back to `known` serials."""
     found: dict[int, Recorded] = {}
     pending = list(roots)
     while pending:
         number = pending.pop()
-        if type(number) is Recorded and number.serial not in found:
-            found[number.serial] = number
+        if type(number) is Recorded and not ((i := number.serial) in found or i in known):
+            found[i] = number
             pending += number.args
     return list(map(found.__getitem__, sorted(found)))
 

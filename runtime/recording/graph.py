@@ -49,8 +49,8 @@ class Graph:
     def add_history(self, roots: Sequence[Number], least_dependence: int) -> None:
         """Adds whatever is missing of the roots and of what they were computed from."""
         by_serial, dependences, smooth = self._by_serial, self.dependences, self.smooth
-        for number in history(roots):
-            if number.serial in by_serial or number.recorder is None:
+        for number in history(roots, by_serial):
+            if number.recorder is None:
                 continue
             args, dependence, is_smooth = [], least_dependence, False
             for arg in number.args:

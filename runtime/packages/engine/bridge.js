@@ -92,14 +92,18 @@
   // What Node provides
 
   const modules = new Map();
+  const resolved = new Map(); // by folder and name: a library's files mostly ask for the same few
 
   function load(file) {
     if (modules.has(file)) return modules.get(file).exports;
     const [text, folder] = ask("source", file);
     const module = { exports: {}, id: file, filename: file };
     const require = name => {
-      const found = ask("resolve", name, folder);
-      return typeof found === "string" ? load(found) : found;
+      const key = `${folder}\0${name}`;
+      const found = resolved.get(key) ?? ask("resolve", name, folder);
+      if (typeof found !== "string") return found;
+      resolved.set(key, found);
+      return load(found);
     };
     modules.set(file, module);
     try {
