@@ -301,3 +301,13 @@ def test_a_chain_that_gives_up_replaying_takes_the_same_steps(callbacks, monkeyp
             f"moved in {walks[-1][1]} of"
             in Outcome(program.replace("lag:", "verbose: true, lag:")).notes
         )
+
+
+def test_explain_tells_of_the_training_and_not_of_the_draws_after_it():
+    program = """Infer({method: 'optimize', steps: 1000, samples: 100, verbose: false}, function() {
+      var m = gaussian(0, 1)
+      if (m > 4) { console.log('rare') }
+      mapN(i => observe(Gaussian({mu: m, sigma: 1}), Math.sin(i)), 200)
+      return m
+    })"""
+    assert Outcome(program, explain=True).path_taken == "recorded"
