@@ -371,6 +371,10 @@ class Marginal(Table):
             other.originals.copies = self.originals.copies
         return other
 
+    def shared_part(self) -> object:
+        """What it has in common with its replicas, unless its table may have set it apart."""
+        return self.views if self._table is None else self
+
     @property
     def has_gradient(self) -> bool:
         views = self.views
@@ -384,13 +388,11 @@ class Marginal(Table):
     def table(self) -> dict[str, Value]:
         """What `getDist` gives: for each value's JSON, the value and its probability.
 
-        A program may look each value up in it, so it is kept, unless the program may change it."""
-        is_shared = (run := current(None)) and not run.may_mutate
-        if is_shared and self._table is not None:
-            return self._table
-        table = {serialize(x): {"val": x, "prob": p} for x, p in zip(*self.rows())}
-        self._table = table if is_shared else None
-        return table
+        It is always the same object, as in WebPPL: a program may compare its rows, or add to them.
+        """
+        if self._table is None:
+            self._table = {serialize(x): {"val": x, "prob": p} for x, p in zip(*self.rows())}
+        return self._table
 
     def params(self) -> dict[str, Value]:
         return {"dist": self.table()}

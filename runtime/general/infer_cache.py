@@ -87,7 +87,7 @@ def fingerprint(
             fingerprint(item, parts, held, depth + 1, True)
     else:
         parts.append(object)
-        parts.append(id(value.views if isinstance(value, Marginal) else value))  # as its replicas
+        parts.append(id(value.shared_part() if isinstance(value, Marginal) else value))
 
 
 def _shows_any(values: list[Value], held: list[Value]) -> bool:

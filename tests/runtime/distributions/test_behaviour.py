@@ -222,23 +222,45 @@ def test_each_covariance_gives_its_own_score_however_often_it_recurs():
     assert evaluate(program) == pytest.approx(expected)
 
 
-def test_a_table_that_was_changed_leaves_its_distribution_as_it_was():
+def test_a_table_keeps_what_is_added_to_it():
     program = """var d = Infer(() => flip(0.25))
-    var before = d.getDist().true.prob
-    _.assign(d.params.dist.true, {prob: 9});
-    [before, d.getDist().true.prob, d.params.dist.false.prob, Math.exp(d.score(true))]"""
-    assert evaluate(program) == pytest.approx([0.25, 0.25, 0.75, 0.25])
+    map(row => _.assign(row, {group: 'A'}), _.values(d.getDist()))
+    _.map(d.params.dist, 'group')"""
+    assert evaluate(program) == ["A", "A"]
 
 
-@pytest.mark.parametrize("method", ["enumerate", "MCMC", "SMC", "rejection", "forward"])
-def test_what_one_execution_does_to_a_table_no_other_sees(method):
-    program = f"""var d = Infer(() => uniformDraw([1, 2, 3]))
+def test_a_table_that_was_changed_leaves_the_scores_as_they_were():
+    program = """var d = Infer(() => flip(0.25))
+    _.assign(d.getDist().true, {prob: 9})
+    Math.exp(d.score(true))"""
+    assert evaluate(program) == pytest.approx(0.25)
+
+
+def test_a_change_to_a_table_is_not_in_that_of_the_same_inference_done_again():
+    program = """var make = () => Infer(() => flip(0.25)), ds = repeat(3, make)
+    _.assign(ds[1].getDist().true, {prob: 9})
+    map(d => d.getDist().true.prob, snoc(ds, make()))"""
+    assert evaluate(program) == pytest.approx([0.25, 9, 0.25, 0.25])
+
+
+def test_an_inference_tells_equal_distributions_apart_by_their_tables():
+    program = """var ds = repeat(3, () => Infer(() => flip(0.25)))
+    mapIndexed((i, d) => _.assign(d.getDist().true, {group: i}), ds)
+    map(d => expectation(Infer(() => d.getDist().true.group)), ds)"""
+    assert evaluate(program) == [0, 1, 2]
+
+
+@pytest.mark.parametrize("mutation", ["", ".sort()"])
+@pytest.mark.parametrize("method", ["enumerate", "MCMC", "SMC", "rejection"])
+def test_a_tables_rows_keep_their_identity(method, mutation):
+    program = f"""var d = Infer(() => categorical([0.5, 0.3, 0.2], ['a', 'b', 'c']))
+    var best = _.maxBy(_.values(d.getDist()), 'prob')
     Infer({{method: '{method}'}}, function() {{
-      var table = d.getDist()
-      _.unset(table, uniformDraw(['1', '2', '3']))
-      return _.keys(table).length
-    }}).support()"""
-    assert evaluate(program) == [2]
+      var row = uniformDraw(_.values(d.getDist()))
+      condition(row !== best)
+      return row.val
+    }}).support(){mutation}"""
+    assert sorted(evaluate(program)) == ["b", "c"]
 
 
 def test_a_distributions_table_is_one_object():
