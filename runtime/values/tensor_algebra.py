@@ -141,7 +141,7 @@ def dot(a: Tensor, b: Tensor) -> Tensor:
     count_work(height * inner * width)
     if not wants_arrays(height * inner * width, a, b):
         xs, ys, products = a.entries, b.entries, []
-        for row in range(height):
+        for row in range(height):  # `_inner` would need each row and column copied out first
             for column in range(width):
                 product = 0.0
                 for k in range(inner):

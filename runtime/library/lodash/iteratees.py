@@ -120,7 +120,7 @@ def iteratee(f: Value) -> Function:
     if f is None or is_nothing(f := plain(f)):
         return _identity
     function = _standing_for(f)
-    function.__dict__ = {"shorthand": f}  # for staging
+    function.__dict__ = {"shorthand": f}  # for staging; quicker than `attributes_of`
     return function
 
 
